@@ -1,0 +1,5 @@
+import sys
+
+from poolclient.cli import main
+
+sys.exit(main())

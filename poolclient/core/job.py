@@ -1,0 +1,117 @@
+"""The values that travel round the loop: Job, Work, Hit, Share, Outcome."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from fractions import Fraction
+from typing import Protocol
+
+from poolclient.core.algorithm import Algorithm
+from poolclient.core.goal import Goal
+
+ALL_NONCES = range(2**32)
+
+
+@dataclass(frozen=True)
+class Message:
+    """The bytes to hash, with four zero bytes at `nonce_offset` for the nonce."""
+
+    data: bytes
+    nonce_offset: int
+
+    def with_nonce(self, nonce: int) -> bytes:
+        at = self.nonce_offset
+        return self.data[:at] + nonce.to_bytes(4, "little") + self.data[at + 4 :]
+
+
+class Template(Protocol):
+    """A pure function from 0, 1, ... `count` - 1 to distinct messages."""
+
+    @property
+    def count(self) -> int: ...
+
+    def message(self, index: int) -> Message: ...
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a source wants done."""
+
+    id: str
+    algorithm: Algorithm
+    template: Template
+    goal: Goal
+    difficulty: Fraction
+    """The goal in the source's own units, for people to read."""
+    network_goal: Goal | None = None
+    tip: bytes = b""
+    """The block that this job builds on."""
+    clean: bool = True
+    """Whether all earlier jobs are void."""
+    nonces: range = ALL_NONCES
+
+
+@dataclass(frozen=True)
+class Work:
+    """One message and a slice of its nonces: all that a device needs to know."""
+
+    serial: int
+    algorithm: Algorithm
+    message: Message
+    nonces: range
+    goal: Goal
+    network_goal: Goal | None = None
+
+
+@dataclass(frozen=True)
+class Lease:
+    """The host's record of where a Work came from: message `index` of `job`."""
+
+    job: Job
+    index: int
+    work: Work
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A nonce that a device reports. It is not trusted until the host has hashed it again."""
+
+    nonce: int
+    maybe_block: bool = False
+
+
+@dataclass(frozen=True)
+class Share:
+    """A nonce for message `index` of `job` that the host found to meet the job's goal."""
+
+    job: Job
+    index: int
+    nonce: int
+    digest: bytes
+    device: int
+    precious: bool = False
+    """The first block found on its tip, which no limit may discard."""
+
+    @property
+    def is_block(self) -> bool:
+        return self.job.network_goal is not None and self.job.network_goal.met_by(self.digest)
+
+
+class Fate(StrEnum):
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+    STALE = "stale"
+    """Sent, and refused for coming too late."""
+    DISCARDED = "discarded"
+    """Never sent."""
+    UNANSWERED = "unanswered"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The one fate of a share."""
+
+    share: Share
+    fate: Fate
+    reason: str = ""
+    delay: float | None = None
+    """Seconds from sending to the answer."""

@@ -1,0 +1,41 @@
+"""Rates over sliding windows, in bounded memory."""
+
+import bisect
+from collections import deque
+
+LONGEST_WINDOW = 900
+RESOLUTION = 0.5
+
+
+class Meter:
+    """A running total, with enough of its past to give its rate over the last 15 minutes."""
+
+    def __init__(self) -> None:
+        self.total = 0.0
+        self._history: deque[tuple[float, float]] = deque(
+            maxlen=int(LONGEST_WINDOW / RESOLUTION) + 2
+        )
+
+    def start(self, now: float) -> None:
+        """Begin the clock, unless it runs already. No window reaches back before this."""
+        if not self._history:
+            self._history.append((now, self.total))
+
+    def add(self, amount: float, now: float) -> None:
+        self.start(now)
+        self.total += amount
+        if now - self._history[-1][0] >= RESOLUTION:
+            self._history.append((now, self.total))
+
+    def rate(self, window: float, now: float) -> float:
+        """Amount per second over the last `window` seconds, or since the start if that is later."""
+        if not self._history:
+            return 0.0
+        opening = max(now - window, self._history[0][0])
+        at = bisect.bisect_right(self._history, opening, key=lambda sample: sample[0])
+        sampled, before = self._history[at - 1]
+        if at == len(self._history) and opening - sampled >= RESOLUTION:
+            return 0.0  # Anything added inside the window would have left a sample.
+        if opening - sampled < 2 * RESOLUTION:
+            opening = sampled  # Stretch the window a little, to where the total is known exactly.
+        return (self.total - before) / (now - opening) if now > opening else 0.0

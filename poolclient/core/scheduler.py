@@ -1,0 +1,52 @@
+"""Cuts the current job into leases, so that no nonce is ever searched twice.
+
+Pools repeat work: under the same job id, under a new one, after a change of difficulty, on a new
+connection. So the cursors are keyed on content, never on ids. One says, for a template (known by
+its first message), which message is next. The other says, for a message, which nonce is next; it
+also covers templates that differ yet overlap, as those with rolled times do. Neither wraps.
+"""
+
+import itertools
+from collections import OrderedDict
+
+from poolclient.core.algorithm import Algorithm
+from poolclient.core.job import Job, Lease, Message, Work
+
+REMEMBERED = 8192
+
+
+class _Cursors:
+    """Positions that start at 0. The least recently moved are forgotten."""
+
+    def __init__(self) -> None:
+        self._positions: OrderedDict[tuple[Algorithm, Message], int] = OrderedDict()
+
+    def __getitem__(self, key: tuple[Algorithm, Message]) -> int:
+        return self._positions.get(key, 0)
+
+    def __setitem__(self, key: tuple[Algorithm, Message], position: int) -> None:
+        self._positions[key] = position
+        self._positions.move_to_end(key)
+        if len(self._positions) > REMEMBERED:
+            self._positions.popitem(last=False)
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        self._next_message = _Cursors()
+        self._next_nonce = _Cursors()
+        self._serials = itertools.count(1)
+
+    def lease(self, job: Job, size: int) -> Lease | None:
+        """Up to `size` unsearched nonces of one message, or None if the job is used up."""
+        template_key = job.algorithm, job.template.message(0)
+        for index in range(self._next_message[template_key], job.template.count):
+            self._next_message[template_key] = index
+            message = job.template.message(index)
+            start = max(self._next_nonce[job.algorithm, message], job.nonces.start)
+            if nonces := range(start, min(start + size, job.nonces.stop)):
+                self._next_nonce[job.algorithm, message] = nonces.stop
+                serial = next(self._serials)
+                work = Work(serial, job.algorithm, message, nonces, job.goal, job.network_goal)
+                return Lease(job, index, work)
+        return None

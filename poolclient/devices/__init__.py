@@ -1,0 +1,1 @@
+"""The devices: a process for each, and the host check of what they find."""

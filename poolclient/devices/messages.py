@@ -1,0 +1,100 @@
+"""All that the daemon and a device process say to each other.
+
+They talk over a private socket pair, in pickles that follow their length.
+"""
+
+import pickle
+import struct
+from dataclasses import dataclass
+
+from poolclient.core.algorithm import Algorithm
+from poolclient.core.job import Hit, Work
+from poolclient.devices.info import DeviceInfo
+
+LENGTH = struct.Struct("<I")
+
+
+@dataclass(frozen=True)
+class Discover:
+    """A first message, answered by Found."""
+
+
+@dataclass(frozen=True)
+class Open:
+    """A first message: serve this device from now on."""
+
+    device: DeviceInfo
+
+
+@dataclass(frozen=True)
+class Prepare:
+    """Drop all work, then build, allocate and self-test. Answered by Ready."""
+
+    algorithm: Algorithm
+
+
+@dataclass(frozen=True)
+class Drop:
+    """Begin no more of the work sent so far. With `abandon`, leave half-done hashes too."""
+
+    abandon: bool
+
+
+@dataclass(frozen=True)
+class Hash:
+    """Answered by Digest."""
+
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Found:
+    devices: tuple[DeviceInfo, ...]
+
+
+@dataclass(frozen=True)
+class Ready:
+    algorithm: Algorithm
+    lease_size: int
+    layout: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    """One launch has ended."""
+
+    serial: int
+    hashes: float
+    hits: tuple[Hit, ...]
+    lost_hits: int
+    lease_size: int
+    """How many nonces the device would like at a time, at the speed it has measured."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    """No more will be heard of this work."""
+
+    serial: int
+
+
+@dataclass(frozen=True)
+class Digest:
+    value: bytes
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The process's last words."""
+
+    reason: str
+    misconfigured: bool = False
+
+
+Command = Discover | Open | Prepare | Work | Drop | Hash
+Report = Found | Ready | Progress | Finished | Digest | Fault
+
+
+def frame(message: Command | Report) -> bytes:
+    payload = pickle.dumps(message)
+    return LENGTH.pack(len(payload)) + payload

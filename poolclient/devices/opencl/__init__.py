@@ -1,0 +1,1 @@
+"""All that runs inside a device process. The daemon never imports this."""

@@ -1,0 +1,29 @@
+"""A device process's end of its socket."""
+
+import pickle
+import select
+import socket
+from typing import cast
+
+from poolclient.devices.messages import LENGTH, Command, Report, frame
+
+
+class Channel:
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket = connection
+
+    def send(self, report: Report) -> None:
+        self._socket.sendall(frame(report))
+
+    def readable(self, timeout: float | None) -> bool:
+        return bool(select.select([self._socket], [], [], timeout)[0])
+
+    def receive(self) -> Command:
+        (length,) = LENGTH.unpack(self._read(LENGTH.size))
+        return cast(Command, pickle.loads(self._read(length)))
+
+    def _read(self, size: int) -> bytes:
+        data = self._socket.recv(size, socket.MSG_WAITALL)
+        if len(data) < size:
+            raise EOFError
+        return data

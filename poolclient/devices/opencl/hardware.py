@@ -1,0 +1,39 @@
+"""The few facts about a device from which every launch is sized."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import pyopencl as cl
+
+from poolclient.devices.opencl.discovery import is_gpu
+
+
+@dataclass(frozen=True)
+class Hardware:
+    compute_units: int
+    group: int
+    """Work-items that run in step: a GPU's warp or wavefront, 1 on a CPU. Speed depends on this
+    guess being right; correctness does not."""
+    lanes: int
+    """Hashes per work-item: a CPU's vector width, 1 on a GPU."""
+    memory: int
+    """Bytes that we may take."""
+    largest_buffer: int
+    macros: tuple[str, ...] = ()
+    """Defined in every kernel, to choose the paths that suit this device."""
+
+    @classmethod
+    def of(cls, device: cl.Device) -> Self:
+        units, largest = device.max_compute_units, device.max_mem_alloc_size
+        if not is_gpu(device):
+            # A CPU's memory is the whole machine's, and others need it too.
+            lanes = max(width for width in (1, 2, 4, 8, 16) if width <= device.native_vector_width_int)
+            return cls(units, 1, lanes, device.global_mem_size // 4, largest)
+        extensions = device.extensions.split()
+        group = device.wavefront_width_amd if "cl_amd_device_attribute_query" in extensions else 32
+        macros = ("GPU", "NVIDIA") if "cl_nv_device_attribute_query" in extensions else ("GPU",)
+        return cls(units, group, 1, device.global_mem_size * 9 // 10, largest, macros)
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.group > 1

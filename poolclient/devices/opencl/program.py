@@ -1,0 +1,52 @@
+"""Builds kernels, and keeps the binaries: a cold build takes a GPU driver many seconds.
+
+A cache file is named for all that went into it, and begins with a checksum, because a driver that
+is handed a damaged binary may crash rather than refuse it. The cache is only ever a short cut:
+whatever goes wrong with it costs a build.
+"""
+
+import contextlib
+import hashlib
+import os
+import re
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import pyopencl as cl
+from platformdirs import user_cache_path
+
+_PACKAGE = Path(__file__).parents[2]
+# Inside the package when installed from a wheel, beside it in a checkout.
+KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
+CHECKSUM_SIZE = 32
+
+
+def build_program(context: cl.Context, name: str, defines: Mapping[str, object]) -> cl.Program:
+    (device,) = context.devices
+    source = "".join(f"#define {key} {value}\n" for key, value in defines.items()) + _read(name)
+    identity = (device.platform.version, device.name, device.version, device.driver_version, source)
+    key = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+    path = user_cache_path("poolclient") / "kernels" / f"{Path(name).stem}-{key}.bin"
+
+    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+        with contextlib.suppress(OSError, cl.Error):
+            stored = path.read_bytes()
+            checksum, binary = stored[:CHECKSUM_SIZE], stored[CHECKSUM_SIZE:]
+            if hashlib.sha256(binary).digest() == checksum:
+                return cl.Program(context, [device], [binary]).build()
+        program = cl.Program(context, source).build()
+
+    with contextlib.suppress(OSError, cl.Error):
+        (binary,) = program.get_info(cl.program_info.BINARIES)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}")
+        partial.write_bytes(hashlib.sha256(binary).digest() + binary)
+        partial.replace(path)
+    return program
+
+
+def _read(name: str) -> str:
+    """A kernel's text with its includes in place, so that the cache key covers them."""
+    text = (KERNELS / name).read_text(encoding="utf-8")
+    return re.sub(r'^#include "(.+)"$', lambda match: _read(match[1]), text, flags=re.MULTILINE)

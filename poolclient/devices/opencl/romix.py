@@ -1,0 +1,158 @@
+"""The search shared by the hashes built on ROMix.
+
+A batch passes through three kernels: `expand`, `romix` and `finish`. Effort is counted in block
+mixes per work-item. If a launch has room for a whole hash, it holds one batch of as many rounds as
+fit; if not, `romix` is cut into as many launches as it takes.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import pyopencl as cl
+
+from poolclient.core.algorithm import Algorithm
+from poolclient.core.goal import Target
+from poolclient.core.job import Message, Work
+from poolclient.devices.opencl.hardware import Hardware
+from poolclient.devices.opencl.layout import BUFFERS, LINE, Layout, plan_layout
+from poolclient.devices.opencl.search import (
+    LAUNCH_SECONDS,
+    LEASE_SECONDS,
+    Launch,
+    Search,
+    Words,
+    ceil_div,
+    limits_of,
+    words,
+)
+
+MOST_ROUNDS = 64
+
+
+class RomixSearch(Search):
+    kernel_file: str
+    defines: Mapping[str, object]
+
+    def __init__(
+        self,
+        context: cl.Context,
+        hardware: Hardware,
+        algorithm: Algorithm,
+        layout: Layout | None = None,
+    ) -> None:
+        super().__init__(context, hardware, first_effort=256)
+        self._algorithm = algorithm
+        if layout is None:
+            self._allocate_what_is_free()
+        else:
+            self._allocate(layout)
+        shape = {"GROUP": self._layout.group, "LANES": self._layout.lanes}
+        gapped = {"GAPPED": 1} if self._layout.gap > 1 else {}
+        program = self.build(self.kernel_file, {**shape, **gapped, **self.defines})
+        self._expand, self._romix, self._finish = (
+            cl.Kernel(program, name) for name in ("expand", "romix", "finish")
+        )
+
+    @abstractmethod
+    def header_arguments(self, header: bytes) -> tuple[tuple[Words, ...], tuple[Words, ...]]:
+        """The last arguments of `expand`, and those of `finish`."""
+
+    @property
+    def layout(self) -> str:
+        return str(self._layout)
+
+    @property
+    def lease_size(self) -> int:
+        n = self._algorithm.n
+        batch = self._rounds(n) * self._effort_until(2 * n, n)
+        batches = max(1, round(self.effort * LEASE_SECONDS / LAUNCH_SECONDS / batch))
+        return batches * self._rounds(n) * self._layout.hashes
+
+    def launches(self, work: Work) -> Iterator[Launch]:
+        """`work` may have a smaller N than the one allocated for, as a self-test's does."""
+        header = self.header_arguments(work.message.data)
+        left = work.nonces
+        while left:
+            batch = left[: self._rounds(work.algorithm.n) * self._layout.hashes]
+            yield from self._batch(work, batch, *header)
+            left = left[len(batch) :]
+
+    def digest(self, data: bytes) -> bytes:
+        nonce = int.from_bytes(data[-4:], "little")
+        message = Message(data[:-4] + bytes(4), len(data) - 4)
+        work = Work(0, self._algorithm, message, range(nonce, nonce + 1), Target(0))
+        for launch in self.launches(work):
+            launch.last.wait()
+            self.retire(launch)
+        return self.fetch_digest()
+
+    def _batch(
+        self, work: Work, nonces: range, to_expand: tuple[Words, ...], to_finish: tuple[Words, ...]
+    ) -> Iterator[Launch]:
+        layout, n = self._layout, work.algorithm.n
+        needed = ceil_div(len(nonces), layout.hashes_per_group)
+        rounds = ceil_div(needed, layout.groups)
+        groups = ceil_div(needed, rounds)
+        first_nonce, whole = words(nonces.start), self._effort_until(2 * n, n)
+        # A thin batch runs faster than a full one, and would set a pace that the next cannot keep.
+        telling = len(nonces) >= layout.hashes or rounds * whole > self.effort
+
+        def over_all(kernel: cl.Kernel, *arguments: object) -> cl.Event:
+            return self.enqueue(kernel, rounds * groups, layout.group, self._states, *arguments)
+
+        start = 0
+        while start < 2 * n:
+            end = 2 * n if rounds > 1 else self._step_end(start, n)
+            began = over_all(self._expand, first_nonce, *to_expand) if start == 0 else None
+            plan = (rounds, n, layout.gap, start, end, layout.groups_per_buffer)
+            last = self.enqueue(
+                self._romix, groups, layout.group, self._states, *map(words, plan), *self._pads
+            )
+            first, hit_lists = began or last, None
+            if end == 2 * n:
+                self.clear_hits()
+                outputs = self.hits_buffer, self.digest_buffer
+                over_all(self._finish, first_nonce, words(len(nonces)), limits_of(work), *outputs, *to_finish)
+                last, hit_lists = self.fetch_hits()
+            effort = self._effort_until(end, n) - self._effort_until(start, n)
+            hashes = len(nonces) * effort / whole
+            yield Launch(first, last, rounds * effort if telling else 0, hashes, hit_lists)
+            start = end
+
+    def _effort_until(self, position: int, n: int) -> float:
+        return min(position, n) + max(position - n, 0) * self._layout.mixes_per_read
+
+    def _step_end(self, start: int, n: int) -> int:
+        """Where a launch from `start` should stop. It stretches a little to finish the hash."""
+        done = self._effort_until(start, n)
+        if self._effort_until(2 * n, n) - done <= 1.25 * self.effort:
+            return 2 * n
+        reach = done + self.effort
+        position = reach if reach <= n else n + (reach - n) / self._layout.mixes_per_read
+        return max(int(position), start + 1)
+
+    def _rounds(self, n: int) -> int:
+        return max(1, min(round(self.effort / self._effort_until(2 * n, n)), self._most_rounds))
+
+    def _allocate_what_is_free(self) -> None:
+        """OpenCL does not tell how much memory other programs hold, so ask for less until granted."""
+        hardware = self.hardware
+        while True:
+            layout = plan_layout(hardware, self._algorithm.n)
+            try:
+                return self._allocate(layout)
+            except cl.MemoryError:
+                hardware = replace(hardware, memory=sum(layout.buffer_sizes) * 3 // 4)
+
+    def _allocate(self, layout: Layout) -> None:
+        per_round = LINE * layout.hashes
+        room = min(self.hardware.memory // 32, self.hardware.largest_buffer)
+        most_rounds = max(1, min(MOST_ROUNDS, room // per_round))
+        sizes = [most_rounds * per_round, *layout.buffer_sizes]
+        buffers = [cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size) for size in sizes]
+        for buffer in buffers:  # Drivers allocate on first use.
+            cl.enqueue_fill_buffer(self.queue, buffer, words(0), 0, 4).wait()
+        self._layout, self._most_rounds = layout, most_rounds
+        self._states, *pads = buffers
+        self._pads = pads + pads[:1] * (BUFFERS - len(pads))

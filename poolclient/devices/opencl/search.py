@@ -1,0 +1,142 @@
+"""What every search has in common: short launches, their pace, and the hits they bring back.
+
+A search is a generator. Each step enqueues about LAUNCH_SECONDS of work without waiting for it and
+yields the Launch; the state of half-done hashes stays on the device. The worker decides when to
+take the next step, or never to. That alone makes job switches quick however slow the hash is.
+"""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from poolclient.core.goal import Goal, Target
+from poolclient.core.job import Hit, Work
+from poolclient.devices.opencl.hardware import Hardware
+from poolclient.devices.opencl.program import build_program
+
+Words = NDArray[np.uint32]
+
+LAUNCH_SECONDS = 0.015
+"""A job that voids the old one wastes all launches in flight, so they are as short as can be
+without the gaps between them showing."""
+IN_FLIGHT = 2
+LEASE_SECONDS = 0.5
+HIT_CAPACITY = 255
+DIGEST_SIZE = 32
+
+
+def words(*values: int) -> Words:
+    """A kernel argument of type uint, uint2, uint4..."""
+    return np.array(values, np.uint32)
+
+
+def ceil_div(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def limits_of(work: Work) -> Words:
+    """The top words of the share target and the network target."""
+
+    def top_word(goal: Goal | None) -> int:
+        return goal.top_word if isinstance(goal, Target) else 0
+
+    return words(top_word(work.goal), top_word(work.network_goal))
+
+
+@dataclass(frozen=True)
+class Launch:
+    first: cl.Event
+    last: cl.Event
+    effort: float
+    """What to time it by, in the search's own units; 0 if it says nothing about the pace."""
+    hashes: float
+    hit_lists: Words | None
+    """Filled once it is done. None if it leaves its hashes half-done."""
+
+    @property
+    def is_done(self) -> bool:
+        status = self.last.command_execution_status
+        if status < 0:
+            raise RuntimeError(f"a kernel failed with OpenCL error {status}")
+        return status == cl.command_execution_status.COMPLETE
+
+
+class Search(ABC):
+    """One algorithm, built and allocated on one device."""
+
+    def __init__(self, context: cl.Context, hardware: Hardware, first_effort: float) -> None:
+        self.context = context
+        timed = cl.command_queue_properties.PROFILING_ENABLE
+        self.queue = cl.CommandQueue(context, properties=timed)
+        self.hardware = hardware
+        self.effort = first_effort
+        """How much one launch should do, as measured so far."""
+
+        flags = cl.mem_flags
+        shape = (IN_FLIGHT, 2, 1 + HIT_CAPACITY)
+        size = 4 * int(np.prod(shape))
+        self.hits_buffer = cl.Buffer(context, flags.READ_WRITE, size // IN_FLIGHT)
+        self.digest_buffer = cl.Buffer(context, flags.WRITE_ONLY, DIGEST_SIZE)
+        # Only a copy to pinned memory is sure to return without waiting for the kernel before it.
+        pinned = cl.Buffer(context, flags.READ_WRITE | flags.ALLOC_HOST_PTR, size)
+        access = cl.map_flags.READ | cl.map_flags.WRITE
+        landing, _ = cl.enqueue_map_buffer(self.queue, pinned, access, 0, shape, np.uint32)
+        self._landings: Iterator[Words] = itertools.cycle(landing)
+
+    @property
+    @abstractmethod
+    def layout(self) -> str:
+        """How the device is used, for the log."""
+
+    @property
+    @abstractmethod
+    def lease_size(self) -> int:
+        """Nonces for about LEASE_SECONDS, in whole batches."""
+
+    @abstractmethod
+    def launches(self, work: Work) -> Iterator[Launch]:
+        """At most IN_FLIGHT may be taken before the first of them is retired."""
+
+    @abstractmethod
+    def digest(self, data: bytes) -> bytes:
+        """The whole hash of one message, from the functions that the search uses."""
+
+    def retire(self, launch: Launch) -> tuple[tuple[Hit, ...], int]:
+        """Learn the pace from a launch that is done. Returns its hits, and how many were lost."""
+        if launch.effort:
+            seconds = max(launch.last.profile.end - launch.first.profile.start, 1) * 1e-9
+            fitting = launch.effort * LAUNCH_SECONDS / seconds
+            self.effort = min((self.effort + fitting) / 2, self.effort * 4)
+        if launch.hit_lists is None:
+            return (), 0
+        hits = tuple(
+            Hit(nonce, maybe_block)
+            for maybe_block, row in zip((False, True), launch.hit_lists, strict=True)
+            for nonce in row[1 : 1 + int(row[0])].tolist()
+        )
+        return hits, int(launch.hit_lists[:, 0].sum()) - len(hits)
+
+    def build(self, name: str, defines: Mapping[str, object]) -> cl.Program:
+        return build_program(self.context, name, {**dict.fromkeys(self.hardware.macros, 1), "HIT_CAPACITY": HIT_CAPACITY, **defines})
+
+    def enqueue(self, kernel: cl.Kernel, groups: int, group: int, *arguments: object) -> cl.Event:
+        for index, argument in enumerate(arguments):
+            kernel.set_arg(index, argument)
+        return cl.enqueue_nd_range_kernel(self.queue, kernel, (groups * group,), (group,))
+
+    def clear_hits(self) -> None:
+        cl.enqueue_fill_buffer(self.queue, self.hits_buffer, words(0), 0, self.hits_buffer.size)
+
+    def fetch_hits(self) -> tuple[cl.Event, Words]:
+        landing = next(self._landings)
+        return cl.enqueue_copy(self.queue, landing, self.hits_buffer, is_blocking=False), landing
+
+    def fetch_digest(self) -> bytes:
+        digest = np.empty(DIGEST_SIZE, np.uint8)
+        cl.enqueue_copy(self.queue, digest, self.digest_buffer)
+        return digest.tobytes()

@@ -1,0 +1,125 @@
+"""The life of a device process: take commands, keep the device busy, report.
+
+Two launches stay queued, so the device goes from one to the next without waiting for Python. The
+process learns that one has ended by polling, and sleeps on its socket in between: a blocking
+OpenCL wait would spin a whole core on NVIDIA's driver, and would not hear a new job.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+
+import pyopencl as cl
+
+from poolclient.core.algorithm import Algorithm
+from poolclient.core.errors import FatalError, UsageError
+from poolclient.core.job import Work
+from poolclient.devices import messages
+from poolclient.devices.opencl.channel import Channel
+from poolclient.devices.opencl.discovery import discover, find_device
+from poolclient.devices.opencl.hardware import Hardware
+from poolclient.devices.opencl.scrypt import ScryptSearch
+from poolclient.devices.opencl.search import IN_FLIGHT, Launch, Search
+from poolclient.devices.opencl.selftest import self_test
+from poolclient.devices.opencl.sha256d import Sha256dSearch
+
+SEARCHES: dict[str, Callable[[cl.Context, Hardware, Algorithm], Search]] = {
+    "scrypt": ScryptSearch,
+    "sha256d": Sha256dSearch,
+}
+POLL_SECONDS = 0.002
+
+
+def serve(channel: Channel) -> None:
+    try:
+        match channel.receive():
+            case messages.Discover():
+                channel.send(messages.Found(tuple(info for info, _ in discover())))
+            case messages.Open(info):
+                Worker(channel, find_device(info)).run()
+    except (FatalError, cl.Error, RuntimeError, MemoryError) as error:
+        reason = str(error) or type(error).__name__
+        channel.send(messages.Fault(reason, misconfigured=isinstance(error, UsageError)))
+
+
+class Worker:
+    _search: Search
+
+    def __init__(self, channel: Channel, device: cl.Device) -> None:
+        self._channel = channel
+        self._context = cl.Context([device])
+        self._hardware = Hardware.of(device)
+        self._waiting: deque[Work] = deque()
+        self._current: tuple[int, Iterator[Launch]] | None = None
+        self._half_done = False
+        """Whether the newest launch leaves hashes for a later one to finish."""
+        self._winding_down = False
+        """Whether the current work ends as soon as no hash is half-done."""
+        self._in_flight: deque[tuple[int, Launch]] = deque()
+        self._unfinished: set[int] = set()
+
+    def run(self) -> None:
+        while True:
+            timeout = POLL_SECONDS if self._in_flight else None
+            while self._channel.readable(timeout):
+                self._obey(self._channel.receive())
+                timeout = 0
+            reports = self._retire()
+            self._launch()
+            for report in [*reports, *self._finished()]:
+                self._channel.send(report)
+
+    def _obey(self, command: messages.Command) -> None:
+        match command:
+            case Work():
+                self._waiting.append(command)
+                self._unfinished.add(command.serial)
+            case messages.Drop(abandon):
+                self._drop(abandon)
+            case messages.Prepare(algorithm):
+                self._prepare(algorithm)
+            case messages.Hash(data):
+                self._channel.send(messages.Digest(self._search.digest(data)))
+
+    def _drop(self, abandon: bool) -> None:
+        self._waiting.clear()
+        self._winding_down = True
+        if abandon or not self._half_done:
+            self._current = None
+
+    def _prepare(self, algorithm: Algorithm) -> None:
+        self._drop(abandon=True)
+        if hasattr(self, "_search"):
+            self._search.queue.finish()
+            self._in_flight.clear()
+            del self._search  # Its memory is needed for the next.
+        self._search = search = SEARCHES[algorithm.family](self._context, self._hardware, algorithm)
+        self_test(search, algorithm)
+        self._channel.send(messages.Ready(algorithm, search.lease_size, search.layout))
+
+    def _retire(self) -> list[messages.Progress]:
+        reports = []
+        while self._in_flight and self._in_flight[0][1].is_done:
+            serial, launch = self._in_flight.popleft()
+            hits, lost = self._search.retire(launch)
+            reports.append(messages.Progress(serial, launch.hashes, hits, lost, self._search.lease_size))
+        return reports
+
+    def _launch(self) -> None:
+        while len(self._in_flight) < IN_FLIGHT and (self._current or self._waiting):
+            if self._current is None:
+                work = self._waiting.popleft()
+                self._current = work.serial, self._search.launches(work)
+                self._winding_down = self._half_done = False
+            serial, launches = self._current
+            if launch := next(launches, None):
+                self._search.queue.flush()
+                self._in_flight.append((serial, launch))
+                self._half_done = launch.hit_lists is None
+            if launch is None or (self._winding_down and not self._half_done):
+                self._current = None
+
+    def _finished(self) -> list[messages.Finished]:
+        held = {work.serial for work in self._waiting} | {serial for serial, _ in self._in_flight}
+        finished = self._unfinished - held
+        self._unfinished -= finished
+        return [messages.Finished(serial) for serial in sorted(finished)]
