@@ -13,16 +13,12 @@
 #include "lib/hits.cl"
 #include "lib/sha256.cl"
 
-#ifdef PLAIN
-#define add(a, b) ((a) + (b))
-#endif
-
 INLINE void quarter_round(word x[16], int a, int b, int c, int d)
 {
-    x[b] ^= rotl(add(x[a], x[d]), 7);
-    x[c] ^= rotl(add(x[b], x[a]), 9);
-    x[d] ^= rotl(add(x[c], x[b]), 13);
-    x[a] ^= rotl(add(x[d], x[c]), 18);
+    x[b] ^= rotl(x[a] + x[d], 7);
+    x[c] ^= rotl(x[b] + x[a], 9);
+    x[d] ^= rotl(x[c] + x[b], 13);
+    x[a] ^= rotl(x[d] + x[c], 18);
 }
 
 // Salsa20/8.
@@ -40,7 +36,7 @@ INLINE void core(word b[16])
         quarter_round(x, 10, 11, 8, 9);
         quarter_round(x, 15, 12, 13, 14);
     }
-    UNROLLED for (int i = 0; i < 16; i++) b[i] = add(b[i], x[i]);
+    UNROLLED for (int i = 0; i < 16; i++) b[i] += x[i];
 }
 
 #include "lib/romix.cl"
@@ -59,18 +55,16 @@ INLINE void absorb_key(word state[8], const word key[8], uint pad)
 }
 
 // A header is longer than a block, so the key is its hash.
-INLINE hmac hmac_start(uint8 midstate, uint4 tail, word nonce)
+INLINE void hmac_start(__private hmac *mac, uint8 midstate, uint4 tail, word nonce)
 {
     word key[8];
-    hmac mac;
     sha256_header(key, midstate, tail, nonce);
-    absorb_key(mac.inner, key, 0x36363636u);
-    absorb_key(mac.outer, key, 0x5c5c5c5cu);
-    return mac;
+    absorb_key(mac->inner, key, 0x36363636u);
+    absorb_key(mac->outer, key, 0x5c5c5c5cu);
 }
 
 // Absorbs the last `count` words of a message of `size` bytes. The result is in `outer`.
-INLINE void hmac_finish(hmac *mac, const word *last, int count, uint size)
+INLINE void hmac_finish(__private hmac *mac, const word *last, int count, uint size)
 {
     sha256_finish(mac->inner, last, count, 64 + size);
     sha256_finish(mac->outer, mac->inner, 8, 64 + 32);
@@ -81,7 +75,8 @@ KERNEL void expand(__global word *states, uint first, uint8 midstate, uint4 tail
 {
     __global word *state = states + 32 * get_global_id(0);
     word nonce = counting_from(first + (uint)get_global_id(0) * LANES);
-    hmac salted = hmac_start(midstate, tail, nonce);
+    hmac salted;
+    hmac_start(&salted, midstate, tail, nonce);
     word w[16] = {head.s0, head.s1, head.s2, head.s3, head.s4, head.s5, head.s6, head.s7,
                   head.s8, head.s9, head.sa, head.sb, head.sc, head.sd, head.se, head.sf};
     sha256_compress(salted.inner, w);
@@ -100,7 +95,8 @@ KERNEL void finish(__global const word *states, uint first, uint count, uint2 li
 {
     __global const word *state = states + 32 * get_global_id(0);
     uint index = get_global_id(0) * LANES;
-    hmac mac = hmac_start(midstate, tail, counting_from(first + index));
+    hmac mac;
+    hmac_start(&mac, midstate, tail, counting_from(first + index));
 
     ROLLED for (int block = 0; block < 2; block++) {
         word w[16];

@@ -16,14 +16,20 @@ INLINE word small_sigma1(word x) { return rotr(x, 17) ^ rotr(x, 19) ^ (x >> 10);
 INLINE word choose(word x, word y, word z) { return z ^ (x & (y ^ z)); }
 INLINE word majority(word x, word y, word z) { return (x & y) | (z & (x | y)); }
 
-// The rounds from which nothing is left to fold, and `add` is better than +.
-#ifndef STATE_VARIES
-#define STATE_VARIES 7
-#define WORDS_VARY 18
-#define SCHEDULE_VARIES 33
+// a + b in round t. SHA-256 saturates NVIDIA's logic unit while its multiply-add unit idles, so the
+// sum is computed there as a * 1 + b, with a 1 that the compiler cannot see through. That also
+// stops it from folding constants, so the first rounds, which have some, add plainly.
+INLINE word add(int t, word a, word b)
+{
+#ifdef NVIDIA
+    if (t >= 7) {
+        word sum;
+        asm("mad.lo.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(a), "r"(get_work_dim()), "r"(b));
+        return sum;
+    }
 #endif
-
-INLINE word plus(bool varies, word a, word b) { return varies ? add(a, b) : a + b; }
+    return a + b;
+}
 
 INLINE void sha256_start(word state[8])
 {
@@ -37,18 +43,13 @@ INLINE void sha256_compress(word state[8], word w[16])
     word e = state[4], f = state[5], g = state[6], h = state[7];
 
     SHA256_ROUNDS for (int t = 0; t < 64; t++) {
-        if (t >= 16) {
-            bool varies = t >= SCHEDULE_VARIES;
-            word older = plus(varies, w[t & 15], small_sigma0(w[(t - 15) & 15]));
-            word newer = plus(varies, w[(t - 7) & 15], small_sigma1(w[(t - 2) & 15]));
-            w[t & 15] = plus(varies, older, newer);
-        }
-        bool varies = t >= STATE_VARIES;
-        word input = plus(t >= WORDS_VARY, w[t & 15], (word)sha256_k[t]);
-        word t1 = plus(varies, plus(varies, plus(varies, h, input), choose(e, f, g)), big_sigma1(e));
-        word t2 = plus(varies, big_sigma0(a), majority(a, b, c));
-        h = g, g = f, f = e, e = plus(varies, d, t1);
-        d = c, c = b, b = a, a = plus(varies, t1, t2);
+        if (t >= 16)
+            w[t & 15] += small_sigma0(w[(t - 15) & 15]) + w[(t - 7) & 15]
+                       + small_sigma1(w[(t - 2) & 15]);
+        word t1 = add(t, add(t, add(t, h, w[t & 15] + sha256_k[t]), choose(e, f, g)), big_sigma1(e));
+        word t2 = add(t, big_sigma0(a), majority(a, b, c));
+        h = g, g = f, f = e, e = add(t, d, t1);
+        d = c, c = b, b = a, a = add(t, t1, t2);
     }
 
     state[0] += a, state[1] += b, state[2] += c, state[3] += d;

@@ -3,7 +3,8 @@
 // On a GPU a work-item computes one hash, and a word is a uint. On a CPU it computes LANES hashes
 // at once, one in each lane of a vector. The same source serves both.
 //
-// The host defines LANES and GROUP (the work-group size), and GPU and NVIDIA on such devices.
+// The host defines LANES and GROUP (the work-group size); GPU on a GPU; and on NVIDIA's, NVIDIA as
+// the major compute capability.
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("unroll")
@@ -35,17 +36,3 @@ INLINE word counting_from(uint first)
 INLINE word rotl(word x, uint bits) { return (x << bits) | (x >> (32 - bits)); }
 INLINE word rotr(word x, uint bits) { return rotl(x, 32 - bits); }
 INLINE word swap_bytes(word x) { return rotl(x & 0x00ff00ffu, 24) | rotl(x & 0xff00ff00u, 8); }
-
-// a + b, for inner loops. These hashes saturate NVIDIA's logic unit while its multiply-add unit
-// idles, so the sum is computed there as a * 1 + b, with a 1 that the compiler cannot see through.
-// It cannot fold constants through this either: use + wherever an operand may be known.
-INLINE word add(word a, word b)
-{
-#ifdef NVIDIA
-    word sum;
-    asm("mad.lo.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(a), "r"(get_work_dim()), "r"(b));
-    return sum;
-#else
-    return a + b;
-#endif
-}

@@ -1,7 +1,5 @@
 """scrypt with r = 1 and p = 1, the header being both password and salt."""
 
-from typing import cast
-
 from Crypto.Protocol import KDF
 
 from poolclient.algorithms.family import BITCOIN_DIFFICULTY_ONE, Family
@@ -29,8 +27,8 @@ class Scrypt(Family):
         return Algorithm(self.name if n == LITECOIN_N else f"{self.name}:{n}", self.name, n)
 
     def digest(self, algorithm: Algorithm, data: bytes) -> bytes:
-        # Not hashlib.scrypt, which refuses N above 32768 at r = 1. The stubs ask for str wrongly.
-        return cast(bytes, KDF.scrypt(data, data, 32, algorithm.n, 1, 1))  # type: ignore[arg-type]
+        # Not hashlib.scrypt, which refuses N above 32768 at r = 1.
+        return KDF.scrypt(data, data, 32, algorithm.n, 1, 1)
 
     def cpu_rate(self, algorithm: Algorithm) -> float:
         return 2**24 / (algorithm.n + 16)

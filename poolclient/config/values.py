@@ -45,7 +45,7 @@ class PoolUrl:
 
 def parse_address(text: str, lowest_port: int = 1) -> Address:
     match = _ADDRESS.fullmatch(text)
-    if match is None or text.count(":") > 1 and not match["ipv6"]:
+    if match is None or (text.count(":") > 1 and not match["ipv6"]):
         raise UsageError(f"'{text}' is not HOST:PORT (an IPv6 address goes in brackets)")
     port = match["port"]
     if not port:
@@ -93,8 +93,13 @@ def parse_selection(text: str) -> Selection:
             return "gpu" if word == "gpu" else "cpu"
         if re.fullmatch("[0-9]{1,4}", word):
             return int(word)
-        raise UsageError(
-            f"a device is a number, 'gpu' or 'cpu', not '{word}'{did_you_mean(word, ('gpu', 'cpu'))}"
-        )
+        raise UsageError(f"a device is a number, 'gpu' or 'cpu', not '{word}'")
 
     return tuple(parse(word) for word in text.lower().replace(",", " ").split())
+
+
+def parse_name(text: str) -> str:
+    """An instance's name, fit to stand in a file name or a topic."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", text):
+        raise UsageError(f"a name is up to 64 letters, digits, '_', '.' and '-', not '{text}'")
+    return text

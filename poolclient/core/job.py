@@ -88,12 +88,9 @@ class Share:
     nonce: int
     digest: bytes
     device: int
+    is_block: bool = False
     precious: bool = False
     """The first block found on its tip, which no limit may discard."""
-
-    @property
-    def is_block(self) -> bool:
-        return self.job.network_goal is not None and self.job.network_goal.met_by(self.digest)
 
 
 class Fate(StrEnum):

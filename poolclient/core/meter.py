@@ -12,6 +12,7 @@ class Meter:
 
     def __init__(self) -> None:
         self.total = 0.0
+        self.updated = 0.0
         self._history: deque[tuple[float, float]] = deque(
             maxlen=int(LONGEST_WINDOW / RESOLUTION) + 2
         )
@@ -20,10 +21,12 @@ class Meter:
         """Begin the clock, unless it runs already. No window reaches back before this."""
         if not self._history:
             self._history.append((now, self.total))
+            self.updated = now
 
     def add(self, amount: float, now: float) -> None:
         self.start(now)
         self.total += amount
+        self.updated = now
         if now - self._history[-1][0] >= RESOLUTION:
             self._history.append((now, self.total))
 

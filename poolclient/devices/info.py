@@ -40,7 +40,9 @@ def select_devices(found: Sequence[DeviceInfo], selection: Selection) -> list[De
         raise FatalError(WHAT_TO_INSTALL)
     chosen: dict[int, DeviceInfo] = {}
     for wanted in selection or (found[0].kind,):  # GPUs are numbered first.
-        matches = [d for d in found if wanted == d.number or (wanted == d.kind and d.same_as is None)]
+        matches = [
+            d for d in found if wanted == d.number or (wanted == d.kind and d.same_as is None)
+        ]
         if not matches:
             known = ", ".join(f"{d.number} ({d.kind}, {d.name})" for d in found)
             raise UsageError(f"there is no device '{wanted}'; the devices are {known}")

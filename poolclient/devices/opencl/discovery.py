@@ -15,7 +15,7 @@ def is_gpu(device: cl.Device) -> bool:
 
 def discover() -> list[tuple[DeviceInfo, cl.Device]]:
     found: list[tuple[DeviceInfo, cl.Device]] = []
-    for number, device in enumerate(sorted(_all_devices(), key=lambda d: not is_gpu(d))):
+    for number, device in enumerate(sorted(_all_devices(), key=_rank)):
         info = DeviceInfo(
             number=number,
             kind="gpu" if is_gpu(device) else "cpu",
@@ -37,6 +37,11 @@ def find_device(wanted: DeviceInfo) -> cl.Device:
     raise FatalError("its driver no longer lists it")
 
 
+def _rank(device: cl.Device) -> tuple[bool, bool]:
+    """Of the drivers for one CPU, PoCL runs these kernels fastest."""
+    return not is_gpu(device), is_gpu(device) == ("Portable Computing" in device.platform.name)
+
+
 def _all_devices() -> list[cl.Device]:
     # OpenCL reports "none" as an error, at both levels. A loader lists a driver once for each
     # time that it is registered.
@@ -53,7 +58,7 @@ def _pci_address(device: cl.Device) -> str | None:
     with contextlib.suppress(cl.Error):
         if "cl_nv_device_attribute_query" in extensions:
             slot = device.pci_slot_id_nv
-            return f"{device.pci_domain_id_nv:04x}:{device.pci_bus_id_nv:02x}:{slot >> 3:02x}.{slot & 7}"
+            return f"{device.pci_domain_id_nv:04x}:{device.pci_bus_id_nv:02x}:{slot:02x}.0"
         if "cl_amd_device_attribute_query" in extensions and is_gpu(device):
             place = device.topology_amd
             return f"0000:{place.bus & 0xFF:02x}:{place.device:02x}.{place.function}"

@@ -1,6 +1,7 @@
 """The few facts about a device from which every launch is sized."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Self
 
 import pyopencl as cl
@@ -19,7 +20,7 @@ class Hardware:
     memory: int
     """Bytes that we may take."""
     largest_buffer: int
-    macros: tuple[str, ...] = ()
+    macros: Mapping[str, int] = field(default_factory=dict)
     """Defined in every kernel, to choose the paths that suit this device."""
 
     @classmethod
@@ -27,11 +28,15 @@ class Hardware:
         units, largest = device.max_compute_units, device.max_mem_alloc_size
         if not is_gpu(device):
             # A CPU's memory is the whole machine's, and others need it too.
-            lanes = max(width for width in (1, 2, 4, 8, 16) if width <= device.native_vector_width_int)
+            lanes = max(
+                width for width in (1, 2, 4, 8, 16) if width <= device.native_vector_width_int
+            )
             return cls(units, 1, lanes, device.global_mem_size // 4, largest)
         extensions = device.extensions.split()
         group = device.wavefront_width_amd if "cl_amd_device_attribute_query" in extensions else 32
-        macros = ("GPU", "NVIDIA") if "cl_nv_device_attribute_query" in extensions else ("GPU",)
+        macros = {"GPU": 1}
+        if "cl_nv_device_attribute_query" in extensions:
+            macros["NVIDIA"] = device.compute_capability_major_nv
         return cls(units, group, 1, device.global_mem_size * 9 // 10, largest, macros)
 
     @property

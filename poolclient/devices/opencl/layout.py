@@ -78,7 +78,9 @@ def fit_layout(hardware: Hardware, n: int, gap: int, lanes: int) -> Layout | Non
     groups = min(useful, hardware.memory // region, BUFFERS * per_buffer)
     if groups > slots:
         groups -= groups % slots  # A launch lasts as long as its busiest slot does.
-    return Layout(n, gap, hardware.group, lanes, groups, min(per_buffer, groups)) if groups else None
+    return (
+        Layout(n, gap, hardware.group, lanes, groups, min(per_buffer, groups)) if groups else None
+    )
 
 
 def _region_size(n: int, gap: int, hashes: int) -> int:

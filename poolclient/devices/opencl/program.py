@@ -12,6 +12,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
+from typing import cast
 
 import pyopencl as cl
 from platformdirs import user_cache_path
@@ -34,15 +35,20 @@ def build_program(context: cl.Context, name: str, defines: Mapping[str, object])
             stored = path.read_bytes()
             checksum, binary = stored[:CHECKSUM_SIZE], stored[CHECKSUM_SIZE:]
             if hashlib.sha256(binary).digest() == checksum:
-                return cl.Program(context, [device], [binary]).build()
-        program = cl.Program(context, source).build()
+                return _built(cl.Program(context, [device], [binary]))
+        program = _built(cl.Program(context, source))
 
     with contextlib.suppress(OSError, cl.Error):
-        (binary,) = program.get_info(cl.program_info.BINARIES)
+        (binary,) = cast(list[bytes], program.get_info(cl.program_info.BINARIES))
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(f".{os.getpid()}")
         partial.write_bytes(hashlib.sha256(binary).digest() + binary)
         partial.replace(path)
+    return program
+
+
+def _built(program: cl.Program) -> cl.Program:
+    program.build(["-cl-std=CL1.2"])
     return program
 
 

@@ -19,6 +19,7 @@ from poolclient.devices.opencl.layout import BUFFERS, LINE, Layout, plan_layout
 from poolclient.devices.opencl.search import (
     LAUNCH_SECONDS,
     LEASE_SECONDS,
+    Argument,
     Launch,
     Search,
     Words,
@@ -28,6 +29,8 @@ from poolclient.devices.opencl.search import (
 )
 
 MOST_ROUNDS = 64
+STRETCH = 1.25
+"""How far a launch may overrun, to end on a whole hash."""
 
 
 class RomixSearch(Search):
@@ -98,7 +101,7 @@ class RomixSearch(Search):
         # A thin batch runs faster than a full one, and would set a pace that the next cannot keep.
         telling = len(nonces) >= layout.hashes or rounds * whole > self.effort
 
-        def over_all(kernel: cl.Kernel, *arguments: object) -> cl.Event:
+        def over_all(kernel: cl.Kernel, *arguments: Argument) -> cl.Event:
             return self.enqueue(kernel, rounds * groups, layout.group, self._states, *arguments)
 
         start = 0
@@ -113,7 +116,14 @@ class RomixSearch(Search):
             if end == 2 * n:
                 self.clear_hits()
                 outputs = self.hits_buffer, self.digest_buffer
-                over_all(self._finish, first_nonce, words(len(nonces)), limits_of(work), *outputs, *to_finish)
+                over_all(
+                    self._finish,
+                    first_nonce,
+                    words(len(nonces)),
+                    limits_of(work),
+                    *outputs,
+                    *to_finish,
+                )
                 last, hit_lists = self.fetch_hits()
             effort = self._effort_until(end, n) - self._effort_until(start, n)
             hashes = len(nonces) * effort / whole
@@ -124,19 +134,21 @@ class RomixSearch(Search):
         return min(position, n) + max(position - n, 0) * self._layout.mixes_per_read
 
     def _step_end(self, start: int, n: int) -> int:
-        """Where a launch from `start` should stop. It stretches a little to finish the hash."""
+        """Where a launch from `start` should stop."""
         done = self._effort_until(start, n)
-        if self._effort_until(2 * n, n) - done <= 1.25 * self.effort:
+        if self._effort_until(2 * n, n) - done <= STRETCH * self.effort:
             return 2 * n
         reach = done + self.effort
         position = reach if reach <= n else n + (reach - n) / self._layout.mixes_per_read
         return max(int(position), start + 1)
 
     def _rounds(self, n: int) -> int:
-        return max(1, min(round(self.effort / self._effort_until(2 * n, n)), self._most_rounds))
+        return max(
+            1, min(int(STRETCH * self.effort / self._effort_until(2 * n, n)), self._most_rounds)
+        )
 
     def _allocate_what_is_free(self) -> None:
-        """OpenCL does not tell how much memory other programs hold, so ask for less until granted."""
+        """OpenCL does not tell what other programs hold, so ask for less until it is granted."""
         hardware = self.hardware
         while True:
             layout = plan_layout(hardware, self._algorithm.n)

@@ -9,6 +9,7 @@ import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pyopencl as cl
@@ -20,6 +21,7 @@ from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.program import build_program
 
 Words = NDArray[np.uint32]
+Argument = Words | cl.Buffer
 
 LAUNCH_SECONDS = 0.015
 """A job that voids the old one wastes all launches in flight, so they are as short as can be
@@ -84,8 +86,10 @@ class Search(ABC):
         self.digest_buffer = cl.Buffer(context, flags.WRITE_ONLY, DIGEST_SIZE)
         # Only a copy to pinned memory is sure to return without waiting for the kernel before it.
         pinned = cl.Buffer(context, flags.READ_WRITE | flags.ALLOC_HOST_PTR, size)
-        access = cl.map_flags.READ | cl.map_flags.WRITE
-        landing, _ = cl.enqueue_map_buffer(self.queue, pinned, access, 0, shape, np.uint32)
+        access = cast(cl.map_flags, cl.map_flags.READ | cl.map_flags.WRITE)
+        landing, _ = cl.enqueue_map_buffer(
+            self.queue, pinned, access, 0, shape, np.dtype(np.uint32)
+        )
         self._landings: Iterator[Words] = itertools.cycle(landing)
 
     @property
@@ -122,9 +126,11 @@ class Search(ABC):
         return hits, int(launch.hit_lists[:, 0].sum()) - len(hits)
 
     def build(self, name: str, defines: Mapping[str, object]) -> cl.Program:
-        return build_program(self.context, name, {**dict.fromkeys(self.hardware.macros, 1), "HIT_CAPACITY": HIT_CAPACITY, **defines})
+        return build_program(
+            self.context, name, {**self.hardware.macros, "HIT_CAPACITY": HIT_CAPACITY, **defines}
+        )
 
-    def enqueue(self, kernel: cl.Kernel, groups: int, group: int, *arguments: object) -> cl.Event:
+    def enqueue(self, kernel: cl.Kernel, groups: int, group: int, *arguments: Argument) -> cl.Event:
         for index, argument in enumerate(arguments):
             kernel.set_arg(index, argument)
         return cl.enqueue_nd_range_kernel(self.queue, kernel, (groups * group,), (group,))

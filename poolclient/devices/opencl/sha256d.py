@@ -60,7 +60,9 @@ class Sha256dSearch(Search):
             groups = ceil_div(count, self._per_group)
             self.clear_hits()
             span = words(left.start), words(count)
-            first = self.enqueue(self._search, groups, self._group, *header, *span, limits, self.hits_buffer)
+            first = self.enqueue(
+                self._search, groups, self._group, *header, *span, limits, self.hits_buffer
+            )
             last, hit_lists = self.fetch_hits()
             yield Launch(first, last, count if count == self._launch_size else 0, count, hit_lists)
             left = left[count:]

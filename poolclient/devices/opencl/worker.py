@@ -65,7 +65,7 @@ class Worker:
                 timeout = 0
             reports = self._retire()
             self._launch()
-            for report in [*reports, *self._finished()]:
+            for report in reports + self._finished():
                 self._channel.send(report)
 
     def _obey(self, command: messages.Command) -> None:
@@ -96,12 +96,14 @@ class Worker:
         self_test(search, algorithm)
         self._channel.send(messages.Ready(algorithm, search.lease_size, search.layout))
 
-    def _retire(self) -> list[messages.Progress]:
-        reports = []
+    def _retire(self) -> list[messages.Report]:
+        reports: list[messages.Report] = []
         while self._in_flight and self._in_flight[0][1].is_done:
             serial, launch = self._in_flight.popleft()
             hits, lost = self._search.retire(launch)
-            reports.append(messages.Progress(serial, launch.hashes, hits, lost, self._search.lease_size))
+            reports.append(
+                messages.Progress(serial, launch.hashes, hits, lost, self._search.lease_size)
+            )
         return reports
 
     def _launch(self) -> None:
@@ -118,7 +120,7 @@ class Worker:
             if launch is None or (self._winding_down and not self._half_done):
                 self._current = None
 
-    def _finished(self) -> list[messages.Finished]:
+    def _finished(self) -> list[messages.Report]:
         held = {work.serial for work in self._waiting} | {serial for serial, _ in self._in_flight}
         finished = self._unfinished - held
         self._unfinished -= finished

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint driver
+
+demo: driver
+	$(BIN)/poolclient demo
+
+test: driver .venv/dev-installed
+	$(BIN)/pytest
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# With no OpenCL device, Intel's CPU runtime goes into .venv. The README gives its size and licence.
+driver: .venv/installed
+	@$(BIN)/poolclient devices >/dev/null 2>&1 || { \
+	    echo "No OpenCL device found: installing the cpu extra (280 MB, under Intel's licence)"; \
+	    $(BIN)/pip install -e '.[cpu]'; }
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -e .
+	touch $@
+
+.venv/dev-installed: .venv/installed
+	$(BIN)/pip install -e '.[dev]'
+	touch $@

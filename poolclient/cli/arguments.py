@@ -1,0 +1,98 @@
+"""The flags that commands share, and their way into the settings."""
+
+import argparse
+import math
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NoReturn
+
+from poolclient.algorithms import NAMES
+from poolclient.config.load import Given, Key, load_settings
+from poolclient.config.settings import Settings
+from poolclient.core.errors import UsageError
+from poolclient.core.text import did_you_mean
+
+FLAG_SETTINGS: dict[str, Key] = {
+    "algorithm": ("algorithm",),
+    "name": ("name",),
+    "device": ("devices", "select"),
+    "threads": ("devices", "threads"),
+    "http": ("http", "listen"),
+    "protocol_dump": ("log", "protocol_dump"),
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see '{self.prog} --help'")
+
+    def parse(self, arguments: list[str]) -> argparse.Namespace:
+        """Of what it does not know, it repeats only flags' names: the rest may be a password."""
+        options, unknown = self.parse_known_args(arguments)
+        if flags := [word for word in unknown if word.startswith("-")]:
+            flag = flags[0].partition("=")[0] if flags[0].startswith("--") else flags[0][:2]
+            known = [name for name in self._option_string_actions if name.startswith("--")]
+            suggestion = did_you_mean(flag, known) if flag.startswith("--") else ""
+            self.error(f"unknown option '{flag}'{suggestion}")
+        if unknown:
+            place = arguments.index(unknown[0]) + 1
+            self.error(f"argument {place} belongs to no option (is a flag or a quote missing?)")
+        return options
+
+    def add_algorithm(self, default: str | None = None, unless_given: str = "") -> None:
+        fallback = f" (default: {default or unless_given})" if default or unless_given else ""
+        self.add_argument(
+            "-a", "--algorithm", "--algo", metavar="ALGO", default=default, help=NAMES + fallback
+        )
+
+    def add_config(self) -> None:
+        self.add_argument("-c", "--config", metavar="FILE", type=Path, help="a TOML settings file")
+
+    def add_devices(self) -> None:
+        self.add_argument(
+            "--device",
+            metavar="SEL",
+            action="append",
+            help="numbers from 'poolclient devices', gpu or cpu (default: every GPU, else the CPU)",
+        )
+        self.add_argument("--threads", metavar="N", help="threads for a CPU device (default: all)")
+
+    def add_http(self) -> None:
+        self.add_argument(
+            "--http",
+            metavar="HOST:PORT",
+            help="the status address, or off (default: 127.0.0.1:4080)",
+        )
+
+    def add_protocol_dump(self) -> None:
+        self.add_argument(
+            "--protocol-dump", action="store_true", default=None, help="log every line on the wire"
+        )
+
+
+def number_from(least: float, most: float = 1e9, *, whole: bool = False) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = int(text) if whole else float(text)
+        except ValueError:
+            value = math.nan
+        if not least <= value <= most:
+            kind = "a whole number" if whole else "a number"
+            raise argparse.ArgumentTypeError(f"'{text}' is not {kind} from {least:g} to {most:.0f}")
+        return value
+
+    return parse
+
+
+def settings_from(
+    options: argparse.Namespace,
+    pools: Mapping[Key, Given] | None = None,
+    environment: Mapping[str, str] = os.environ,
+) -> Settings:
+    flags = {
+        key: Given(value, "--" + name.replace("_", "-"))
+        for name, key in FLAG_SETTINGS.items()
+        if (value := getattr(options, name, None)) is not None
+    }
+    return load_settings(getattr(options, "config", None), environment, {**flags, **(pools or {})})

@@ -1,0 +1,71 @@
+"""Chooses the command, parses its arguments and runs it."""
+
+import argparse
+import asyncio
+import signal
+from typing import Protocol
+
+from poolclient import __version__
+from poolclient.cli import bench, demo, devices, hash, pool, run, status
+from poolclient.cli.arguments import Parser
+from poolclient.core.errors import UsageError
+from poolclient.core.text import did_you_mean
+
+
+class Command(Protocol):
+    def add_arguments(self, parser: Parser) -> None: ...
+
+    async def main(self, options: argparse.Namespace, stop: asyncio.Event) -> int:
+        """`stop` is set by SIGINT and SIGTERM."""
+
+
+COMMANDS: dict[str, Command] = {
+    "run": run,
+    "demo": demo,
+    "hash": hash,
+    "bench": bench,
+    "devices": devices,
+    "status": status,
+    "pool": pool,
+}
+GRACE_SECONDS = {"run": 3, "demo": 3, "pool": 3}
+"""How long after a signal a command has to wind down by itself, before it is cancelled."""
+
+
+def overview() -> str:
+    listed = "\n".join(f"  {name:9}{command.__doc__}" for name, command in COMMANDS.items())
+    return (
+        "usage: poolclient [run] -a ALGO -o URL -u USER [-p PASS] [options]\n"
+        "       poolclient COMMAND [options]\n\n"
+        f"A mining pool client for OpenCL devices. Its commands:\n\n{listed}\n\n"
+        "'poolclient COMMAND --help' lists a command's options."
+    )
+
+
+def dispatch(arguments: list[str]) -> int:
+    first = arguments[0] if arguments else "run"
+    if first in ("-h", "--help", "help", "-V", "--version"):
+        print(f"poolclient {__version__}" if first in ("-V", "--version") else overview())
+        return 0
+    name, rest = ("run", arguments) if first.startswith("-") else (first, arguments[1:])
+    if name not in COMMANDS:
+        suggestion = did_you_mean(name, COMMANDS)
+        raise UsageError(f"unknown command '{name}'{suggestion}; known are {', '.join(COMMANDS)}")
+    command = COMMANDS[name]
+    parser = Parser(prog=f"poolclient {name}", description=command.__doc__, allow_abbrev=False)
+    command.add_arguments(parser)
+    return asyncio.run(_until_signalled(name, parser.parse(rest)))
+
+
+async def _until_signalled(name: str, options: argparse.Namespace) -> int:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    running = asyncio.ensure_future(COMMANDS[name].main(options, stop))
+
+    def on_signal() -> None:
+        stop.set()
+        loop.call_later(GRACE_SECONDS.get(name, 0), running.cancel)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, on_signal)
+    await asyncio.wait([running])
+    return 0 if running.cancelled() else running.result()

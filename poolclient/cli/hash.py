@@ -1,0 +1,41 @@
+"""Hash block headers on a device, and print one digest per line."""
+
+import argparse
+import asyncio
+
+from poolclient.algorithms.family import HEADER_SIZE
+from poolclient.cli.arguments import Parser, settings_from
+from poolclient.cli.output import progress_bar
+from poolclient.core.errors import UsageError
+from poolclient.devices.oneoff import hash_on_device
+from poolclient.devices.process import choose_devices
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_algorithm()
+    parser.add_devices()
+    parser.add_argument("inputs", metavar="HEX", nargs="+", help="an 80-byte header")
+
+
+def read_input(number: int, text: str) -> bytes:
+    try:
+        data = bytes.fromhex(text.strip().lower().removeprefix("0x"))
+    except ValueError:
+        raise UsageError(f"input {number} is not pairs of hex digits: '{text[:200]}'") from None
+    if len(data) != HEADER_SIZE:
+        raise UsageError(f"input {number} has {len(data)} bytes, but a header has {HEADER_SIZE}")
+    return data
+
+
+async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
+    settings = settings_from(options)
+    algorithm = settings.require_algorithm()
+    inputs = [read_input(number, text) for number, text in enumerate(options.inputs, 1)]
+    device, *_ = await choose_devices(settings.devices)
+    digests = []
+    with progress_bar(f"{algorithm} on {device}", len(inputs)) as show:
+        async for digest in hash_on_device(device, settings.devices.threads, algorithm, inputs):
+            digests.append(digest.hex())
+            show(len(digests))
+    print(*digests, sep="\n")
+    return 0

@@ -1,0 +1,69 @@
+"""Logs, tables and progress: decorated on a terminal, plain flushed lines anywhere else."""
+
+import contextlib
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TextIO
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from poolclient.core.text import printable
+
+LONGEST_ENTRY = 2**21
+COLOURS = {logging.WARNING: "33", logging.ERROR: "31", logging.DEBUG: "2"}
+
+
+class _Lines(logging.Handler):
+    """One line for each entry, whatever is in it."""
+
+    def __init__(self, stream: Callable[[], TextIO]) -> None:
+        super().__init__()
+        self._stream = stream
+        self.setFormatter(
+            logging.Formatter("%(asctime)s %(label)s%(message)s", "%Y-%m-%d %H:%M:%S")
+        )
+
+    def emit(self, record: logging.LogRecord) -> None:
+        record.label = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        stream, line = self._stream(), printable(self.format(record), LONGEST_ENTRY)
+        if record.levelno in COLOURS and stream.isatty():
+            line = f"\x1b[{COLOURS[record.levelno]}m{line}\x1b[0m"
+        with contextlib.suppress(OSError):  # A full disk or a closed pipe must not stop mining.
+            print(line, file=stream, flush=True)
+
+
+def start_logging(*, to_stderr: bool = False, protocol_dump: bool = False) -> None:
+    # Looked up at each line, because a progress bar replaces the stream to print above itself.
+    handler = _Lines(lambda: sys.stderr if to_stderr else sys.stdout)
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger("poolclient").setLevel(logging.INFO)
+    logging.getLogger("poolclient.wire").setLevel(logging.DEBUG if protocol_dump else logging.INFO)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 1000)
+    with console.capture() as captured:
+        console.print(table)
+    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n")
+
+
+@contextlib.contextmanager
+def progress_bar(description: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes how much is done. It shows only on a terminal."""
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    console = Console(stderr=True)
+    hidden = not sys.stderr.isatty()
+    with Progress(
+        *columns, console=console, transient=True, disable=hidden, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done: bar.update(task, total=total, completed=done)

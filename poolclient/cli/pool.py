@@ -1,0 +1,71 @@
+"""Run the built-in pool alone: it judges any miner's shares strictly, and pays nothing."""
+
+import argparse
+import asyncio
+import json
+import logging
+from decimal import Decimal
+
+from poolclient.algorithms import family_of, parse_algorithm
+from poolclient.cli.arguments import Parser, number_from
+from poolclient.cli.output import start_logging
+from poolclient.config.values import parse_listen
+from poolclient.core.text import format_rate
+from poolclient.testpool.account import Code
+from poolclient.testpool.server import StratumPool, difficulty_for
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_algorithm(default="scrypt")
+    parser.add_argument(
+        "--listen", metavar="HOST:PORT", default="127.0.0.1:3333", help="(default: %(default)s)"
+    )
+    parser.add_argument(
+        "--difficulty",
+        metavar="D",
+        type=number_from(1e-15, 1e15),
+        help="(default: about a share a second from one CPU core)",
+    )
+    parser.add_argument(
+        "--job-interval",
+        metavar="S",
+        type=number_from(0.001),
+        default=30,
+        help="seconds between clean jobs (default: 30)",
+    )
+    parser.add_argument(
+        "--extranonce2-size",
+        metavar="BYTES",
+        type=number_from(0, 32, whole=True),
+        default=4,
+        help="(default: 4)",
+    )
+    parser.add_argument(
+        "--json", action="store_true", help="log to standard error, and print the tally as JSON"
+    )
+
+
+async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
+    algorithm, listen = parse_algorithm(options.algorithm), parse_listen(options.listen)
+    one_a_second = difficulty_for(algorithm, family_of(algorithm).cpu_rate(algorithm))
+    difficulty = Decimal(repr(options.difficulty)) if options.difficulty else one_a_second
+    start_logging(to_stderr=options.json)
+
+    pool = StratumPool(algorithm, difficulty, options.job_interval, options.extranonce2_size)
+    async with pool.listening(listen) as address:
+        log.info(
+            "listening on stratum+tcp://%s for %s at difficulty %g", address, algorithm, difficulty
+        )
+        await stop.wait()
+
+    tally = pool.tally
+    counts = {"accepted": tally.accepted} | {
+        code.name.lower(): tally.refused[code] for code in Code
+    }
+    listed = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
+    log.info("shares: %s; accepted work implies %s", listed, format_rate(tally.hashrate))
+    if options.json:
+        print(json.dumps(counts | {"accepted_hashes": tally.work, "hashrate": tally.hashrate}))
+    return 0

@@ -1,0 +1,65 @@
+"""Show a running daemon's status."""
+
+import argparse
+import asyncio
+
+import aiohttp
+from pydantic import ValidationError
+
+from poolclient.cli.arguments import Parser, settings_from
+from poolclient.cli.output import print_table
+from poolclient.config.values import Address
+from poolclient.core.errors import FatalError, UsageError
+from poolclient.core.text import format_duration, format_rate, printable
+from poolclient.status.http import STATUS_ROUTE
+from poolclient.status.journal import describe_rates, describe_shares
+from poolclient.status.snapshot import Snapshot
+
+TIMEOUT = aiohttp.ClientTimeout(total=5)
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_http()
+    parser.add_config()
+    parser.add_argument("--json", action="store_true", help="print the whole snapshot as JSON")
+
+
+async def fetch(address: Address) -> Snapshot:
+    url = f"http://{address}{STATUS_ROUTE}"
+    try:
+        async with aiohttp.request("GET", url, timeout=TIMEOUT, allow_redirects=False) as response:
+            return Snapshot.model_validate_json(await response.read())
+    except (aiohttp.ClientError, TimeoutError):
+        raise FatalError(f"no daemon answers at {address}; --http names another address") from None
+    except ValidationError:
+        raise FatalError(f"what answers at {address} is not poolclient") from None
+
+
+async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
+    address = settings_from(options).http.listen
+    if address is None:
+        raise UsageError("status comes over HTTP, which these settings turn off")
+    now = await fetch(address)
+    if options.json:
+        print(now.model_dump_json(indent=2))
+        return 0
+
+    state = f"{now.state} ({now.reason})" if now.reason else now.state
+    print(printable(f"poolclient '{now.name}', up {format_duration(now.uptime)}: {state}", 1000))
+    print(f"rate    {describe_rates(now)}\nshares  {describe_shares(now)}\n")
+    print_table(
+        ("pool", "algorithm", "state", "difficulty", "accepted"),
+        [
+            (p.url, p.algorithm, p.error or p.state, f"{p.difficulty or 0:g}", p.shares.accepted)
+            for p in now.pools
+        ],
+    )
+    print()
+    print_table(
+        ("device", "state", "rate", "hardware errors"),
+        [
+            (f"{d.number} {d.name}", d.error or d.state, format_rate(d.hashrate), d.hardware_errors)
+            for d in now.devices
+        ],
+    )
+    return 0

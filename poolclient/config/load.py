@@ -1,0 +1,160 @@
+"""Layers flags over environment variables over a TOML file.
+
+Each layer is first flattened to {("pools", 0, "url"): value}. That makes overriding a dictionary
+update, and lets an error name the very flag, variable or key that the user wrote.
+"""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from poolclient.config import settings
+from poolclient.config.settings import Settings, read_text
+from poolclient.core.errors import UsageError
+from poolclient.core.text import did_you_mean
+
+Key = tuple[str | int, ...]
+
+PREFIX = "POOLCLIENT_"
+# Kubernetes sets these in every pod, for a Service whose name begins with ours.
+NOT_OURS = re.compile(r"POOLCLIENT_([A-Z0-9]+_)*(SERVICE_(HOST|PORT.*)|PORT(_\d+_.*)?)")
+SECTIONS: dict[str, type[settings.Section]] = {
+    "pools": settings.PoolSettings,
+    "devices": settings.DeviceSettings,
+    "http": settings.HttpSettings,
+    "log": settings.LogSettings,
+}
+PLAIN_KEYS = [name for name in Settings.model_fields if name not in SECTIONS]
+
+
+@dataclass(frozen=True)
+class Given:
+    value: object
+    origin: str
+    """The flag, the variable, or the file and key."""
+
+
+def load_settings(
+    file: Path | None, environment: Mapping[str, str], flags: Mapping[Key, Given]
+) -> Settings:
+    given = dict(_from_file(file)) if file else {}
+    if ("pools", 0, "url") in flags:  # One pool's login must not be sent to another.
+        given = {key: item for key, item in given.items() if key[0] != "pools"}
+    variables = dict(_from_environment(environment))
+    for layer in (variables, _spread_over_pools(flags, [*given, *variables, *flags])):
+        for key in layer:
+            if key[-1] in ("password", "password_file"):  # Either overrides both.
+                given.pop((*key[:-1], "password"), None)
+                given.pop((*key[:-1], "password_file"), None)
+        given |= layer
+    try:
+        return Settings.model_validate(_nest(given))
+    except ValidationError as error:
+        raise UsageError(_explain(error.errors()[0], given)) from None
+
+
+def _spread_over_pools(flags: Mapping[Key, Given], keys: list[Key]) -> dict[Key, Given]:
+    """A flag keyed ("pools", "*", name) sets that for every pool."""
+    pools = {key[1] for key in keys if key[0] == "pools"} - {"*"}
+    spread: dict[Key, Given] = {}
+    for key, item in flags.items():
+        spread |= {("pools", index, key[2]): item for index in pools} if "*" in key else {key: item}
+    return spread
+
+
+def _from_file(path: Path) -> Iterator[tuple[Key, Given]]:
+    text = read_text(path)
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}{_syntax_hint(text, error)}") from None
+
+    for name, content in document.items():
+        if name not in SECTIONS:
+            yield _checked((name,), Given(content, f"{path}: {name}"))
+            continue
+        tables = content if isinstance(content, list) and name == "pools" else [content]
+        for index, table in enumerate(tables):
+            if not isinstance(table, dict):
+                header = "[[pools]]" if name == "pools" else f"[{name}]"
+                raise UsageError(f"{path}: '{name}' must be a table that begins with {header}")
+            section: Key = (name, index) if name == "pools" else (name,)
+            for field, value in table.items():
+                if field == "password_file" and isinstance(value, str):
+                    value = path.parent / Path(value).expanduser()
+                key = (*section, field)
+                yield _checked(key, Given(value, f"{path}: {_spell(key)}"))
+
+
+def _syntax_hint(text: str, error: Exception) -> str:
+    """Names the usual slips without repeating the line, which may hold a password."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    if re.search("[\u2018\u2019\u201c\u201d]", line):
+        return '; it has curly quotes where straight ones (") belong'
+    if "\u00a0" in line:
+        return "; it has a no-break space where a plain one belongs"
+    if re.match(r"\s*[\w.-]+\s*=\s*[^\s\"'\[]", line) and "overwrite" not in str(error):
+        return "; text needs quotes, true and false are lower case, and decimals take a point"
+    return ""
+
+
+def _from_environment(environment: Mapping[str, str]) -> Iterator[tuple[Key, Given]]:
+    for name, value in environment.items():
+        if not name.startswith(PREFIX) or NOT_OURS.fullmatch(name) or not value:
+            continue
+        parts = name.removeprefix(PREFIX).lower().split("__")
+        key: Key = tuple(int(part) if re.fullmatch("[0-9]{1,3}", part) else part for part in parts)
+        if key[0] == "pools" and len(key) == 2:
+            key = ("pools", 0, key[1])
+        yield _checked(key, Given(value, name))
+
+
+def _checked(key: Key, item: Given) -> tuple[Key, Given]:
+    index = key[1] if len(key) > 1 and isinstance(key[1], int) else 0
+    known: list[Key] = [(name,) for name in PLAIN_KEYS]
+    for name, section in SECTIONS.items():
+        prefix: Key = (name, index) if name == "pools" else (name,)
+        known += [(*prefix, field) for field in section.model_fields]
+    if key in known:
+        return key, item
+
+    elsewhere = [_spell(other) for other in known if other[-1] == key[-1]]
+    suggestion = (
+        f" (did you mean '{elsewhere[0]}'?)"
+        if elsewhere
+        else did_you_mean(_spell(key), [*map(_spell, known), *SECTIONS])
+    )
+    raise UsageError(f"{item.origin}: unknown setting{suggestion}")
+
+
+def _spell(key: Key) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)[1:]
+
+
+def _nest(given: Mapping[Key, Given]) -> dict[str | int, Any]:
+    tree: dict[str | int, Any] = {}
+    for (*parents, name), item in given.items():
+        branch = tree
+        for parent in parents:
+            branch = branch.setdefault(parent, {})
+        branch[name] = item.value
+    pools = tree.get("pools", {})
+    tree["pools"] = [pools.get(index, {}) for index in range(max(pools, default=-1) + 1)]
+    return tree
+
+
+def _explain(error: ErrorDetails, given: Mapping[Key, Given]) -> str:
+    key = error["loc"]
+    origin = given[key].origin if key in given else _spell(key)
+    if error["type"] == "missing":
+        return f"{origin} is missing"
+    if error["type"] == "value_error":  # Our own words, which name the value if it is no secret.
+        return f"{origin}: {error['ctx']['error']}"
+    return f"{origin}: {error['msg'].removeprefix('Input ')}, not {error['input']!r}"

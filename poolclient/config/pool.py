@@ -1,0 +1,30 @@
+"""One pool, as its source sees it."""
+
+import json
+from dataclasses import dataclass, field
+
+from poolclient.config.values import PoolUrl
+from poolclient.core.algorithm import Algorithm
+from poolclient.core.text import printable
+
+DEFAULT_PASSWORD = "x"
+SHORTEST_SECRET = 4
+"""Shorter passwords are placeholders, and hiding every x would garble the log."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    """All that a source needs, with every default applied."""
+
+    url: PoolUrl
+    algorithm: Algorithm
+    user: str
+    password: str = field(default=DEFAULT_PASSWORD, repr=False)
+    extranonce_subscribe: bool = False
+
+    def quote(self, text: str, limit: int = 300) -> str:
+        """Text from this pool, made safe to show even if it repeats the password."""
+        if len(self.password) >= SHORTEST_SECRET:
+            for spelling in (self.password, json.dumps(self.password)[1:-1]):
+                text = text.replace(spelling, "***")
+        return printable(text, limit)

@@ -1,0 +1,108 @@
+"""Uses of the devices that need no pool: hashing given inputs, and measuring speed."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from poolclient.algorithms import family_of
+from poolclient.algorithms.family import NONCE_OFFSET
+from poolclient.core.algorithm import Algorithm
+from poolclient.core.errors import FatalError
+from poolclient.core.goal import EASIEST, Target
+from poolclient.core.job import Job, Message, Share
+from poolclient.core.ledger import DeviceState, Ledger
+from poolclient.devices import messages
+from poolclient.devices.info import DeviceInfo
+from poolclient.devices.process import device_process
+from poolclient.devices.rig import Rig
+
+WARM_UP_SECONDS = 1
+GPU_IN_CORES = 256
+
+
+async def hash_on_device(
+    device: DeviceInfo, threads: int | None, algorithm: Algorithm, inputs: Sequence[bytes]
+) -> AsyncIterator[bytes]:
+    async with device_process(threads) as process:
+        for command in (messages.Open(device), messages.Prepare(algorithm)):
+            process.send(command)
+        await process.receive()
+        for data in inputs:
+            process.send(messages.Hash(data))
+            if isinstance(digest := await process.receive(), messages.Digest):
+                yield digest.value
+
+
+@dataclass(frozen=True)
+class Measurement:
+    algorithm: str
+    device: str
+    number: int
+    hashrate: float
+    seconds: float
+    checked_hits: int
+    hardware_errors: int
+
+
+@dataclass(frozen=True)
+class _RandomHeaders:
+    seed: bytes
+    count: int = 2**64
+
+    def message(self, index: int) -> Message:
+        return Message(self.seed + index.to_bytes(8, "little") + bytes(4), NONCE_OFFSET)
+
+
+async def measure(
+    devices: Sequence[DeviceInfo],
+    threads: int | None,
+    algorithm: Algorithm,
+    seconds: float,
+    on_progress: Callable[[float], None],
+) -> list[Measurement]:
+    """Mines a made-up job on all the devices at once, at a difficulty that gives a few hits."""
+    ledger, shares = Ledger(), list[Share]()
+    rig = Rig(devices, threads, algorithm, ledger, shares.append)
+    cores = sum(GPU_IN_CORES if d.kind == "gpu" else d.compute_units for d in devices)
+    goal = Target(EASIEST // max(1, round(family_of(algorithm).cpu_rate(algorithm) * cores / 2)))
+    template = _RandomHeaders(os.urandom(NONCE_OFFSET - 8))
+    rig.switch(Job("bench", algorithm, template, goal, Fraction(1)))
+    mining = asyncio.create_task(rig.run())
+
+    async def pause(duration: float) -> None:
+        if (await asyncio.wait([mining], timeout=duration))[0]:
+            mining.result()
+
+    try:
+        while any(device.state is DeviceState.PREPARING for device in ledger.devices):
+            await pause(0.05)
+        await pause(WARM_UP_SECONDS)
+        before = [(device.hashes.total, device.hashes.updated) for device in ledger.devices]
+        start = time.monotonic()
+        while (elapsed := time.monotonic() - start) < seconds:
+            on_progress(elapsed)
+            await pause(min(0.2, seconds - elapsed))
+    finally:
+        mining.cancel()
+        await asyncio.wait([mining])
+
+    results = []
+    for device, (hashes, since) in zip(ledger.devices, before, strict=True):
+        if device.error:
+            raise FatalError(f"device {device.number} failed: {device.error}")
+        span = device.hashes.updated - since  # From the end of one launch to the end of another.
+        results.append(
+            Measurement(
+                algorithm=algorithm.name,
+                device=device.name,
+                number=device.number,
+                hashrate=(device.hashes.total - hashes) / span if span else 0.0,
+                seconds=span,
+                checked_hits=sum(share.device == device.number for share in shares),
+                hardware_errors=device.hardware_errors,
+            )
+        )
+    return results

@@ -1,0 +1,96 @@
+"""The daemon's handle on a device process.
+
+The daemon never calls OpenCL itself, not even to list devices, and never blocks on a process:
+a driver that hangs or crashes then costs one device and nothing more.
+"""
+
+import asyncio
+import contextlib
+import os
+import pickle
+import signal
+import socket
+import sys
+from collections.abc import AsyncIterator
+from typing import cast
+
+from poolclient.config.settings import DeviceSettings
+from poolclient.core.errors import FatalError, UsageError
+from poolclient.devices import messages
+from poolclient.devices.info import DeviceInfo, select_devices
+
+THREAD_LIMITS = ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT", "CL_CONFIG_CPU_TBB_NUM_WORKERS")
+DISCOVERY_SECONDS = 60
+EXIT_SECONDS = 2
+
+
+class DeviceProcess:
+    def __init__(
+        self,
+        process: asyncio.subprocess.Process,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+    ) -> None:
+        self._process, self._reader, self._writer = process, reader, writer
+        self.pid = process.pid
+
+    def send(self, command: messages.Command) -> None:
+        if not self._writer.is_closing():
+            self._writer.write(messages.frame(command))
+
+    async def receive(self) -> messages.Report:
+        """The next report. A fault, or the end of the process, is raised."""
+        try:
+            (length,) = messages.LENGTH.unpack(await self._reader.readexactly(messages.LENGTH.size))
+            report = cast(messages.Report, pickle.loads(await self._reader.readexactly(length)))
+        except (asyncio.IncompleteReadError, ConnectionError):
+            status = await self._process.wait()
+            how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+            raise FatalError(f"the OpenCL process ended unexpectedly ({how})") from None
+        if isinstance(report, messages.Fault):
+            raise (UsageError if report.misconfigured else FatalError)(report.reason)
+        return report
+
+
+@contextlib.asynccontextmanager
+async def device_process(threads: int | None = None) -> AsyncIterator[DeviceProcess]:
+    # It has no use for our settings, among which there may be secrets.
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("POOLCLIENT_")}
+    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+    environment["OPENBLAS_NUM_THREADS"] = "1"  # Or importing numpy starts one for every core.
+    if threads:
+        environment |= dict.fromkeys(THREAD_LIMITS, str(threads))
+
+    ours, theirs = socket.socketpair()
+    reader, writer = await asyncio.open_connection(sock=ours)
+    with contextlib.closing(writer):
+        with theirs:
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", "poolclient.devices.opencl"),
+                *(str(theirs.fileno()), str(os.getpid())),
+                pass_fds=[theirs.fileno()],
+                env=environment,
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=sys.__stderr__,  # What a driver prints must not mix with our results.
+                start_new_session=True,  # Ctrl-C is for the daemon.
+            )
+        try:
+            yield DeviceProcess(process, reader, writer)
+        finally:
+            with contextlib.suppress(ProcessLookupError, TimeoutError):
+                process.kill()
+                await asyncio.wait_for(process.wait(), EXIT_SECONDS)
+
+
+async def discover_devices(threads: int | None = None) -> tuple[DeviceInfo, ...]:
+    async with device_process(threads) as process:
+        process.send(messages.Discover())
+        try:
+            found = await asyncio.wait_for(process.receive(), DISCOVERY_SECONDS)
+        except TimeoutError:
+            raise FatalError(f"an OpenCL driver did not answer in {DISCOVERY_SECONDS} s") from None
+        return cast(messages.Found, found).devices
+
+
+async def choose_devices(settings: DeviceSettings) -> list[DeviceInfo]:
+    return select_devices(await discover_devices(settings.threads), settings.select)

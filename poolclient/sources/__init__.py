@@ -1,0 +1,1 @@
+"""Where jobs come from and shares go."""

@@ -1,0 +1,1 @@
+"""Stratum V1 as Bitcoin and its relatives speak it."""

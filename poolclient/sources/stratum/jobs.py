@@ -1,0 +1,111 @@
+"""The jobs of one connection, and the terms on which each was given.
+
+A change of difficulty or extranonce applies from the next job; jobs already given keep theirs.
+There is one exception. A pool that sends its first job just ahead of its first difficulty means
+that difficulty for it, not the default of 1.
+"""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from poolclient.algorithms import family_of
+from poolclient.core.algorithm import Algorithm
+from poolclient.core.goal import Target
+from poolclient.core.job import Job, Share
+from poolclient.sources.stratum.messages import Extranonce, Notify
+from poolclient.sources.stratum.template import CoinbaseTemplate
+
+REMEMBERED_JOBS = 32
+OPENING_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """A notification, with the terms that stood when it came."""
+
+    notify: Notify
+    difficulty: Fraction | None
+    extranonce: Extranonce | None
+    time: float
+
+
+class JobBook:
+    def __init__(self, algorithm: Algorithm) -> None:
+        self._algorithm = algorithm
+        self._difficulty: Fraction | None = None
+        self._extranonce: Extranonce | None = None
+        self._offer: _Offer | None = None
+        self._offer_is_new = False
+        self._live: dict[str, tuple[Job, CoinbaseTemplate, str | int]] = {}
+        self.current: Job | None = None
+
+    def subscribed(self, extranonce: Extranonce) -> None:
+        """The answer to subscribe may come after a job, and after a newer extranonce."""
+        self._extranonce = self._extranonce or extranonce
+        if self._offer and self._offer.extranonce is None:
+            self._offer = replace(self._offer, extranonce=extranonce)
+
+    def set_extranonce(self, extranonce: Extranonce) -> None:
+        self._extranonce = extranonce
+
+    def set_difficulty(self, difficulty: Fraction, now: float) -> None:
+        offer = self._offer
+        opening = offer and (self.current is None or now - offer.time < OPENING_SECONDS)
+        if offer and opening and self._difficulty is None:
+            self._offer, self._offer_is_new = replace(offer, difficulty=difficulty), True
+        self._difficulty = difficulty
+
+    def notify(self, notify: Notify, now: float) -> None:
+        self._offer = _Offer(notify, self._difficulty, self._extranonce, now)
+        self._offer_is_new = True
+
+    def next_job(self) -> Job | None:
+        """The job to move to, if there is a new one."""
+        offer, before = self._offer, self.current
+        if not (self._offer_is_new and offer and offer.extranonce):
+            return None
+        self._offer_is_new = False
+        notify, difficulty = offer.notify, offer.difficulty or Fraction(1)
+        template = CoinbaseTemplate(
+            version=notify.version,
+            previous=notify.previous,
+            before=notify.coinb1 + offer.extranonce.extranonce1,
+            extranonce2_size=offer.extranonce.extranonce2_size,
+            after=notify.coinb2,
+            branches=notify.branches,
+            time=notify.ntime,
+            bits=notify.nbits,
+        )
+        job = Job(
+            id=str(notify.job_id),
+            algorithm=self._algorithm,
+            template=template,
+            goal=Target.from_difficulty(difficulty, family_of(self._algorithm).difficulty_one),
+            difficulty=difficulty,
+            network_goal=Target.from_bits(notify.nbits),
+            tip=template.previous,
+            clean=notify.clean or before is None or before.tip != template.previous,
+        )
+        if job.clean:
+            self._live.clear()
+        self._live.pop(job.id, None)
+        self._live[job.id] = job, template, notify.job_id
+        if len(self._live) > REMEMBERED_JOBS:
+            del self._live[next(iter(self._live))]
+        self.current = job
+        return None if before and job == replace(before, clean=job.clean) else job
+
+    def submission(self, share: Share) -> list[str | int] | None:
+        """The parameters of mining.submit after the user, or None if the pool would refuse it.
+
+        An id may have been given again for other work or at another difficulty, so the share is
+        held against what its id means now.
+        """
+        if share.job.id not in self._live:
+            return None
+        job, template, job_id = self._live[share.job.id]
+        same_work = (job.algorithm, template) == (share.job.algorithm, share.job.template)
+        if not (same_work and job.goal.met_by(share.digest)):
+            return None
+        extranonce2, time = template.choices(share.index)
+        return [job_id, extranonce2.hex(), f"{time:08x}", f"{share.nonce:08x}"]

@@ -1,0 +1,1 @@
+"""The snapshot, and the outputs that render it."""

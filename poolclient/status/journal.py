@@ -1,0 +1,65 @@
+"""The log's account of mining: jobs, shares, rates and the closing summary."""
+
+import logging
+
+from poolclient.core.job import Fate, Job, Outcome
+from poolclient.core.text import format_duration, format_rate, printable
+from poolclient.status.snapshot import Snapshot, State
+
+log = logging.getLogger(__name__)
+
+DISCARDS_PER_REPORT = 30
+
+
+def describe_shares(snapshot: Snapshot) -> str:
+    counts = snapshot.shares.model_dump()
+    return ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
+
+
+def describe_rates(snapshot: Snapshot) -> str:
+    rates = snapshot.hashrates
+    return (
+        f"{format_rate(rates.last_10s)} (10 s), {format_rate(rates.last_1m)} (1 min), "
+        f"{format_rate(rates.last_15m)} (15 min), {format_rate(rates.accepted)} by accepted shares"
+    )
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._discards = 0
+
+    def job(self, job: Job) -> None:
+        voids = ", earlier jobs are void" if job.clean else ""
+        log.info("job %s: difficulty %.6g%s", printable(job.id), job.difficulty, voids)
+
+    def outcome(self, outcome: Outcome, accepted: int) -> None:
+        share, fate = outcome.share, outcome.fate
+        if fate is Fate.DISCARDED:  # A flood of these would bury the rest. All are still counted.
+            self._discards += 1
+            if self._discards > DISCARDS_PER_REPORT and not share.precious:
+                return
+        log.log(
+            logging.INFO if fate in (Fate.ACCEPTED, Fate.DISCARDED) else logging.WARNING,
+            "share %s%s%s (job %s, device %d, nonce %08x%s)",
+            fate,
+            "" if outcome.delay is None else f" in {outcome.delay * 1000:.0f} ms",
+            f": {outcome.reason}" if outcome.reason else f", {accepted} so far",
+            printable(share.job.id),
+            share.device,
+            share.nonce,
+            f", block {share.digest[::-1].hex()}" if share.is_block else "",
+        )
+
+    def report(self, snapshot: Snapshot) -> None:
+        self._discards = 0
+        if snapshot.state is State.MINING:
+            log.info("rate %s; shares: %s", describe_rates(snapshot), describe_shares(snapshot))
+        else:
+            log.info("not mining: %s", snapshot.reason)
+
+    def summary(self, snapshot: Snapshot) -> None:
+        blocks = f"; {snapshot.blocks} met the network's target" if snapshot.blocks else ""
+        log.info(
+            "stopped after %s at %s", format_duration(snapshot.uptime), describe_rates(snapshot)
+        )
+        log.info("shares: %s%s", describe_shares(snapshot), blocks)

@@ -1,0 +1,164 @@
+"""All that is known about the daemon now. Every status output renders this and nothing else.
+
+Its JSON form is public: fields may be added, but none is renamed, removed or given a new meaning.
+"""
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+from poolclient import __version__
+from poolclient.core.job import Fate
+from poolclient.core.ledger import DeviceRecord, DeviceState, Ledger, PoolRecord, PoolState
+from poolclient.core.meter import LONGEST_WINDOW
+from poolclient.core.text import printable
+
+
+class State(StrEnum):
+    STARTING = "starting"
+    CONNECTING = "connecting"
+    MINING = "mining"
+    IDLE = "idle"
+
+
+class Rates(BaseModel):
+    """Hashes a second."""
+
+    last_10s: float
+    last_1m: float
+    last_15m: float
+
+
+class TotalRates(Rates):
+    accepted: float
+    """What the shares accepted in the last 15 minutes imply."""
+
+
+class Shares(BaseModel):
+    accepted: int
+    rejected: int
+    stale: int
+    discarded: int
+    unanswered: int
+
+
+class TotalShares(Shares):
+    hardware_errors: int
+
+
+class PoolStatus(BaseModel):
+    url: str
+    user: str
+    algorithm: str
+    state: PoolState
+    error: str | None
+    job: str | None
+    difficulty: float | None
+    connections: int
+    last_delay: float | None
+    shares: Shares
+
+
+class DeviceStatus(BaseModel):
+    number: int
+    name: str
+    state: DeviceState
+    error: str | None
+    pid: int | None
+    hashrate: float
+    hashrates: Rates
+    hashes: int
+    hardware_errors: int
+
+
+class Snapshot(BaseModel):
+    name: str
+    version: str
+    uptime: float
+    state: State
+    reason: str | None
+    """Why it is not mining."""
+    hashrate: float
+    hashrates: TotalRates
+    hashes: int
+    accepted_hashes: int
+    shares: TotalShares
+    blocks: int
+    pools: list[PoolStatus]
+    devices: list[DeviceStatus]
+
+
+def take_snapshot(ledger: Ledger, name: str, started: float, now: float) -> Snapshot:
+    state, reason = _state(ledger)
+    rates = _rates(ledger.devices, now)
+    errors = sum(device.hardware_errors for device in ledger.devices)
+    return Snapshot(
+        name=name,
+        version=__version__,
+        uptime=now - started,
+        state=state,
+        reason=reason,
+        hashrate=rates["last_10s"],
+        hashrates=TotalRates(**rates, accepted=ledger.accepted_work.rate(LONGEST_WINDOW, now)),
+        hashes=round(sum(device.hashes.total for device in ledger.devices)),
+        accepted_hashes=round(ledger.accepted_work.total),
+        shares=TotalShares(**_counts(ledger.fates), hardware_errors=errors),
+        blocks=ledger.blocks,
+        pools=[_pool(pool) for pool in ledger.pools],
+        devices=[_device(device, now) for device in ledger.devices],
+    )
+
+
+def _state(ledger: Ledger) -> tuple[State, str | None]:
+    if all(pool.state is not PoolState.CONNECTED for pool in ledger.pools):
+        errors = "; ".join(f"{pool.url}: {pool.error}" for pool in ledger.pools if pool.error)
+        return State.CONNECTING, errors or "no pool has sent a job yet"
+    devices = {device.state for device in ledger.devices}
+    if DeviceState.MINING in devices:
+        return State.MINING, None
+    if DeviceState.PREPARING in devices:
+        return State.STARTING, "the devices are building and testing their kernels"
+    return State.IDLE, "the job has no nonces left"
+
+
+def _rates(devices: Sequence[DeviceRecord], now: float) -> dict[str, float]:
+    windows = {"last_10s": 10, "last_1m": 60, "last_15m": LONGEST_WINDOW}
+    return {
+        name: sum(device.hashes.rate(window, now) for device in devices)
+        for name, window in windows.items()
+    }
+
+
+def _counts(fates: Mapping[Fate, int]) -> dict[str, int]:
+    return {fate.value: fates.get(fate, 0) for fate in Fate}
+
+
+def _pool(pool: PoolRecord) -> PoolStatus:
+    return PoolStatus(
+        url=pool.url,
+        user=printable(pool.user),
+        algorithm=pool.algorithm.name,
+        state=pool.state,
+        error=pool.error,
+        job=printable(pool.job.id) if pool.job else None,
+        difficulty=float(pool.job.difficulty) if pool.job else None,
+        connections=pool.connections,
+        last_delay=pool.delay,
+        shares=Shares(**_counts(pool.fates)),
+    )
+
+
+def _device(device: DeviceRecord, now: float) -> DeviceStatus:
+    rates = Rates(**_rates([device], now))
+    return DeviceStatus(
+        number=device.number,
+        name=device.name,
+        state=device.state,
+        error=device.error,
+        pid=device.pid,
+        hashrate=rates.last_10s,
+        hashrates=rates,
+        hashes=round(device.hashes.total),
+        hardware_errors=device.hardware_errors,
+    )

@@ -1,0 +1,32 @@
+"""Small values for tests to start from."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from poolclient.algorithms import parse_algorithm
+from poolclient.core.goal import Target
+from poolclient.core.job import Job, Message
+
+SCRYPT, SHA256D = parse_algorithm("scrypt"), parse_algorithm("sha256d")
+
+
+@dataclass(frozen=True)
+class Counting:
+    """Messages that hold `start`, `start` + 1, and so on."""
+
+    start: int = 0
+    count: int = 3
+
+    def message(self, index):
+        return Message((self.start + index).to_bytes(76, "little") + bytes(4), 76)
+
+
+def make_job(**changes):
+    fields = {
+        "id": "1",
+        "algorithm": SHA256D,
+        "template": Counting(),
+        "goal": Target(2**256 - 1),
+        "difficulty": Fraction(1),
+    }
+    return Job(**fields | changes)

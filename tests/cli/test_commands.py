@@ -1,0 +1,75 @@
+import json
+import socket
+
+import pytest
+
+from tests.known import blocks_of
+
+LOGIN = "-a scrypt -o 127.0.0.1:1 -u me"
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("", "no pool"),
+        ("dmeo", "did you mean 'demo'"),
+        (f"{LOGIN} --thread=hunter2", "unknown option '--thread' (did you mean '--threads'?)"),
+        (f"{LOGIN} -p two hunter2", "argument 9 belongs to no option"),
+        (f"{LOGIN} -a scrpyt", "did you mean 'scrypt'"),
+        (f"{LOGIN} --device 99", "there is no device '99'"),
+        (f"{LOGIN} --shares 0", "'0' is not a whole number"),
+        (f"{LOGIN} --time-limit nan", "'nan' is not a number"),
+        ("-a scrypt -o 127.0.0.1 -u me", "-o: '127.0.0.1' has no port"),
+        ("-a scrypt -o 127.0.0.1:1", "no user"),
+        ("-o 127.0.0.1:1 -u me", "no algorithm"),
+        ("-c missing.toml", "cannot read missing.toml: No such file"),
+        ("hash -a scrypt 00ff", "has 2 bytes"),
+        ("hash -a scrypt xyz", "not pairs of hex digits"),
+    ],
+)
+async def test_a_wrong_command_line_exits_2_and_names_the_cause(programs, line, complaint):
+    result = await programs.run(*line.split())
+    assert result.code == 2
+    assert complaint in result.err
+    assert "hunter2" not in result.err
+
+
+@pytest.mark.parametrize("algorithm", ["scrypt", "sha256d"])
+async def test_hash_prints_real_blocks_digests_in_their_own_byte_order(programs, algorithm):
+    blocks = blocks_of(algorithm)
+    result = await programs.run("hash", "-a", algorithm, *(block["header"] for block in blocks))
+    assert result.out.split() == [bytes.fromhex(b["pow_hash"])[::-1].hex() for b in blocks]
+
+
+@pytest.mark.parametrize("algorithm", ["scrypt", "sha256d"])
+async def test_the_demo_ends_with_accepted_shares(programs, algorithm):
+    result = await programs.run("demo", "-a", algorithm, "--shares", 3, "--http", "off")
+    assert result.code == 0
+    assert result.out.count("share accepted in") >= 3
+    assert " 0 rejected" in result.out
+
+
+async def test_bench_prints_nothing_but_json(programs):
+    result = await programs.run("bench", "-a", "SCRYPT", "--seconds", 2, "--json")
+    first, *_ = json.loads(result.out)
+    assert (result.code, first["algorithm"], first["hardware_errors"]) == (0, "scrypt", 0)
+    assert first["hashrate"] > 0
+    assert first["device"] in (await programs.run("devices")).out
+
+
+async def test_the_pool_command_counts_what_the_miner_counts(programs):
+    pool = await programs.start("pool", "--listen", "127.0.0.1:0", "--difficulty", 0.02, "--json")
+    miner = await programs.mine((await pool.logs(r"listening on (\S+)"))[1], "--shares", 5)
+    assert await miner.ended() == 0
+    assert await pool.stop() == 0
+    counts = await miner.logs(r"shares: (\d+) accepted, 0 rejected.* (\d+) unanswered")
+    accepted, unanswered = map(int, counts.groups())
+    assert 5 <= accepted <= json.loads(pool.out)["accepted"] <= accepted + unanswered
+
+
+async def test_status_with_no_daemon_says_so(programs):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        result = await programs.run("status", "--http", unused.getsockname()[1])
+    assert result.code == 1
+    assert "no daemon answers" in result.err

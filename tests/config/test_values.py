@@ -1,0 +1,59 @@
+import contextlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from poolclient.config.values import Address, PoolUrl, parse_listen, parse_pool_url
+from poolclient.core.errors import UsageError
+
+POOL = Address("pool.example", 3333)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("stratum+tcp://pool.example:3333", PoolUrl(POOL)),
+        (" STRATUM+TCP://pool.example:3333/ ", PoolUrl(POOL)),
+        ("pool.example:3333", PoolUrl(POOL)),
+        ("stratum+ssl://pool.example:3333", PoolUrl(POOL, tls=True)),
+        ("stratum+tls://pool.example:3333", PoolUrl(POOL, tls=True)),
+        ("stratum+tcps://pool.example:3333", PoolUrl(POOL, tls=True)),
+        ("pool.example:3333#xnsub", PoolUrl(POOL, extranonce_subscribe=True)),
+        ("pool.example:3333/#xnsub", PoolUrl(POOL, extranonce_subscribe=True)),
+        ("[::1]:3333", PoolUrl(Address("::1", 3333))),
+        ("me.rig:p@s#s%21@pool.example:3333", PoolUrl(POOL, user="me.rig", password="p@s#s!")),
+    ],
+)
+def test_urls_as_pools_print_them_are_understood(text, expected):
+    assert parse_pool_url(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("stratum+tcp://me:hunter2@pool.example", "has no port"),
+        ("me:hunter2@pool.example:70000", "from 1 to 65535"),
+        ("stratum+tpc://me:hunter2@pool.example:1", r"did you mean 'stratum\+tcp'"),
+        ("::1:3333", "brackets"),
+        ("pool..example:3333", "not HOST:PORT"),
+        ("pool.example:3333#xnsbu", "#xnsub"),
+        ("", "not HOST:PORT"),
+    ],
+)
+def test_a_wrong_url_names_the_cause_and_never_the_password(text, complaint):
+    with pytest.raises(UsageError, match=complaint) as caught:
+        parse_pool_url(text)
+    assert "hunter2" not in str(caught.value)
+
+
+@given(st.lists(st.sampled_from(["ssl://", "a", ":", "1", "@", "[", "]", "::1", "#", "/", "\n"])))
+def test_any_url_is_refused_or_survives_being_printed(pieces):
+    with contextlib.suppress(UsageError):
+        url = parse_pool_url("".join(pieces))
+        assert parse_pool_url(str(url)) == PoolUrl(url.address, url.tls)
+
+
+@pytest.mark.parametrize("text", ["4081", ":4081", "http://127.0.0.1:4081/"])
+def test_a_port_alone_listens_on_loopback(text):
+    assert parse_listen(text) == Address("127.0.0.1", 4081)

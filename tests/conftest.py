@@ -1,0 +1,23 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.programs import Programs
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Tests see none of the user's settings, and keep built kernels in a cache of their own."""
+    for name in [name for name in os.environ if name.startswith("POOLCLIENT_")]:
+        del os.environ[name]
+    os.environ["XDG_CACHE_HOME"] = str(config.cache.mkdir("xdg"))
+
+
+@pytest.fixture
+async def programs():
+    started = Programs()
+    yield started
+    await started.end_all()

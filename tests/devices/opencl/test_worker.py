@@ -1,0 +1,60 @@
+"""The worker's loop on a real device, with its commands timed by what it has reported."""
+
+import pytest
+
+from poolclient.algorithms import parse_algorithm
+from poolclient.core.goal import Target
+from poolclient.core.job import Work
+from poolclient.devices import messages
+from poolclient.devices.opencl import search as search_module
+from poolclient.devices.opencl import worker
+from tests.devices.opencl.shapes import MESSAGE, shaped_search
+
+ALGORITHM = parse_algorithm("scrypt:64")
+BATCH = 12
+
+
+class Script:
+    def __init__(self, first, after_first_progress):
+        self.commands, self.later, self.reports = first, after_first_progress, []
+
+    def send(self, report):
+        self.reports.append(report)
+        if isinstance(report, messages.Progress):
+            self.commands, self.later = self.commands + self.later, []
+
+    def readable(self, timeout):
+        if timeout is None and not self.commands:
+            raise EOFError
+        return bool(self.commands)
+
+    def receive(self):
+        return self.commands.pop(0)
+
+    def hits(self, serial):
+        progress = [r for r in self.reports if isinstance(r, messages.Progress)]
+        return sorted(hit.nonce for r in progress if r.serial == serial for hit in r.hits)
+
+
+@pytest.mark.parametrize(("abandon", "finished"), [(False, list(range(BATCH))), (True, [])])
+def test_only_a_void_job_abandons_hashes_that_are_half_done(
+    context, monkeypatch, abandon, finished
+):
+    def make_search(*_):
+        monkeypatch.undo()
+        monkeypatch.setattr(search_module, "LAUNCH_SECONDS", 1e-12)  # One mix to a launch.
+        search = shaped_search(context, ALGORITHM, "vectors")
+        search.effort = 1
+        return search
+
+    def work(serial):
+        return Work(serial, ALGORITHM, MESSAGE, range(2 * BATCH), Target(2**256 - 1))
+
+    monkeypatch.setitem(worker.SEARCHES, "scrypt", make_search)
+    script = Script(
+        [messages.Prepare(ALGORITHM), work(1), work(2)], [messages.Drop(abandon), work(3)]
+    )
+    with pytest.raises(EOFError):
+        worker.Worker(script, context.devices[0]).run()
+    assert [script.hits(serial) for serial in (1, 2, 3)] == [finished, [], list(range(2 * BATCH))]
+    assert sorted(r.serial for r in script.reports if isinstance(r, messages.Finished)) == [1, 2, 3]

@@ -1,0 +1,65 @@
+import asyncio
+from dataclasses import replace
+
+import pytest
+
+from poolclient.core.goal import Target
+from poolclient.core.job import Hit
+from poolclient.core.ledger import DeviceRecord
+from poolclient.core.scheduler import Scheduler
+from poolclient.devices.checker import BACKLOG, Checker
+from tests.builders import Counting, make_job
+from tests.known import blocks_of
+from tests.programs import until
+
+BLOCK = blocks_of("sha256d")[0]
+HEADER, VALUE = bytes.fromhex(BLOCK["header"]), int(BLOCK["pow_hash"], 16)
+NONCE = int.from_bytes(HEADER[76:], "little")
+JOB = make_job(template=Counting(int.from_bytes(HEADER[:76], "little")), tip=b"tip")
+
+
+class Bench:
+    def __init__(self):
+        self.shares, self.overflows, self.device = [], [], DeviceRecord(0, "test")
+        self.checker = Checker(self.shares.append, self.overflows.append)
+
+    def report(self, hit, size=2**32, **changes):
+        self.checker.add(self.device, Scheduler().lease(replace(JOB, **changes), size), hit)
+
+    async def checked(self):
+        """The shares so far, known to be all of them by one more that comes out last."""
+        self.report(Hit(0), id="last")
+        await until(lambda: self.shares and self.shares[-1].job.id == "last")
+        return self.shares[:-1]
+
+
+@pytest.fixture
+async def bench():
+    bench = Bench()
+    task = asyncio.create_task(bench.checker.run())
+    yield bench
+    task.cancel()
+
+
+async def test_a_true_hit_becomes_a_share_and_a_near_miss_is_no_error(bench):
+    bench.report(Hit(NONCE), goal=Target(VALUE))
+    bench.report(Hit(NONCE), goal=Target(VALUE - 1))
+    assert [share.digest[::-1].hex() for share in await bench.checked()] == [BLOCK["pow_hash"]]
+    assert bench.device.hardware_errors == 0
+
+
+async def test_a_false_hit_or_one_outside_the_lease_is_a_hardware_error_and_never_sent(bench):
+    bench.report(Hit(NONCE + 1), goal=Target(VALUE))
+    bench.report(Hit(NONCE), size=100, goal=Target(VALUE))
+    assert await bench.checked() == []
+    assert bench.device.hardware_errors == 2
+
+
+async def test_a_block_survives_a_flood_and_every_other_hit_is_accounted_for(bench):
+    bench.report(Hit(NONCE, maybe_block=True), network_goal=Target(VALUE))
+    for nonce in range(3 * BACKLOG):
+        bench.report(Hit(nonce), network_goal=Target(VALUE))
+    first, *others = await bench.checked()
+    assert (first.nonce, first.is_block, first.precious) == (NONCE, True, True)
+    assert len(others) < BACKLOG
+    assert len(others) + sum(bench.overflows) == 3 * BACKLOG

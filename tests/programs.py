@@ -1,0 +1,102 @@
+"""Runs poolclient as its users do, and other programs beside it."""
+
+import asyncio
+import os
+import re
+import shutil
+import sys
+
+import aiohttp
+import pytest
+
+PATIENCE = 200
+"""Seconds. Only a failing test waits this long."""
+
+
+def require(program):
+    path = shutil.which(program)
+    if path is None:
+        (pytest.fail if "TESTS_NEED_PROGRAMS" in os.environ else pytest.skip)(f"needs {program}")
+    return path
+
+
+async def until(condition):
+    """Waits for a function, plain or async, to give something true, and returns that."""
+    async with asyncio.timeout(PATIENCE):
+        while True:
+            value = condition()
+            if value := await value if asyncio.iscoroutine(value) else value:
+                return value
+            await asyncio.sleep(0.02)
+
+
+class Program:
+    def __init__(self, process):
+        self.process, self.out, self.err = process, "", ""
+        self._reading = asyncio.gather(
+            self._read(process.stdout, "out"), self._read(process.stderr, "err")
+        )
+
+    async def _read(self, stream, name):
+        while chunk := await stream.read(2**16):
+            setattr(self, name, getattr(self, name) + chunk.decode(errors="replace"))
+
+    async def logs(self, pattern):
+        def found():
+            match = re.search(pattern, self.out + self.err)
+            assert match or not self._reading.done(), self.out + self.err
+            return match
+
+        return await until(found)
+
+    async def get(self, route):
+        address = (await self.logs(r"status at (http://[^/]+)"))[1]
+        async with aiohttp.request("GET", address + route) as response:
+            is_json = response.content_type == "application/json"
+            return response.status, await (response.json() if is_json else response.text())
+
+    async def status(self, condition=lambda snapshot: True):
+        async def met():
+            _, snapshot = await self.get("/api/v1/status")
+            return condition(snapshot) and snapshot
+
+        return await until(met)
+
+    async def ended(self):
+        await asyncio.wait_for(self._reading, PATIENCE)
+        assert "Traceback" not in self.out + self.err, self.out + self.err
+        return await self.process.wait()
+
+    async def stop(self):
+        self.process.terminate()
+        return await self.ended()
+
+
+class Programs:
+    def __init__(self):
+        self._started = []
+
+    async def start(self, *arguments, env=None):
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "poolclient", *map(str, arguments)),
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+            env=os.environ | (env or {}),
+        )
+        self._started.append(program := Program(process))
+        return program
+
+    async def run(self, *arguments, env=None):
+        program = await self.start(*arguments, env=env)
+        program.code = await program.ended()
+        return program
+
+    async def mine(self, address, *arguments, algorithm="scrypt", env=None):
+        login = ("-a", algorithm, "-o", address, "-u", "worker")
+        return await self.start(*login, "--http", "127.0.0.1:0", *arguments, env=env)
+
+    async def end_all(self):
+        for program in self._started:
+            if program.process.returncode is None:
+                program.process.kill()
+            await program.process.wait()

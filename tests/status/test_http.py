@@ -1,0 +1,72 @@
+import logging
+import socket
+
+import pytest
+from aiohttp.test_utils import TestClient, TestServer
+
+from poolclient.config.settings import HttpSettings
+from poolclient.config.values import Address
+from poolclient.core.errors import UsageError
+from poolclient.core.goal import Target
+from poolclient.core.job import Fate, Outcome, Share
+from poolclient.core.ledger import DeviceRecord, DeviceState, Ledger, PoolRecord, PoolState
+from poolclient.status.http import make_app, serve_http
+from poolclient.status.snapshot import take_snapshot
+from tests.builders import SHA256D, make_job
+
+
+async def get(ledger, route, now=0):
+    app = make_app(lambda: take_snapshot(ledger, "rig", 0, now))
+    async with TestClient(TestServer(app)) as client:
+        response = await client.get(route)
+        return response.status, await (response.text() if "health" in route else response.json())
+
+
+def ledger_of(pool=PoolState.CONNECTED, device=DeviceState.MINING, **fields):
+    return Ledger(
+        [PoolRecord("url", "me", SHA256D, pool, **fields)], [DeviceRecord(0, "d", device)]
+    )
+
+
+@pytest.mark.parametrize(
+    ("ledger", "code", "text"),
+    [
+        (ledger_of(), 200, "mining"),
+        (ledger_of(PoolState.FAILED, error="refused"), 503, "connecting: url: refused"),
+        (ledger_of(device=DeviceState.PREPARING), 503, "starting: the devices are building"),
+        (ledger_of(device=DeviceState.IDLE), 503, "idle: the job has no nonces left"),
+    ],
+)
+async def test_health_is_good_only_while_mining_and_otherwise_says_why(ledger, code, text):
+    status, body = await get(ledger, "/healthz")
+    assert status == code
+    assert body.startswith(text)
+
+
+async def test_status_gives_each_rate_and_every_count():
+    job = make_job(id="\ud800\n", goal=Target(2**246 - 1))
+    ledger = ledger_of(job=job)
+    ledger.accepted_work.start(0)
+    ledger.devices[0].hashes.start(0)
+    for second in range(1, 121):
+        ledger.devices[0].hashes.add(100 if second <= 110 else 700, second)
+    for fate in [*[Fate.ACCEPTED] * 15, Fate.STALE]:
+        ledger.settle(ledger.pools[0], Outcome(Share(job, 0, 0, bytes(32), 0), fate), 60)
+
+    _, status = await get(ledger, "/api/v1/status", now=120)
+    assert status["hashrate"] == 700
+    rates = {"last_10s": 700, "last_1m": 200, "last_15m": 150, "accepted": 15 * 1024 / 120}
+    assert status["hashrates"] == rates
+    none = dict.fromkeys(("rejected", "discarded", "unanswered", "hardware_errors"), 0)
+    assert status["shares"] == {"accepted": 15, "stale": 1, **none}
+    assert status["pools"][0]["job"] == r"\ud800\n"
+
+
+async def test_a_taken_default_address_is_a_warning_but_a_chosen_one_is_an_error(caplog):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = Address(*taken.getsockname())
+        async with serve_http(HttpSettings.model_construct(set(), listen=address), None):
+            assert caplog.records[-1].levelno == logging.WARNING
+        with pytest.raises(UsageError, match="address already in use"):
+            async with serve_http(HttpSettings(listen=str(address)), None):
+                pass
