@@ -47,7 +47,7 @@ class Journal:
             printable(share.job.id),
             share.device,
             share.nonce,
-            f", block {share.digest[::-1].hex()}" if share.is_block else "",
+            ", good enough for a block" if share.is_block else "",
         )
 
     def report(self, snapshot: Snapshot) -> None:
