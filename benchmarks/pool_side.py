@@ -52,7 +52,7 @@ def measure(options, folder):
         )
         miner, url = start(
             *(stack, folder / "miner.log", r"status at (\S+)", "run", "--http=127.0.0.1:0"),
-            *("-a", options.algorithm, "-o", pool_url, "-u", "benchmark", *options.miner),
+            *("-a", options.algorithm, "-o", pool_url, "-u", "a" * 56, *options.miner),
         )
         while any(device["state"] != "mining" for device in status(url)["devices"]):
             time.sleep(0.2)

@@ -21,22 +21,17 @@ INLINE void quarter_round(word x[16], int a, int b, int c, int d)
     x[a] ^= rotl(x[d] + x[c], 18);
 }
 
-// Salsa20/8.
-INLINE void core(word b[16])
+// Of Salsa20.
+INLINE void double_round(word x[16])
 {
-    word x[16];
-    UNROLLED for (int i = 0; i < 16; i++) x[i] = b[i];
-    UNROLLED for (int round = 0; round < 8; round += 2) {
-        quarter_round(x, 0, 4, 8, 12);  // Columns.
-        quarter_round(x, 5, 9, 13, 1);
-        quarter_round(x, 10, 14, 2, 6);
-        quarter_round(x, 15, 3, 7, 11);
-        quarter_round(x, 0, 1, 2, 3);  // Rows.
-        quarter_round(x, 5, 6, 7, 4);
-        quarter_round(x, 10, 11, 8, 9);
-        quarter_round(x, 15, 12, 13, 14);
-    }
-    UNROLLED for (int i = 0; i < 16; i++) b[i] += x[i];
+    quarter_round(x, 0, 4, 8, 12);  // Columns.
+    quarter_round(x, 5, 9, 13, 1);
+    quarter_round(x, 10, 14, 2, 6);
+    quarter_round(x, 15, 3, 7, 11);
+    quarter_round(x, 0, 1, 2, 3);  // Rows.
+    quarter_round(x, 5, 6, 7, 4);
+    quarter_round(x, 10, 11, 8, 9);
+    quarter_round(x, 15, 12, 13, 14);
 }
 
 #include "lib/romix.cl"
@@ -77,8 +72,7 @@ KERNEL void expand(__global word *states, uint first, uint8 midstate, uint4 tail
     word nonce = counting_from(first + (uint)get_global_id(0) * LANES);
     hmac salted;
     hmac_start(&salted, midstate, tail, nonce);
-    word w[16] = {head.s0, head.s1, head.s2, head.s3, head.s4, head.s5, head.s6, head.s7,
-                  head.s8, head.s9, head.sa, head.sb, head.sc, head.sd, head.se, head.sf};
+    word w[16] = {SPREAD16(head)};
     sha256_compress(salted.inner, w);
 
     ROLLED for (uint block = 0; block < 4; block++) {
@@ -107,5 +101,5 @@ KERNEL void finish(__global const word *states, uint first, uint count, uint2 li
     hmac_finish(&mac, &one, 1, 128 + 4);
 
     report_hits(hits, limits, swap_bytes(mac.outer[7]), first, index, count);
-    if (index == 0) write_digest(digest, mac.outer);
+    if (index == 0) write_state(digest, mac.outer);
 }

@@ -24,8 +24,8 @@ INLINE void sha256d(word state[8], uint8 midstate, uint4 tail, word nonce)
 
 #ifndef WHOLE_DIGEST
 
-KERNEL void search(uint8 midstate, uint4 tail, uint first, uint count,
-                   uint2 limits, __global hit_list *hits)
+KERNEL void search(uint first, uint count, uint2 limits, __global hit_list *hits,
+                   uint8 midstate, uint4 tail)
 {
     uint start = get_global_id(0) * ROUNDS * LANES;
     ROLLED for (uint round = 0; round < ROUNDS; round++) {
@@ -42,7 +42,7 @@ KERNEL void digest(uint8 midstate, uint4 tail, uint nonce, __global uint *out)
 {
     word state[8];
     sha256d(state, midstate, tail, counting_from(nonce));
-    if (get_global_id(0) == 0) write_digest(out, state);
+    if (get_global_id(0) == 0) write_state(out, state);
 }
 
 #endif

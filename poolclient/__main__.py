@@ -1,5 +1,3 @@
-import sys
-
 from poolclient.cli import main
 
-sys.exit(main())
+main()

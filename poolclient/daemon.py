@@ -8,7 +8,7 @@ from typing import NoReturn
 from poolclient.config.pool import Pool
 from poolclient.config.settings import Settings
 from poolclient.core.job import Fate, Job, Outcome
-from poolclient.core.ledger import Ledger, PoolRecord
+from poolclient.core.ledger import Ledger
 from poolclient.devices.info import DeviceInfo
 from poolclient.devices.rig import Rig
 from poolclient.sources.failover import Failover
@@ -28,22 +28,32 @@ class Daemon:
         stop: asyncio.Event,
         shares_wanted: int | None = None,
     ) -> None:
-        """It runs until `stop` is set, and sets it itself once `shares_wanted` are accepted."""
+        """It runs until `stop` is set, and sets it itself once it has `shares_wanted`."""
         self._settings, self._stop, self._shares_wanted = settings, stop, shares_wanted
         self._started = time.monotonic()
         self._journal = Journal()
-        self._pools = Failover(pools, self._on_job, self._on_outcome)
+        self._pools = Failover(pools, self)
         self._ledger = Ledger(self._pools.records)
         self._rig = Rig(
-            devices, settings.devices.threads, pools[0].algorithm, self._ledger, self._pools.submit
+            devices,
+            settings.devices.threads,
+            pools[0].algorithm,
+            self._ledger,
+            self._pools.submit,
+            self._pools.refresh,
         )
+
+    @property
+    def good_shares(self) -> int:
+        """Those accepted, and those delivered to a pool that never answers."""
+        return self._ledger.fates[Fate.ACCEPTED] + self._ledger.delivered
 
     def snapshot(self) -> Snapshot:
         return take_snapshot(self._ledger, self._settings.name, self._started, time.monotonic())
 
-    async def run(self) -> Snapshot:
-        """Returns the closing snapshot. Raises FatalError if it cannot go on."""
-        async with serve_http(self._settings.http, self.snapshot):
+    async def run(self) -> None:
+        """Raises FatalError if it cannot go on."""
+        async with serve_http(self._settings.http, self.snapshot, self._rig.pause):
             mining = asyncio.create_task(self._rig.run())
             others = (self._pools.run(), self._report(), self._stop.wait())
             tasks = [mining, *map(asyncio.create_task, others)]
@@ -56,10 +66,9 @@ class Daemon:
                     if not task.cancelling():
                         task.cancel()
                 await asyncio.wait(tasks)
-                self._journal.summary(closing := self.snapshot())
+                self._journal.summary(self.snapshot())
             for task in done:
                 task.result()
-        return closing
 
     async def _await_last_answers(self) -> None:
         deadline = time.monotonic() + LAST_ANSWERS_SECONDS
@@ -71,14 +80,16 @@ class Daemon:
             await asyncio.sleep(self._settings.log.rate_interval)
             self._journal.report(self.snapshot())
 
-    def _on_job(self, job: Job | None) -> None:
+    def hashrate(self) -> float:
+        return self.snapshot().hashrate
+
+    def job(self, job: Job | None) -> None:
         self._rig.switch(job)
         if job is not None:
             self._journal.job(job)
 
-    def _on_outcome(self, pool: PoolRecord, outcome: Outcome) -> None:
-        self._ledger.settle(pool, outcome, time.monotonic())
-        accepted = self._ledger.fates[Fate.ACCEPTED]
-        self._journal.outcome(outcome, accepted)
-        if self._shares_wanted and accepted >= self._shares_wanted:
+    def outcome(self, outcome: Outcome) -> None:
+        self._ledger.settle(outcome, time.monotonic())
+        self._journal.outcome(outcome, self.good_shares)
+        if self._shares_wanted and self.good_shares >= self._shares_wanted:
             self._stop.set()

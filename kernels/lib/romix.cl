@@ -1,19 +1,28 @@
-// ROMix with r = 1 (RFC 7914, section 5), for any core function.
+// ROMix with r = 1 (RFC 7914, section 5), for Salsa20/8 or ChaCha20/8.
 //
-// The including file defines `core(word b[16])`, and the kernels that fill `states` with 32 words
-// per hash beforehand and turn them into digests afterwards.
+// The including file defines `double_round(word x[16])`, and the kernels that fill `states` with 32
+// words per hash beforehand and turn them into digests afterwards.
 //
 // A hash passes through 2 * n positions: n that fill its scratchpad, and n that read it. A launch
 // advances from one position to another and saves the state, so that it can be short whatever n
 // is. When a whole hash is too short for a launch, each work-item does `rounds` of them in turn.
 //
 // With GAPPED defined, only every gap-th entry is stored and the others are computed again.
+// STAGGERED chooses the loop that suits a GPU at a large gap.
 
 #include "lib/scratchpad.cl"
 
 INLINE void xor_into(word *x, const word *y, int count)
 {
     UNROLLED for (int i = 0; i < count; i++) x[i] ^= y[i];
+}
+
+INLINE void core(word b[16])
+{
+    word x[16];
+    UNROLLED for (int i = 0; i < 16; i++) x[i] = b[i];
+    UNROLLED for (int round = 0; round < 8; round += 2) double_round(x);
+    UNROLLED for (int i = 0; i < 16; i++) b[i] += x[i];
 }
 
 INLINE void block_mix(word x[32])
@@ -24,21 +33,26 @@ INLINE void block_mix(word x[32])
     core(x + 16);
 }
 
-#ifndef GAPPED
-
+// `from` is a multiple of the gap.
 INLINE void fill(__global piece *pad, __local tile *tile, word x[32], uint gap, uint from, uint to)
 {
-    ROLLED for (uint entry = from; entry < to; entry++) {
+    ROLLED for (uint entry = from / gap; from < to; entry++) {
         store_block(pad, tile, entry, x);
-        block_mix(x);
+        uint stop = gap == 1 ? from + 1 : min(from + gap, to);
+        ROLLED for (; from < stop; from++) block_mix(x);
     }
 }
+
+#ifndef STAGGERED
 
 INLINE void wander(__global piece *pad, __local tile *tile, word x[32], uint gap, uint n, uint steps)
 {
     ROLLED for (; steps; steps--) {
-        word v[32];
-        load_block(pad, tile, x[16] & (n - 1), v);
+        word v[32], wanted = x[16] & (n - 1);
+        load_block(pad, tile, wanted / gap, v);
+#ifdef GAPPED
+        ROLLED for (uint behind = wanted % gap; behind; behind--) block_mix(v);
+#endif
         xor_into(x, v, 32);
         block_mix(x);
     }
@@ -46,39 +60,35 @@ INLINE void wander(__global piece *pad, __local tile *tile, word x[32], uint gap
 
 #else
 
-INLINE void fill(__global piece *pad, __local tile *tile, word x[32], uint gap, uint from, uint to)
-{
-    uint entry = (from + gap - 1) / gap;
-    ROLLED for (uint position = from; position < to; position++) {
-        if (position == entry * gap) store_block_alone(pad, entry++, x);
-        block_mix(x);
-    }
-}
-
-// Each step costs from 1 to `gap` mixes. Were that an inner loop, all the work-items that run in
-// lockstep would wait for the unluckiest at every step. Instead each pass of the one loop is one
-// mix, wherever in its step a work-item stands. A work-item sits out the pass in which its line
-// loads, so that the others need not wait for memory either.
+// Each step costs from 1 to `gap` mixes, and above, work-items that run in step all wait for the
+// unluckiest. Here each pass of the one loop is one mix, wherever in its step a work-item stands.
+// It sits out the pass in which its line loads, so that the others need not wait for memory.
 INLINE void wander(__global piece *pad, __local tile *tile, word x[32], uint gap, uint n, uint steps)
 {
-    word v[32] = {0}, line[32] = {0};
-    uint mixes = 0;  // Left in this step. The last is the one that takes in x.
-    bool loading = false;
+    __local uint4 *line = tile->rows[get_local_id(0)], *kept = tile->kept[get_local_id(0)];
+    uint passes = 0;  // Left in this step. The last is the one that takes in the kept block.
+    uint arrival = 0;
 
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);  // Neighbours wrote this one's lines.
     ROLLED while (steps) {
-        UNROLLED for (int i = 0; i < 32; i++) v[i] = loading ? line[i] : v[i];
-        loading = mixes == 0;
-        if (loading) {
+        if (passes == 0) {
             uint wanted = x[16] & (n - 1);
-            load_block_alone(pad, wanted / gap, line);
-            mixes = wanted % gap + 2;
+            request_line(line, pad, wanted / gap);
+            UNROLLED for (int i = 0; i < 8; i++) kept[i] = pack(x + 4 * i);
+            arrival = wanted % gap + 1;
+            passes = arrival + 1;
         }
-        bool last = --mixes == 0;
-        UNROLLED for (int i = 0; i < 32; i++) v[i] ^= last ? x[i] : 0;
-        block_mix(v);
-        UNROLLED for (int i = 0; i < 32; i++) x[i] = last ? v[i] : x[i];
-        steps -= last;
+        AWAIT_EARLIER_COPIES();
+        if (passes == arrival) UNROLLED for (int i = 0; i < 8; i++) unpack(x + 4 * i, line[i]);
+        if (--passes == 0) {
+            word v[32];
+            UNROLLED for (int i = 0; i < 8; i++) unpack(v + 4 * i, kept[i]);
+            xor_into(x, v, 32);
+            steps--;
+        }
+        block_mix(x);
     }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 
 #endif
@@ -89,6 +99,9 @@ KERNEL void romix(__global word *states, uint rounds, uint n, uint gap, uint fro
                   __global piece *p0, __global piece *p1, __global piece *p2, __global piece *p3,
                   __global piece *p4, __global piece *p5, __global piece *p6, __global piece *p7)
 {
+#ifndef GAPPED
+    gap = 1;
+#endif
     __local tile tile;
     uint buffer = get_group_id(0) / groups_per_buffer, region = get_group_id(0) % groups_per_buffer;
     __global piece *pad = buffer == 0 ? p0 : buffer == 1 ? p1 : buffer == 2 ? p2 : buffer == 3 ? p3

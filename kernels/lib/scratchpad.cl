@@ -15,52 +15,73 @@ INLINE uint4 pack(const uint *x) { return (uint4)(x[0], x[1], x[2], x[3]); }
 INLINE void unpack(uint *x, uint4 four) { x[0] = four.x, x[1] = four.y, x[2] = four.z, x[3] = four.w; }
 
 #if GROUP > 1
-
 typedef uint4 piece;
 #define PIECES 8
+#else
+typedef word piece;
+#define PIECES (32 / LANES)
+#endif
+
+INLINE __global piece *line_of(__global piece *pad, uint entry, uint row)
+{
+    return pad + (size_t)entry * (ROWS * PIECES) + row * PIECES;
+}
+
+#if GROUP > 1
 
 typedef struct {
     uint4 rows[GROUP][PIECES + 1];  // The ninth keeps rows and columns free of bank conflicts.
+#ifdef STAGGERED
+    uint4 kept[GROUP][PIECES + 1];
+#endif
     uint entries[GROUP];
 } tile;
+
+#if NVIDIA >= 8
+// Straight into local memory, past the registers and the L1 cache, and without waiting.
+INLINE void start_copy(__local uint4 *to, __global const uint4 *from)
+{
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((uint)(size_t)to), "l"(from));
+}
+#define AWAIT_COPIES() asm volatile("cp.async.wait_all;" ::: "memory")
+// Waits only for those that were started before its previous use.
+#define AWAIT_EARLIER_COPIES() \
+    asm volatile("cp.async.commit_group; cp.async.wait_group 1;" ::: "memory")
+#else
+INLINE void start_copy(__local uint4 *to, __global const uint4 *from) { *to = *from; }
+#define AWAIT_COPIES()
+#define AWAIT_EARLIER_COPIES()
+#endif
 
 INLINE void store_block(__global piece *pad, __local tile *tile, uint entry, const word x[32])
 {
     uint me = get_local_id(0), team = me & ~7u, part = me & 7u;
     UNROLLED for (int i = 0; i < PIECES; i++) tile->rows[me][i] = pack(x + 4 * i);
     barrier(CLK_LOCAL_MEM_FENCE);
-    __global piece *lines = pad + (size_t)entry * (ROWS * PIECES) + team * PIECES + part;
-    UNROLLED for (int i = 0; i < 8; i++) lines[i * PIECES] = tile->rows[team + i][part];
+    UNROLLED for (int i = 0; i < 8; i++) line_of(pad, entry, team + i)[part] = tile->rows[team + i][part];
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-INLINE void load_block(__global const piece *pad, __local tile *tile, word entry, word x[32])
+INLINE void load_block(__global piece *pad, __local tile *tile, word entry, word x[32])
 {
-    uint me = get_local_id(0), team = me & ~7u, part = me & 7u;
+    uint me = get_local_id(0), team = me & ~7u, part = me & 7u, entries[8];
     tile->entries[me] = entry;
     barrier(CLK_LOCAL_MEM_FENCE);
-    __global const piece *lines = pad + team * PIECES + part;
-    __global const piece *from[8];
+    UNROLLED for (int i = 0; i < 8; i++) entries[i] = tile->entries[team + i];
     UNROLLED for (int i = 0; i < 8; i++)
-        from[i] = lines + (size_t)tile->entries[team + i] * (ROWS * PIECES) + i * PIECES;
-#if NVIDIA >= 8
-    // Straight into local memory, past the registers and the L1 cache: a tenth more hashes.
-    UNROLLED for (int i = 0; i < 8; i++) {
-        uint to = (uint)(size_t)&tile->rows[team + i][part];
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from[i]));
-    }
-    asm volatile("cp.async.wait_all;" ::: "memory");
-#else
-    UNROLLED for (int i = 0; i < 8; i++) tile->rows[team + i][part] = *from[i];
-#endif
+        start_copy(&tile->rows[team + i][part], line_of(pad, entries[i], team + i) + part);
+    AWAIT_COPIES();
     barrier(CLK_LOCAL_MEM_FENCE);
     UNROLLED for (int i = 0; i < PIECES; i++) unpack(x + 4 * i, tile->rows[me][i]);
 }
 
-#else
+// One work-item's own line, for when its neighbours want none just now.
+INLINE void request_line(__local uint4 *to, __global piece *pad, uint entry)
+{
+    UNROLLED for (int i = 0; i < PIECES; i++) start_copy(to + i, line_of(pad, entry, get_local_id(0)) + i);
+}
 
-typedef word piece;
-#define PIECES (32 / LANES)
+#else
 
 typedef uint tile;  // Unused.
 
@@ -82,41 +103,22 @@ INLINE void transpose(word square[LANES])
 
 INLINE void store_block(__global piece *pad, __local tile *tile, uint entry, const word x[32])
 {
-    __global piece *lines = pad + (size_t)entry * (ROWS * PIECES);
     UNROLLED for (int part = 0; part < PIECES; part++) {
         word square[LANES];
         UNROLLED for (int i = 0; i < LANES; i++) square[i] = x[part * LANES + i];
         transpose(square);
-        UNROLLED for (int row = 0; row < ROWS; row++) lines[row * PIECES + part] = square[row];
+        UNROLLED for (int row = 0; row < ROWS; row++) line_of(pad, entry, row)[part] = square[row];
     }
 }
 
-INLINE void load_block(__global const piece *pad, __local tile *tile, word entry, word x[32])
+INLINE void load_block(__global piece *pad, __local tile *tile, word entry, word x[32])
 {
     lanes entries = {entry};
     UNROLLED for (int part = 0; part < PIECES; part++) {
         UNROLLED for (int row = 0; row < ROWS; row++)
-            x[part * LANES + row] = pad[((size_t)entries.lane[row] * ROWS + row) * PIECES + part];
+            x[part * LANES + row] = line_of(pad, entries.lane[row], row)[part];
         transpose(x + part * LANES);
     }
 }
 
-#endif
-
-#if LANES == 1
-// With a lookup gap, lines move rarely and not in step, so each work-item moves its own.
-INLINE __global uint4 *own_line(__global piece *pad, uint entry)
-{
-    return (__global uint4 *)pad + ((size_t)entry * ROWS + get_local_id(0)) * 8;
-}
-
-INLINE void store_block_alone(__global piece *pad, uint entry, const word x[32])
-{
-    UNROLLED for (int i = 0; i < 8; i++) own_line(pad, entry)[i] = pack(x + 4 * i);
-}
-
-INLINE void load_block_alone(__global piece *pad, uint entry, word x[32])
-{
-    UNROLLED for (int i = 0; i < 8; i++) unpack(x + 4 * i, own_line(pad, entry)[i]);
-}
 #endif

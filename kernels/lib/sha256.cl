@@ -16,13 +16,13 @@ INLINE word small_sigma1(word x) { return rotr(x, 17) ^ rotr(x, 19) ^ (x >> 10);
 INLINE word choose(word x, word y, word z) { return z ^ (x & (y ^ z)); }
 INLINE word majority(word x, word y, word z) { return (x & y) | (z & (x | y)); }
 
-// a + b in round t. SHA-256 saturates NVIDIA's logic unit while its multiply-add unit idles, so the
-// sum is computed there as a * 1 + b, with a 1 that the compiler cannot see through. That also
-// stops it from folding constants, so the first rounds, which have some, add plainly.
-INLINE word add(int t, word a, word b)
+// a + b. SHA-256 saturates NVIDIA's logic unit while its multiply-add unit idles, so the sum is
+// computed there as a * 1 + b, with a 1 that the compiler cannot see through. That also stops it
+// from folding or hoisting the sum, so it is done only where both terms `vary`.
+INLINE word add(bool vary, word a, word b)
 {
 #ifdef NVIDIA
-    if (t >= 7) {
+    if (vary) {
         word sum;
         asm("mad.lo.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(a), "r"(get_work_dim()), "r"(b));
         return sum;
@@ -36,24 +36,40 @@ INLINE void sha256_start(word state[8])
     UNROLLED for (int i = 0; i < 8; i++) state[i] = sha256_iv[i];
 }
 
-// Absorbs one block, and destroys it.
-INLINE void sha256_compress(word state[8], word w[16])
+// `v` holds a to h, and `input` is the round's word plus its constant.
+INLINE void sha256_round(word v[8], word input, bool vary)
 {
-    word a = state[0], b = state[1], c = state[2], d = state[3];
-    word e = state[4], f = state[5], g = state[6], h = state[7];
+    word t1 = add(vary, add(vary, v[7], input), choose(v[4], v[5], v[6]));
+    t1 = add(vary, t1, big_sigma1(v[4]));
+    word t2 = add(vary, big_sigma0(v[0]), majority(v[0], v[1], v[2]));
+    UNROLLED for (int i = 7; i > 0; i--) v[i] = v[i - 1];
+    v[4] = add(vary, v[4], t1);
+    v[0] = add(vary, t1, t2);
+}
 
+// Absorbs one block, and destroys it. Before round `varies`, some of the state may be constant.
+INLINE void sha256_compress_from(word state[8], word w[16], int varies)
+{
+    word v[8];
+    UNROLLED for (int i = 0; i < 8; i++) v[i] = state[i];
     SHA256_ROUNDS for (int t = 0; t < 64; t++) {
         if (t >= 16)
             w[t & 15] += small_sigma0(w[(t - 15) & 15]) + w[(t - 7) & 15]
                        + small_sigma1(w[(t - 2) & 15]);
-        word t1 = add(t, add(t, add(t, h, w[t & 15] + sha256_k[t]), choose(e, f, g)), big_sigma1(e));
-        word t2 = add(t, big_sigma0(a), majority(a, b, c));
-        h = g, g = f, f = e, e = add(t, d, t1);
-        d = c, c = b, b = a, a = add(t, t1, t2);
+        sha256_round(v, w[t & 15] + sha256_k[t], t >= varies);
     }
+    UNROLLED for (int i = 0; i < 8; i++) state[i] += v[i];
+}
 
-    state[0] += a, state[1] += b, state[2] += c, state[3] += d;
-    state[4] += e, state[5] += f, state[6] += g, state[7] += h;
+INLINE void sha256_compress(word state[8], word w[16]) { sha256_compress_from(state, w, 7); }
+
+// Absorbs a block whose 64 inputs are known beforehand.
+INLINE void sha256_compress_scheduled(word state[8], const uint inputs[64])
+{
+    word v[8];
+    UNROLLED for (int i = 0; i < 8; i++) v[i] = state[i];
+    SHA256_ROUNDS for (int t = 0; t < 64; t++) sha256_round(v, inputs[t], true);
+    UNROLLED for (int i = 0; i < 8; i++) state[i] += v[i];
 }
 
 // Absorbs the last `count` words (13 at most) of a message of `size` bytes, and its padding.
@@ -72,4 +88,12 @@ INLINE void sha256_header(word state[8], uint8 midstate, uint4 tail, word nonce)
     state[0] = midstate.s0, state[1] = midstate.s1, state[2] = midstate.s2, state[3] = midstate.s3;
     state[4] = midstate.s4, state[5] = midstate.s5, state[6] = midstate.s6, state[7] = midstate.s7;
     sha256_finish(state, last, 4, 80);
+}
+
+// Stores the first lane of a state as the bytes of a digest.
+INLINE void write_state(__global uint *out, const word state[8])
+{
+    word digest[8];
+    UNROLLED for (int i = 0; i < 8; i++) digest[i] = swap_bytes(state[i]);
+    write_digest(out, digest);
 }

@@ -14,14 +14,20 @@
 
 #if LANES == 1
 typedef uint word;
+#define ANY(condition) (condition)
 #else
 typedef PASTE(uint, LANES) word;
+#define ANY(condition) any(condition)
 #endif
 
 typedef union {
     word all;
     uint lane[LANES];
 } lanes;
+
+// A vector argument's elements, for filling an array.
+#define SPREAD8(v) v.s0, v.s1, v.s2, v.s3, v.s4, v.s5, v.s6, v.s7
+#define SPREAD16(v) SPREAD8(v), v.s8, v.s9, v.sa, v.sb, v.sc, v.sd, v.se, v.sf
 
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1), vec_type_hint(word)))
 

@@ -1,20 +1,26 @@
 """The registry of hash families: their names, parameters and reference hashes."""
 
+from poolclient.algorithms.bismuth import Bismuth, BismuthLegacy
+from poolclient.algorithms.chacha import ScryptChacha
 from poolclient.algorithms.family import Family
 from poolclient.algorithms.scrypt import Scrypt
 from poolclient.algorithms.sha256d import Sha256d
+from poolclient.algorithms.whirlpoolx import WhirlpoolX
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import UsageError
 from poolclient.core.text import did_you_mean
 
-FAMILIES: dict[str, Family] = {family.name: family for family in (Scrypt(), Sha256d())}
-NAMES = "scrypt, scrypt:N, sha256d"
+FAMILIES: dict[str, Family] = {
+    family.name: family
+    for family in (Scrypt(), Sha256d(), ScryptChacha(), WhirlpoolX(), Bismuth(), BismuthLegacy())
+}
+NAMES = "scrypt[:N], sha256d, scrypt-chacha[:NFACTOR], whirlpoolx, bismuth, bismuth-legacy"
 _ALIASES = {alias: name for family in FAMILIES.values() for alias, name in family.aliases.items()}
 
 
 def parse_algorithm(text: str) -> Algorithm:
-    spelled = text.strip().lower()
-    name, colon, parameter = _ALIASES.get(spelled, spelled).partition(":")
+    name, colon, parameter = text.strip().lower().partition(":")
+    name, colon, parameter = f"{_ALIASES.get(name, name)}{colon}{parameter}".partition(":")
     if name not in FAMILIES:
         raise UsageError(
             f"unknown algorithm '{text}'{did_you_mean(name, FAMILIES)}; known are {NAMES}"
@@ -26,5 +32,9 @@ def family_of(algorithm: Algorithm) -> Family:
     return FAMILIES[algorithm.family]
 
 
+def for_input(algorithm: Algorithm, data: bytes) -> Algorithm:
+    return family_of(algorithm).for_input(algorithm, data)
+
+
 def reference_hash(algorithm: Algorithm, data: bytes) -> bytes:
-    return family_of(algorithm).digest(algorithm, data)
+    return family_of(algorithm).digest(for_input(algorithm, data), data)

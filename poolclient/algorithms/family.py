@@ -1,24 +1,28 @@
 """What the host must know about a family of hashes."""
 
+import hashlib
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from poolclient.core.algorithm import Algorithm
+from poolclient.core.errors import UsageError
+from poolclient.core.goal import BITCOIN_DIFFICULTY_ONE, EASIEST, Goal, Target
+from poolclient.core.job import Message
 
-BITCOIN_DIFFICULTY_ONE = 0xFFFF << 208
 HEADER_SIZE = 80
 NONCE_OFFSET = 76
+SCRYPT_DIFFICULTY_ONE = BITCOIN_DIFFICULTY_ONE << 16
 
 
 class Family(ABC):
+    """The defaults are those of a hash of Bitcoin's header that has no parameter."""
+
     name: str
     aliases: dict[str, str]
     """Other miners' names, and what each means here."""
-    difficulty_one: int
-    """The target that pools mean by difficulty 1."""
-
-    @abstractmethod
-    def resolve(self, parameter: str | None) -> Algorithm:
-        """The member named `name:parameter`. Raises UsageError."""
+    difficulty_one = BITCOIN_DIFFICULTY_ONE
+    """The target that Stratum pools mean by difficulty 1."""
+    input_sizes: Sequence[int] = (HEADER_SIZE,)
 
     @abstractmethod
     def digest(self, algorithm: Algorithm, data: bytes) -> bytes:
@@ -28,6 +32,28 @@ class Family(ABC):
     def cpu_rate(self, algorithm: Algorithm) -> float:
         """Hashes a second on one CPU core, to an order of magnitude."""
 
+    def resolve(self, parameter: str | None) -> Algorithm:
+        """The member named `name:parameter`. Raises UsageError."""
+        if parameter is not None:
+            raise UsageError(f"{self.name} takes no parameter, but '{parameter}' was given")
+        return Algorithm(self.name, self.name)
+
+    def for_input(self, algorithm: Algorithm, data: bytes) -> Algorithm:
+        """The algorithm, with whatever it leaves to the header settled."""
+        return algorithm
+
+    def typical(self, algorithm: Algorithm) -> Algorithm:
+        """The same, for when there is no real header to go by."""
+        return algorithm
+
     def cheap_variant(self, algorithm: Algorithm) -> Algorithm:
         """A member that runs the same kernel, and is quick enough for a self-test."""
         return algorithm
+
+    def sample_message(self, seed: bytes) -> Message:
+        """Made-up work, for self-tests and benchmarks."""
+        return Message(hashlib.shake_128(seed).digest(NONCE_OFFSET) + bytes(4), NONCE_OFFSET)
+
+    def sample_goal(self, hashes: float) -> Goal:
+        """A goal for a sample message, which about one in so many hashes meets."""
+        return Target(EASIEST // max(1, round(hashes)))

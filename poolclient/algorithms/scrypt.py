@@ -2,7 +2,7 @@
 
 from Crypto.Protocol import KDF
 
-from poolclient.algorithms.family import BITCOIN_DIFFICULTY_ONE, Family
+from poolclient.algorithms.family import SCRYPT_DIFFICULTY_ONE, Family
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import UsageError
 
@@ -15,7 +15,7 @@ class Scrypt(Family):
     aliases = dict.fromkeys(("litecoin", "dogecoin"), name) | dict.fromkeys(
         ("scrypt2", "scrypt^2", "scryptn2"), "scrypt:1048576"
     )
-    difficulty_one = BITCOIN_DIFFICULTY_ONE << 16
+    difficulty_one = SCRYPT_DIFFICULTY_ONE
 
     def resolve(self, parameter: str | None) -> Algorithm:
         n = LITECOIN_N if parameter is None else SIZES.get(parameter)

@@ -3,30 +3,29 @@
 import os
 import signal
 import sys
-from collections.abc import Sequence
 from types import FrameType
+from typing import NoReturn
 
 from poolclient.core.errors import FatalError
 from poolclient.core.text import printable
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main() -> NoReturn:
     # Before the slow imports, so that a signal is a clean stop from the first moment.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _exit_quietly)
     from poolclient.cli.commands import dispatch
 
     try:
-        status = dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        status = dispatch(sys.argv[1:])
         sys.stdout.flush()
     except FatalError as error:
         lines = (printable(line, limit=1000) for line in str(error).split("\n"))
-        print("poolclient: error:", "\n".join(lines), file=sys.stderr)
-        return error.exit_status
+        print("poolclient: error:", "\n".join(lines), file=sys.stderr, flush=True)
+        status = error.exit_status
     except BrokenPipeError:  # Our reader has seen enough, as `head` does.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    return status
+        status = 0
+    os._exit(status)  # Without waiting for threads: one may be many seconds into a slow hash.
 
 
 def _exit_quietly(number: int, frame: FrameType | None) -> None:

@@ -19,12 +19,18 @@ FLAG_SETTINGS: dict[str, Key] = {
     "device": ("devices", "select"),
     "threads": ("devices", "threads"),
     "http": ("http", "listen"),
+    "heavy3": ("heavy3_file",),
+    "nfactor_start": ("nfactor", "start"),
+    "nfactor_min": ("nfactor", "min"),
+    "nfactor_max": ("nfactor", "max"),
     "protocol_dump": ("log", "protocol_dump"),
 }
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if message.endswith("expected one argument"):
+            message += " (join one that begins with a dash to its flag with =)"
         raise UsageError(f"{message}; see '{self.prog} --help'")
 
     def parse(self, arguments: list[str]) -> argparse.Namespace:
@@ -45,6 +51,15 @@ class Parser(argparse.ArgumentParser):
         self.add_argument(
             "-a", "--algorithm", "--algo", metavar="ALGO", default=default, help=NAMES + fallback
         )
+
+    def add_heavy3(self) -> None:
+        self.add_argument("--heavy3", metavar="FILE", help="your copy of Bismuth's heavy3a.bin")
+
+    def add_schedule(self) -> None:
+        group = self.add_argument_group("scrypt-chacha's N-factor schedule (default: Yacoin's)")
+        group.add_argument("--nfactor-start", "--starttime", metavar="TIME", help="in Unix time")
+        group.add_argument("--nfactor-min", "--nfmin", metavar="N")
+        group.add_argument("--nfactor-max", "--nfmax", metavar="N")
 
     def add_config(self) -> None:
         self.add_argument("-c", "--config", metavar="FILE", type=Path, help="a TOML settings file")
@@ -95,4 +110,7 @@ def settings_from(
         for name, key in FLAG_SETTINGS.items()
         if (value := getattr(options, name, None)) is not None
     }
-    return load_settings(getattr(options, "config", None), environment, {**flags, **(pools or {})})
+    file = getattr(options, "config", None)
+    return load_settings(
+        file, environment, {**flags, **(pools or {})}, with_pools=pools is not None
+    )

@@ -8,6 +8,7 @@ import json
 from poolclient.algorithms import FAMILIES
 from poolclient.cli.arguments import Parser, number_from, settings_from
 from poolclient.cli.output import print_table, progress_bar, start_logging
+from poolclient.cli.tables import provide_tables
 from poolclient.core.errors import FatalError
 from poolclient.core.text import format_rate
 from poolclient.devices.oneoff import Measurement, measure
@@ -25,6 +26,7 @@ def add_arguments(parser: Parser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
     parser.add_devices()
+    parser.add_heavy3()
 
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
@@ -34,7 +36,8 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     devices = await choose_devices(settings.devices)
 
     results: list[Measurement] = []
-    for algorithm in [settings.algorithm] if settings.algorithm else everything:
+    for algorithm in map(settings.require_algorithm, [None] if settings.algorithm else everything):
+        await provide_tables([algorithm])
         with progress_bar(f"measuring {algorithm}", options.seconds) as show:
             threads = settings.devices.threads
             results += await measure(devices, threads, algorithm, options.seconds, show)

@@ -54,7 +54,11 @@ def dispatch(arguments: list[str]) -> int:
     command = COMMANDS[name]
     parser = Parser(prog=f"poolclient {name}", description=command.__doc__, allow_abbrev=False)
     command.add_arguments(parser)
-    return asyncio.run(_until_signalled(name, parser.parse(rest)))
+    if name == "run" and (late := set(parser.parse_known_args(rest)[1]) & set(COMMANDS)):
+        raise UsageError(f"the command goes first: poolclient {late.pop()} [options]")
+    options = parser.parse(rest)
+    # The loop is left open. Closing it would wait for threads, and take away the signal handlers.
+    return asyncio.new_event_loop().run_until_complete(_until_signalled(name, options))
 
 
 async def _until_signalled(name: str, options: argparse.Namespace) -> int:

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from poolclient.core.text import printable
 
-LONGEST_ENTRY = 2**21
+LONGEST_ENTRY = 2**27
 COLOURS = {logging.WARNING: "33", logging.ERROR: "31", logging.DEBUG: "2"}
 
 

@@ -6,13 +6,15 @@ import json
 import logging
 from decimal import Decimal
 
-from poolclient.algorithms import family_of, parse_algorithm
-from poolclient.cli.arguments import Parser, number_from
+from poolclient.algorithms import family_of
+from poolclient.cli.arguments import Parser, number_from, settings_from
 from poolclient.cli.output import start_logging
-from poolclient.config.values import parse_listen
+from poolclient.cli.tables import provide_tables
+from poolclient.config.values import PoolUrl, parse_listen
 from poolclient.core.text import format_rate
-from poolclient.testpool.account import Code
-from poolclient.testpool.server import StratumPool, difficulty_for
+from poolclient.testpool import pool_type
+from poolclient.testpool.base import Code
+from poolclient.testpool.stratum import StratumPool
 
 log = logging.getLogger(__name__)
 
@@ -43,21 +45,30 @@ def add_arguments(parser: Parser) -> None:
         help="(default: 4)",
     )
     parser.add_argument(
+        "--start-time",
+        metavar="TIME",
+        type=number_from(1, 4e9, whole=True),
+        help="the first job's Unix time (default: now; for scrypt-chacha, one of N-factor 10)",
+    )
+    parser.add_heavy3()
+    parser.add_argument(
         "--json", action="store_true", help="log to standard error, and print the tally as JSON"
     )
 
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
-    algorithm, listen = parse_algorithm(options.algorithm), parse_listen(options.listen)
-    one_a_second = difficulty_for(algorithm, family_of(algorithm).cpu_rate(algorithm))
+    algorithm = settings_from(options, environment={}).require_algorithm()
+    family, kind, listen = family_of(algorithm), pool_type(algorithm), parse_listen(options.listen)
+    one_a_second = kind.difficulty_for(algorithm, family.cpu_rate(family.typical(algorithm)))
     difficulty = Decimal(repr(options.difficulty)) if options.difficulty else one_a_second
+    stratum_only = (options.extranonce2_size, options.start_time) if kind is StratumPool else ()
+    pool = kind(algorithm, difficulty, options.job_interval, *stratum_only)
     start_logging(to_stderr=options.json)
+    await provide_tables([algorithm])
 
-    pool = StratumPool(algorithm, difficulty, options.job_interval, options.extranonce2_size)
     async with pool.listening(listen) as address:
-        log.info(
-            "listening on stratum+tcp://%s for %s at difficulty %g", address, algorithm, difficulty
-        )
+        url = PoolUrl(address, transport=pool.transport)
+        log.info("listening on %s for %s at difficulty %g", url, algorithm, difficulty)
         await stop.wait()
 
     tally = pool.tally

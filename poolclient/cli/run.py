@@ -1,4 +1,4 @@
-"""Mine at a pool."""
+"""Mine at a pool, or solo at a node."""
 
 import argparse
 import asyncio
@@ -8,6 +8,7 @@ import time
 from poolclient import __version__
 from poolclient.cli.arguments import Parser, number_from, settings_from
 from poolclient.cli.output import start_logging
+from poolclient.cli.tables import provide_tables
 from poolclient.config.load import Given, Key
 from poolclient.core.errors import FatalError, UsageError
 from poolclient.daemon import Daemon
@@ -31,9 +32,18 @@ def add_arguments(parser: Parser) -> None:
         )
 
     parser.add_algorithm()
-    add_pool_flag("url", "--url", metavar="URL", help="stratum+tcp://HOST:PORT; repeat for backups")
+    add_pool_flag(
+        "url",
+        "--url",
+        metavar="URL",
+        help="stratum+tcp://, bismuth+tcp:// or a node's http://HOST:PORT; repeat for backups",
+    )
     add_pool_flag("user", "--user", metavar="USER", help="the worker name or payout address")
     add_pool_flag("password", "--pass", "--password", metavar="PASS", help="(default: x)")
+    parser.add_argument("--payout", metavar="ADDRESS", help="whom a node or a Bismuth pool pays")
+    parser.add_argument("--cookie", metavar="FILE", help="a node's .cookie, in place of -u and -p")
+    parser.add_heavy3()
+    parser.add_schedule()
     parser.add_config()
     parser.add_devices()
     parser.add_http()
@@ -53,17 +63,18 @@ def add_arguments(parser: Parser) -> None:
 def pool_flags(logins: list[tuple[str, str]]) -> dict[Key, Given]:
     """Gives each -u and -p to its pool.
 
-    As many of them as of -o pair up in order. A single login serves every pool. Otherwise each
-    belongs to the -o before it.
+    As many of them as of -o pair up in order. A single login serves every pool, unless one has
+    its own or nodes are mixed with pools. Otherwise each belongs to the -o before it.
     """
     fields = [field for field, _ in logins]
-    pools = fields.count("url")
+    urls = [value.strip().lower() for field, value in logins if field == "url"]
+    alike = len({url.startswith("http") for url in urls}) <= 1 and "@" not in "".join(urls)
     flags: dict[Key, Given] = {}
     for at, (field, value) in enumerate(logins):
         index: int | str
-        if fields.count(field) == pools:
+        if fields.count(field) == len(urls):
             index = fields[:at].count(field)
-        elif fields.count(field) == 1 and fields.count("user") <= 1:
+        elif alike and fields.count(field) == 1 and fields.count("user") <= 1:
             index = "*"
         else:
             index = max(fields[:at].count("url") - 1, 0)
@@ -74,7 +85,11 @@ def pool_flags(logins: list[tuple[str, str]]) -> dict[Key, Given]:
 
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
-    settings = settings_from(options, pool_flags(options.logins or []))
+    flags = pool_flags(options.logins or [])
+    for flag, field in (("payout", "payout"), ("cookie", "cookie_file")):
+        if (value := getattr(options, flag)) is not None:
+            flags["pools", "*", field] = Given(value, f"--{flag}")
+    settings = settings_from(options, flags)
     pools = settings.resolve_pools()
     start_logging(protocol_dump=settings.log.protocol_dump)
     deadline = time.monotonic() + (options.time_limit or float("inf"))
@@ -83,9 +98,11 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
 
     devices = await choose_devices(settings.devices)
     log.info("poolclient %s", __version__)
-    accepted = (await Daemon(settings, pools, devices, stop, options.shares).run()).shares.accepted
-    if accepted < (options.shares or 0) and time.monotonic() >= deadline:
+    await provide_tables(pool.algorithm for pool in pools)
+    daemon = Daemon(settings, pools, devices, stop, options.shares)
+    await daemon.run()
+    if daemon.good_shares < (options.shares or 0) and time.monotonic() >= deadline:
         raise FatalError(
-            f"{accepted} of {options.shares} shares were accepted within {options.time_limit:g} s"
+            f"{daemon.good_shares} of {options.shares} shares came within {options.time_limit:g} s"
         )
     return 0

@@ -12,7 +12,7 @@ from poolclient.config.values import Address
 from poolclient.core.errors import FatalError, UsageError
 from poolclient.core.text import format_duration, format_rate, printable
 from poolclient.status.http import STATUS_ROUTE
-from poolclient.status.journal import describe_rates, describe_shares
+from poolclient.status.journal import describe_prospects, describe_rates, describe_shares
 from poolclient.status.snapshot import Snapshot
 
 TIMEOUT = aiohttp.ClientTimeout(total=5)
@@ -46,11 +46,18 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
 
     state = f"{now.state} ({now.reason})" if now.reason else now.state
     print(printable(f"poolclient '{now.name}', up {format_duration(now.uptime)}: {state}", 1000))
-    print(f"rate    {describe_rates(now)}\nshares  {describe_shares(now)}\n")
+    print(f"rate    {describe_rates(now)}\nshares  {describe_shares(now)}")
+    print(*describe_prospects(now), "", sep="\n")
     print_table(
         ("pool", "algorithm", "state", "difficulty", "accepted"),
         [
-            (p.url, p.algorithm, p.error or p.state, f"{p.difficulty or 0:g}", p.shares.accepted)
+            (
+                p.url,
+                p.algorithm,
+                p.error or p.state,
+                f"{p.difficulty:g}" if p.difficulty else "-",
+                p.shares.accepted,
+            )
             for p in now.pools
         ],
     )

@@ -4,9 +4,10 @@ Each layer is first flattened to {("pools", 0, "url"): value}. That makes overri
 update, and lets an error name the very flag, variable or key that the user wrote.
 """
 
+import difflib
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from poolclient.config import settings
-from poolclient.config.settings import Settings, read_text
+from poolclient.config.settings import Settings, expand_home, read_text
 from poolclient.core.errors import UsageError
-from poolclient.core.text import did_you_mean
 
 Key = tuple[str | int, ...]
 
@@ -26,6 +26,7 @@ PREFIX = "POOLCLIENT_"
 NOT_OURS = re.compile(r"POOLCLIENT_([A-Z0-9]+_)*(SERVICE_(HOST|PORT.*)|PORT(_\d+_.*)?)")
 SECTIONS: dict[str, type[settings.Section]] = {
     "pools": settings.PoolSettings,
+    "nfactor": settings.NfactorSettings,
     "devices": settings.DeviceSettings,
     "http": settings.HttpSettings,
     "log": settings.LogSettings,
@@ -41,22 +42,33 @@ class Given:
 
 
 def load_settings(
-    file: Path | None, environment: Mapping[str, str], flags: Mapping[Key, Given]
+    file: Path | None,
+    environment: Mapping[str, str],
+    flags: Mapping[Key, Given],
+    with_pools: bool = True,
 ) -> Settings:
-    given = dict(_from_file(file)) if file else {}
-    if ("pools", 0, "url") in flags:  # One pool's login must not be sent to another.
-        given = {key: item for key, item in given.items() if key[0] != "pools"}
+    given = dict(_from_file(expand_home(file))) if file else {}
     variables = dict(_from_environment(environment))
+    if ("pools", 0, "url") in flags:  # One pool's login must not be sent to another.
+        given = _without_pools(given)
+        if any(key[-1] == "url" for key in variables):
+            variables = _without_pools(variables)
     for layer in (variables, _spread_over_pools(flags, [*given, *variables, *flags])):
-        for key in layer:
-            if key[-1] in ("password", "password_file"):  # Either overrides both.
-                given.pop((*key[:-1], "password"), None)
-                given.pop((*key[:-1], "password_file"), None)
+        for *section, name in layer:  # A secret and its file: either overrides both.
+            secret = str(name).removesuffix("_file")
+            given.pop((*section, secret), None)
+            given.pop((*section, f"{secret}_file"), None)
         given |= layer
+    if not with_pools:
+        given = _without_pools(given)
     try:
         return Settings.model_validate(_nest(given))
     except ValidationError as error:
         raise UsageError(_explain(error.errors()[0], given)) from None
+
+
+def _without_pools(layer: Mapping[Key, Given]) -> dict[Key, Given]:
+    return {key: item for key, item in layer.items() if key[0] != "pools"}
 
 
 def _spread_over_pools(flags: Mapping[Key, Given], keys: list[Key]) -> dict[Key, Given]:
@@ -75,9 +87,14 @@ def _from_file(path: Path) -> Iterator[tuple[Key, Given]]:
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}{_syntax_hint(text, error)}") from None
 
+    def entry(key: Key, value: object) -> tuple[Key, Given]:
+        if str(key[-1]).endswith("_file") and isinstance(value, str) and value:
+            value = path.parent / expand_home(value)
+        return _checked(key, Given(value, f"{path}: {_spell(key)}"), _spell)
+
     for name, content in document.items():
         if name not in SECTIONS:
-            yield _checked((name,), Given(content, f"{path}: {name}"))
+            yield entry((name,), content)
             continue
         tables = content if isinstance(content, list) and name == "pools" else [content]
         for index, table in enumerate(tables):
@@ -85,11 +102,7 @@ def _from_file(path: Path) -> Iterator[tuple[Key, Given]]:
                 header = "[[pools]]" if name == "pools" else f"[{name}]"
                 raise UsageError(f"{path}: '{name}' must be a table that begins with {header}")
             section: Key = (name, index) if name == "pools" else (name,)
-            for field, value in table.items():
-                if field == "password_file" and isinstance(value, str):
-                    value = path.parent / Path(value).expanduser()
-                key = (*section, field)
-                yield _checked(key, Given(value, f"{path}: {_spell(key)}"))
+            yield from (entry((*section, field), value) for field, value in table.items())
 
 
 def _syntax_hint(text: str, error: Exception) -> str:
@@ -113,10 +126,10 @@ def _from_environment(environment: Mapping[str, str]) -> Iterator[tuple[Key, Giv
         key: Key = tuple(int(part) if re.fullmatch("[0-9]{1,3}", part) else part for part in parts)
         if key[0] == "pools" and len(key) == 2:
             key = ("pools", 0, key[1])
-        yield _checked(key, Given(value, name))
+        yield _checked(key, Given(value, name), _spell_variable)
 
 
-def _checked(key: Key, item: Given) -> tuple[Key, Given]:
+def _checked(key: Key, item: Given, spell: Callable[[Key], str]) -> tuple[Key, Given]:
     index = key[1] if len(key) > 1 and isinstance(key[1], int) else 0
     known: list[Key] = [(name,) for name in PLAIN_KEYS]
     for name, section in SECTIONS.items():
@@ -125,17 +138,20 @@ def _checked(key: Key, item: Given) -> tuple[Key, Given]:
     if key in known:
         return key, item
 
-    elsewhere = [_spell(other) for other in known if other[-1] == key[-1]]
-    suggestion = (
-        f" (did you mean '{elsewhere[0]}'?)"
-        if elsewhere
-        else did_you_mean(_spell(key), [*map(_spell, known), *SECTIONS])
-    )
+    misplaced = [other for other in known if key[-1] in (other[-1], other[0])]
+    names = {_spell(other): other for other in known} | {name: (name,) for name in SECTIONS}
+    misspelt = [names[name] for name in difflib.get_close_matches(_spell(key).lower(), names)]
+    close = misplaced + misspelt
+    suggestion = f" (did you mean '{spell(close[0])}'?)" if close else ""
     raise UsageError(f"{item.origin}: unknown setting{suggestion}")
 
 
 def _spell(key: Key) -> str:
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)[1:]
+
+
+def _spell_variable(key: Key) -> str:
+    return PREFIX + "__".join(map(str, key)).upper()
 
 
 def _nest(given: Mapping[Key, Given]) -> dict[str | int, Any]:

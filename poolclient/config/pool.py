@@ -2,14 +2,20 @@
 
 import json
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from poolclient.config.values import PoolUrl
+from poolclient.config.values import PoolUrl, Transport
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.text import printable
 
 DEFAULT_PASSWORD = "x"
 SHORTEST_SECRET = 4
 """Shorter passwords are placeholders, and hiding every x would garble the log."""
+
+
+def transport_for(algorithm: Algorithm) -> Transport:
+    """How this algorithm's pools are spoken to."""
+    return Transport.BISMUTH if algorithm.family.startswith("bismuth") else Transport.STRATUM
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,14 @@ class Pool:
     user: str
     password: str = field(default=DEFAULT_PASSWORD, repr=False)
     extranonce_subscribe: bool = False
+    payout: str | None = None
+    cookie_file: Path | None = None
+
+    @property
+    def beneficiary(self) -> str:
+        if self.url.transport is Transport.STRATUM:
+            return self.user
+        return self.payout or "the node's wallet"
 
     def quote(self, text: str, limit: int = 300) -> str:
         """Text from this pool, made safe to show even if it repeats the password."""

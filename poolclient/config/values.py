@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Literal
 from urllib.parse import unquote
 
@@ -10,8 +11,23 @@ from poolclient.core.text import did_you_mean
 
 Selection = tuple[int | Literal["gpu", "cpu"], ...]
 
-PLAIN_SCHEMES = ("stratum+tcp", "stratum", "tcp")
-TLS_SCHEMES = ("stratum+ssl", "stratum+tls", "stratum+tcps", "ssl", "tls")
+
+class Transport(StrEnum):
+    STRATUM = "stratum"
+    BISMUTH = "bismuth"
+    NODE = "node"
+
+
+SCHEMES = {  # The first for each transport, with and without TLS, is the one that is shown.
+    **dict.fromkeys(("stratum+tcp", "stratum", "tcp"), (Transport.STRATUM, False)),
+    **dict.fromkeys(
+        ("stratum+ssl", "stratum+tls", "stratum+tcps", "ssl", "tls"), (Transport.STRATUM, True)
+    ),
+    "bismuth+tcp": (Transport.BISMUTH, False),
+    "http": (Transport.NODE, False),
+    "https": (Transport.NODE, True),
+}
+DEFAULT_PORTS = {"bismuth+tcp": 8525, "https": 443}
 
 _ADDRESS = re.compile(
     r"(?: \[ (?P<ipv6> [0-9A-Fa-f]* : [0-9A-Fa-f:.]+ (?:%\w+)? ) \]"
@@ -37,22 +53,41 @@ class PoolUrl:
     user: str | None = None
     password: str | None = field(default=None, repr=False)
     extranonce_subscribe: bool = False
+    transport: Transport = Transport.STRATUM
+    path: str = field(default="", repr=False)
+    bare: bool = field(default=False, compare=False)
+    """Written with no scheme, which leaves the transport to the algorithm."""
+
+    @property
+    def scheme(self) -> str:
+        return next(name for name, kind in SCHEMES.items() if kind == (self.transport, self.tls))
 
     def __str__(self) -> str:
-        """Without the login, so that it is safe to show."""
-        return f"{(TLS_SCHEMES if self.tls else PLAIN_SCHEMES)[0]}://{self.address}"
+        """Without the login or the path, so that it is safe to show."""
+        return f"{self.scheme}://{self.address}"
 
 
-def parse_address(text: str, lowest_port: int = 1) -> Address:
+def parse_address(text: str, lowest_port: int = 1, default_port: int | None = None) -> Address:
+    """Errors repeat nothing after the port's digits, where a misplaced password may stand."""
+    safe = re.match(r"(\[.*?\]|[^:/]*)(:\d{0,5})?", text)
+    shown = safe[0] + "..." if safe and safe[0] != text else text
     match = _ADDRESS.fullmatch(text)
-    if match is None or (text.count(":") > 1 and not match["ipv6"]):
-        raise UsageError(f"'{text}' is not HOST:PORT (an IPv6 address goes in brackets)")
-    port = match["port"]
+    if match is None or not _is_host(host := match["ipv6"] or match["name"]):
+        hint = " (an IPv6 address goes in brackets)" if "::" in text else ""
+        raise UsageError(f"'{shown}' is not HOST:PORT{hint}")
+    port = match["port"] or str(default_port or "")
     if not port:
-        raise UsageError(f"'{text}' has no port; write it as HOST:PORT")
+        raise UsageError(f"'{shown}' has no port; write it as HOST:PORT")
     if not re.fullmatch("[0-9]{1,5}", port) or not lowest_port <= int(port) <= 65535:
-        raise UsageError(f"the port in '{text}' must be a number from {lowest_port} to 65535")
-    return Address(match["ipv6"] or match["name"], int(port))
+        raise UsageError(f"'{shown}' must end in a port from {lowest_port} to 65535")
+    return Address(host, int(port))
+
+
+def _is_host(name: str) -> bool:
+    try:
+        return bool(name.encode("idna"))
+    except UnicodeError:
+        return False
 
 
 def parse_listen(text: str) -> Address:
@@ -65,25 +100,33 @@ def parse_listen(text: str) -> Address:
 
 def parse_pool_url(text: str) -> PoolUrl:
     """No error repeats the part before the last @, where a password may stand."""
-    scheme, rest = "stratum+tcp", text.strip()
-    if match := re.fullmatch(r"([\w+.-]*)://(.*)", rest, re.DOTALL):
-        scheme, rest = match[1].lower(), match[2]
-    if scheme not in PLAIN_SCHEMES + TLS_SCHEMES:
-        suggestion = did_you_mean(scheme, PLAIN_SCHEMES + TLS_SCHEMES)
+    match = re.fullmatch(r"([\w+.-]*)://(.*)", text.strip(), re.DOTALL)
+    scheme, rest = (match[1].lower(), match[2]) if match else ("stratum+tcp", text.strip())
+    if not match and (slip := re.match(r"([\w+]+)(:/|//)", rest)):
+        raise UsageError(f"'{slip[1]}' must be followed by ://")
+    if scheme not in SCHEMES:
         raise UsageError(
-            f"unknown URL scheme '{scheme}'{suggestion}; use stratum+tcp:// or stratum+ssl://"
+            f"unknown URL scheme '{scheme}'{did_you_mean(scheme, SCHEMES)}; "
+            "use stratum+tcp://, stratum+ssl://, bismuth+tcp://, or http:// for a node"
         )
+    transport, tls = SCHEMES[scheme]
     login, _, rest = rest.rpartition("@")
     user, colon, password = login.partition(":")
     place, _, fragment = rest.partition("#")
     if fragment.lower() not in ("", "xnsub"):
-        raise UsageError(f"unknown URL option '#{fragment}'; the only one is #xnsub")
+        raise UsageError("the only option after # in a URL is #xnsub")
+    place, slash, path = place.partition("/")
+    if path and transport is not Transport.NODE:
+        raise UsageError("only a node's URL may have a path after its port")
     return PoolUrl(
-        address=parse_address(place.removesuffix("/")),
-        tls=scheme in TLS_SCHEMES,
+        address=parse_address(place, default_port=DEFAULT_PORTS.get(scheme)),
+        tls=tls,
         user=unquote(user) or None,
         password=unquote(password) if colon else None,
         extranonce_subscribe=bool(fragment),
+        transport=transport,
+        path=slash + path if path else "",
+        bare=not match,
     )
 
 

@@ -23,6 +23,15 @@ class Message:
         return self.data[:at] + nonce.to_bytes(4, "little") + self.data[at + 4 :]
 
 
+@dataclass(frozen=True)
+class TextMessage(Message):
+    """Text with eight characters for the nonce: its hex digits, written with the letters a to p."""
+
+    def with_nonce(self, nonce: int) -> bytes:
+        letters = bytes(ord("a") + int(digit, 16) for digit in f"{nonce:08x}")
+        return self.data[: self.nonce_offset] + letters + self.data[self.nonce_offset + 8 :]
+
+
 class Template(Protocol):
     """A pure function from 0, 1, ... `count` - 1 to distinct messages."""
 
@@ -48,6 +57,13 @@ class Job:
     clean: bool = True
     """Whether all earlier jobs are void."""
     nonces: range = ALL_NONCES
+    height: int | None = None
+    pool: int = 0
+    """The place of its source among those configured."""
+
+    @property
+    def is_solo(self) -> bool:
+        return self.goal is self.network_goal
 
 
 @dataclass(frozen=True)
@@ -112,3 +128,5 @@ class Outcome:
     reason: str = ""
     delay: float | None = None
     """Seconds from sending to the answer."""
+    delivered: bool = False
+    """Unanswered only because this pool never answers: all that can be known went well."""

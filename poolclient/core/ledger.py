@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from poolclient.core.algorithm import Algorithm
+from poolclient.core.goal import Goal
 from poolclient.core.job import Fate, Job, Outcome
 from poolclient.core.meter import Meter
 
@@ -46,6 +47,14 @@ class DeviceRecord:
     pid: int | None = None
     hashes: Meter = field(default_factory=Meter)
     hardware_errors: int = 0
+    batch_done: float = 0.0
+    batch_began: float = 0.0
+
+    def advance(self, hashes: float, batch_done: float, now: float) -> None:
+        self.hashes.add(hashes, now)
+        if not 0 < self.batch_done < batch_done < 1:
+            self.batch_began = now
+        self.batch_done = batch_done
 
 
 @dataclass
@@ -56,8 +65,20 @@ class Ledger:
     accepted_work: Meter = field(default_factory=Meter)
     """The hashes that accepted shares stand for."""
     blocks: int = 0
+    delivered: int = 0
+    """Shares that reached a pool which never answers."""
+    best: dict[int, Goal] = field(default_factory=dict)
+    """For each pool, the hardest goal that a hash has met."""
+    paused: bool = False
 
-    def settle(self, pool: PoolRecord, outcome: Outcome, now: float) -> None:
+    def note_hash(self, job: Job, digest: bytes) -> None:
+        reached = job.goal.reached_by(digest)
+        if job.pool not in self.best or reached.difficulty > self.best[job.pool].difficulty:
+            self.best[job.pool] = reached
+
+    def settle(self, outcome: Outcome, now: float) -> None:
+        pool = self.pools[outcome.share.job.pool]
+        self.delivered += outcome.delivered
         self.fates[outcome.fate] += 1
         pool.fates[outcome.fate] += 1
         if outcome.delay is not None:

@@ -8,8 +8,10 @@ also covers templates that differ yet overlap, as those with rolled times do. Ne
 
 import itertools
 from collections import OrderedDict
+from dataclasses import replace
 
 from poolclient.core.algorithm import Algorithm
+from poolclient.core.goal import EASIEST, Goal, Target
 from poolclient.core.job import Job, Lease, Message, Work
 
 REMEMBERED = 8192
@@ -31,14 +33,24 @@ class _Cursors:
             self._positions.popitem(last=False)
 
 
+def _watched_goal(job: Job, size: int, best: Goal | None) -> Goal:
+    """Solo, days pass between shares. So that there is a best hash to show, a device also reports
+    those that beat the best so far, though no more than about one to a lease."""
+    if not (job.is_solo and isinstance(job.goal, Target)):
+        return job.goal
+    record = best.value if isinstance(best, Target) else EASIEST
+    return replace(job.goal, value=max(job.goal.value, min(record, EASIEST // size)))
+
+
 class Scheduler:
     def __init__(self) -> None:
         self._next_message = _Cursors()
         self._next_nonce = _Cursors()
         self._serials = itertools.count(1)
 
-    def lease(self, job: Job, size: int) -> Lease | None:
+    def lease(self, job: Job, size: int, best: Goal | None = None) -> Lease | None:
         """Up to `size` unsearched nonces of one message, or None if the job is used up."""
+        goal = _watched_goal(job, size, best)
         template_key = job.algorithm, job.template.message(0)
         for index in range(self._next_message[template_key], job.template.count):
             self._next_message[template_key] = index
@@ -47,6 +59,6 @@ class Scheduler:
             if nonces := range(start, min(start + size, job.nonces.stop)):
                 self._next_nonce[job.algorithm, message] = nonces.stop
                 serial = next(self._serials)
-                work = Work(serial, job.algorithm, message, nonces, job.goal, job.network_goal)
+                work = Work(serial, job.algorithm, message, nonces, goal, job.network_goal)
                 return Lease(job, index, work)
         return None

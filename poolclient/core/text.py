@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 def printable(text: str, limit: int = 300) -> str:
     """One bounded line in which nothing can steer a terminal or forge a log entry."""
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:limit])
+    shown = text[:limit]
+    if not shown.isprintable():
+        shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown)
     return shown if len(text) <= limit else shown + "..."
 
 
@@ -38,6 +40,8 @@ def format_duration(seconds: float) -> str:
     minutes, seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
+    if days > 730:
+        return f"{days / 365.25:.3g} years"
     if days:
         return f"{days} d {hours} h"
     if hours:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from poolclient.algorithms import reference_hash
 from poolclient.core.job import Hit, Lease, Share
-from poolclient.core.ledger import DeviceRecord
+from poolclient.core.ledger import DeviceRecord, Ledger
 
 log = logging.getLogger(__name__)
 
@@ -19,9 +19,9 @@ WARNING_INTERVAL = 60
 
 class Checker:
     def __init__(
-        self, on_share: Callable[[Share], None], on_overflow: Callable[[int], None]
+        self, ledger: Ledger, on_share: Callable[[Share], None], on_overflow: Callable[[int], None]
     ) -> None:
-        self._on_share, self._on_overflow = on_share, on_overflow
+        self._ledger, self._on_share, self._on_overflow = ledger, on_share, on_overflow
         self._blocks: deque[tuple[DeviceRecord, Lease, int]] = deque()
         self._shares: deque[tuple[DeviceRecord, Lease, int]] = deque()
         self._arrived = asyncio.Event()
@@ -51,7 +51,9 @@ class Checker:
         digest = await asyncio.to_thread(reference_hash, work.algorithm, data)
         if nonce not in work.nonces or not work.goal.screens_in(digest):
             self._hardware_error(device, nonce)
-        elif work.goal.met_by(digest):
+            return
+        self._ledger.note_hash(job, digest)
+        if job.goal.met_by(digest):
             is_block = job.network_goal is not None and job.network_goal.met_by(digest)
             precious = is_block and job.tip != self._solved_tip
             if precious:

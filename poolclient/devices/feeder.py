@@ -45,16 +45,22 @@ class Feeder:
         process.send(messages.Open(info))
 
     def prepare(self, algorithm: Algorithm) -> None:
-        """While one algorithm is being prepared, only the latest wish for another is kept."""
-        if algorithm == self._algorithm:
+        """While one algorithm is being prepared, only the latest wish for another is kept.
+
+        One whose N-factor is left to the header has to wait for a job.
+        """
+        if algorithm == self._algorithm or algorithm.schedule:
             return
         self._algorithm = algorithm
         if self._preparing is None:
             self._begin_preparing(algorithm)
 
-    def switch(self, job: Job | None) -> None:
-        abandon = job is None or job.clean
-        if self._wanted or (abandon and self._unabandoned):
+    def pause(self, paused: bool) -> None:
+        self._process.send(messages.Pause(paused))
+
+    def switch(self, job: Job | None, keep_leases: bool) -> None:
+        abandon = job is not None and job.clean
+        if (self._wanted and not keep_leases) or (abandon and self._unabandoned):
             self._process.send(messages.Drop(abandon))
             self._wanted.clear()
             self._unabandoned = not abandon
@@ -74,6 +80,7 @@ class Feeder:
         match report:
             case messages.Progress():
                 self._lease_size = report.lease_size
+                self._record.advance(report.hashes, report.batch_done, time.monotonic())
                 self._on_progress(self._record, self._leases[report.serial], report)
             case messages.Finished(serial):
                 del self._leases[serial]
@@ -93,6 +100,7 @@ class Feeder:
     def _begin_preparing(self, algorithm: Algorithm) -> None:
         self._preparing, self._preparing_since = algorithm, time.monotonic()
         self._record.state = DeviceState.PREPARING
+        self._wanted.clear()
         self._process.send(messages.Prepare(algorithm))
         log.info("device %d: preparing %s on %s", self._record.number, algorithm, self._record.name)
 

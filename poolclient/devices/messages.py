@@ -31,6 +31,14 @@ class Prepare:
     """Drop all work, then build, allocate and self-test. Answered by Ready."""
 
     algorithm: Algorithm
+    one_hash: bool = False
+
+
+@dataclass(frozen=True)
+class Pause:
+    """While paused nothing is launched, and half-done hashes keep their place."""
+
+    paused: bool
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,7 @@ class Progress:
 
     serial: int
     hashes: float
+    batch_done: float
     hits: tuple[Hit, ...]
     lost_hits: int
     lease_size: int
@@ -91,7 +100,7 @@ class Fault:
     misconfigured: bool = False
 
 
-Command = Discover | Open | Prepare | Work | Drop | Hash
+Command = Discover | Open | Prepare | Work | Drop | Pause | Hash
 Report = Found | Ready | Progress | Finished | Digest | Fault
 
 

@@ -1,17 +1,15 @@
 """Uses of the devices that need no pool: hashing given inputs, and measuring speed."""
 
 import asyncio
-import os
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from poolclient.algorithms import family_of
-from poolclient.algorithms.family import NONCE_OFFSET
+from poolclient.algorithms import family_of, for_input
+from poolclient.algorithms.family import Family
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import FatalError
-from poolclient.core.goal import EASIEST, Target
 from poolclient.core.job import Job, Message, Share
 from poolclient.core.ledger import DeviceState, Ledger
 from poolclient.devices import messages
@@ -27,10 +25,12 @@ async def hash_on_device(
     device: DeviceInfo, threads: int | None, algorithm: Algorithm, inputs: Sequence[bytes]
 ) -> AsyncIterator[bytes]:
     async with device_process(threads) as process:
-        for command in (messages.Open(device), messages.Prepare(algorithm)):
-            process.send(command)
-        await process.receive()
+        process.send(messages.Open(device))
+        prepared = None
         for data in inputs:
+            if (wanted := for_input(algorithm, data)) != prepared:
+                process.send(messages.Prepare(prepared := wanted, one_hash=True))
+                await process.receive()
             process.send(messages.Hash(data))
             if isinstance(digest := await process.receive(), messages.Digest):
                 yield digest.value
@@ -48,12 +48,12 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class _RandomHeaders:
-    seed: bytes
+class _Samples:
+    family: Family
     count: int = 2**64
 
     def message(self, index: int) -> Message:
-        return Message(self.seed + index.to_bytes(8, "little") + bytes(4), NONCE_OFFSET)
+        return self.family.sample_message(index.to_bytes(8))
 
 
 async def measure(
@@ -64,12 +64,13 @@ async def measure(
     on_progress: Callable[[float], None],
 ) -> list[Measurement]:
     """Mines a made-up job on all the devices at once, at a difficulty that gives a few hits."""
+    family = family_of(algorithm)
+    algorithm = family.typical(algorithm)
     ledger, shares = Ledger(), list[Share]()
     rig = Rig(devices, threads, algorithm, ledger, shares.append)
     cores = sum(GPU_IN_CORES if d.kind == "gpu" else d.compute_units for d in devices)
-    goal = Target(EASIEST // max(1, round(family_of(algorithm).cpu_rate(algorithm) * cores / 2)))
-    template = _RandomHeaders(os.urandom(NONCE_OFFSET - 8))
-    rig.switch(Job("bench", algorithm, template, goal, Fraction(1)))
+    goal = family.sample_goal(family.cpu_rate(algorithm) * cores / 2)
+    rig.switch(Job("bench", algorithm, _Samples(family), goal, Fraction(1)))
     mining = asyncio.create_task(rig.run())
 
     async def pause(duration: float) -> None:

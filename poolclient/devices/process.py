@@ -11,8 +11,11 @@ import pickle
 import signal
 import socket
 import sys
+import tempfile
 from collections.abc import AsyncIterator
 from typing import cast
+
+from platformdirs import user_cache_path
 
 from poolclient.config.settings import DeviceSettings
 from poolclient.core.errors import FatalError, UsageError
@@ -52,6 +55,15 @@ class DeviceProcess:
         return report
 
 
+def _spare_cache() -> contextlib.AbstractContextManager[str | None]:
+    """PoCL hides its device when it cannot write its cache, as under a user with no home."""
+    with contextlib.suppress(OSError):
+        (cache := user_cache_path("pocl")).mkdir(parents=True, exist_ok=True)
+        if os.access(cache, os.W_OK):
+            return contextlib.nullcontext()
+    return tempfile.TemporaryDirectory(prefix="poolclient-", ignore_cleanup_errors=True)
+
+
 @contextlib.asynccontextmanager
 async def device_process(threads: int | None = None) -> AsyncIterator[DeviceProcess]:
     # It has no use for our settings, among which there may be secrets.
@@ -63,7 +75,9 @@ async def device_process(threads: int | None = None) -> AsyncIterator[DeviceProc
 
     ours, theirs = socket.socketpair()
     reader, writer = await asyncio.open_connection(sock=ours)
-    with contextlib.closing(writer):
+    with contextlib.closing(writer), _spare_cache() as spare:
+        if spare:
+            environment.setdefault("POCL_CACHE_DIR", spare)
         with theirs:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", "poolclient.devices.opencl"),

@@ -28,24 +28,34 @@ class Rig:
         algorithm: Algorithm,
         ledger: Ledger,
         on_share: Callable[[Share], None],
+        on_used_up: Callable[[Job], None] = lambda job: None,
     ) -> None:
         """`algorithm` is prepared at once, in the hope that the first job will want it."""
         self._devices, self._threads, self._algorithm = devices, threads, algorithm
-        self._ledger = ledger
+        self._ledger, self._on_used_up = ledger, on_used_up
         self._scheduler = Scheduler()
-        self._checker = Checker(on_share, self._overflow)
+        self._checker = Checker(ledger, on_share, self._overflow)
         self._feeders: list[Feeder] = []
         self._job: Job | None = None
-        self._overflowed = False
+        self._used_up = self._overflowed = False
         ledger.devices = [DeviceRecord(device.number, device.name) for device in devices]
 
     def switch(self, job: Job | None) -> None:
         """Mine `job` from now on, or with None, nothing."""
-        self._job = job
+        # What is leased of a job that ran out is all that there is to do while the next is fetched.
+        keep_leases = self._used_up and job is not None and not job.clean
+        self._job, self._used_up = job, False
         if job is not None:
             self._algorithm = job.algorithm
         for feeder in self._feeders:
-            feeder.switch(job)
+            feeder.switch(job, keep_leases)
+
+    def pause(self, paused: bool) -> None:
+        if paused != self._ledger.paused:
+            log.info("paused" if paused else "resumed")
+            self._ledger.paused = paused
+            for feeder in self._feeders:
+                feeder.pause(paused)
 
     async def run(self) -> None:
         """Runs until no device is left, and raises the last one's failure."""
@@ -60,6 +70,7 @@ class Rig:
     async def _serve(self, info: DeviceInfo, record: DeviceRecord) -> FatalError:
         async with device_process(self._threads) as process:
             feeder = Feeder(info, record, process, partial(self._lease, record), self._progress)
+            feeder.pause(self._ledger.paused)
             feeder.prepare(self._algorithm)
             self._feeders.append(feeder)
             try:
@@ -74,18 +85,17 @@ class Rig:
                 self._feeders.remove(feeder)
 
     def _lease(self, device: DeviceRecord, size: int) -> Lease | None:
-        if self._job is None:
+        if self._job is None or self._used_up:
             return None
         for meter in (device.hashes, self._ledger.accepted_work):
             meter.start(time.monotonic())
-        lease = self._scheduler.lease(self._job, size)
+        lease = self._scheduler.lease(self._job, size, self._ledger.best.get(self._job.pool))
         if lease is None:
-            log.warning("job %s has no nonces left; devices idle until the next", self._job.id)
-            self._job = None
+            self._used_up = True
+            self._on_used_up(self._job)
         return lease
 
     def _progress(self, device: DeviceRecord, lease: Lease, progress: Progress) -> None:
-        device.hashes.add(progress.hashes, time.monotonic())
         for hit in progress.hits:
             self._checker.add(device, lease, hit)
         if progress.lost_hits:
@@ -97,5 +107,5 @@ class Rig:
             self._overflowed = True
             log.warning(
                 "shares come faster than they can be checked, so some are discarded; "
-                "ask the pool for a higher difficulty"
+                "the difficulty is too low for this rig"
             )

@@ -1,103 +1,122 @@
 """Keeps one pool connected, trying them in order of priority.
 
-Each pool has its own backoff. When a connection ends, the first pool that is not waiting out its
-backoff is tried next.
+Each pool has its own backoff. When an attempt ends, the first pool that is not waiting out its
+backoff is tried next. A share always goes to the pool whose job it solves.
 """
 
 import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NoReturn
+from dataclasses import replace
+from typing import NoReturn, Protocol
 
 from poolclient.config.pool import Pool
+from poolclient.config.values import Transport
 from poolclient.core.backoff import Backoff
+from poolclient.core.errors import UsageError
 from poolclient.core.job import Fate, Job, Outcome, Share
 from poolclient.core.ledger import PoolRecord, PoolState
 from poolclient.sources.lines import LineSource
-from poolclient.sources.source import Listener, Source, SourceError
+from poolclient.sources.node.source import NodeSource
+from poolclient.sources.optipool import OptipoolSource
+from poolclient.sources.source import Listener, MisconfiguredError, Source, SourceError
 from poolclient.sources.stratum.session import StratumSession
 
 log = logging.getLogger(__name__)
 
 STEADY_SECONDS = 60
 
+SOURCES: dict[Transport, Callable[[Pool, Listener], Source]] = {
+    Transport.STRATUM: lambda pool, listener: LineSource(pool, StratumSession, listener),
+    Transport.NODE: NodeSource,
+    Transport.BISMUTH: OptipoolSource,
+}
 
-def open_source(pool: Pool, listener: Listener) -> Source:
-    return LineSource(pool, StratumSession(pool), listener)
+
+class Miner(Protocol):
+    def job(self, job: Job | None) -> None:
+        """None when the pool is lost."""
+
+    def outcome(self, outcome: Outcome) -> None: ...
+
+    def hashrate(self) -> float: ...
 
 
-@dataclass
 class _Candidate:
-    pool: Pool
-    record: PoolRecord
-    backoff: Backoff = field(default_factory=Backoff)
-    due: float = 0.0
+    """One pool: its source, its record, and when it may next be tried."""
 
-
-class Failover:
-    def __init__(
-        self,
-        pools: Sequence[Pool],
-        on_job: Callable[[Job | None], None],
-        on_outcome: Callable[[PoolRecord, Outcome], None],
-    ) -> None:
-        self._on_job, self._on_outcome = on_job, on_outcome
-        self.records = [PoolRecord(str(pool.url), pool.user, pool.algorithm) for pool in pools]
-        self._candidates = [_Candidate(*pair) for pair in zip(pools, self.records, strict=True)]
-        self._active = self._candidates[0]
-        self._source: Source | None = None
+    def __init__(self, number: int, pool: Pool, miner: Miner) -> None:
+        self._number, self._pool, self._miner = number, pool, miner
+        self._backoff = Backoff()
         self._connected_at = 0.0
-
-    @property
-    def awaited(self) -> int:
-        return self._source.awaited if self._source else 0
-
-    def submit(self, share: Share) -> None:
-        if self._source is None:
-            self.outcome(Outcome(share, Fate.DISCARDED, "no pool is connected"))
-        else:
-            self._source.submit(share)
-
-    async def run(self) -> NoReturn:
-        while True:
-            now = time.monotonic()
-            self._active = min(self._candidates, key=lambda candidate: max(candidate.due, now))
-            await asyncio.sleep(self._active.due - now)
-            await self._attempt(self._active)
+        self.hashrate = miner.hashrate
+        self.record = PoolRecord(str(pool.url), pool.user, pool.algorithm)
+        self.source = SOURCES[pool.url.transport](pool, self)
+        self.due = 0.0
 
     def job(self, job: Job) -> None:
-        record = self._active.record
+        record = self.record
         if record.state is not PoolState.CONNECTED:
             record.state, record.error = PoolState.CONNECTED, None
             self._connected_at = time.monotonic()
-            log.info("%s: logged in as %s", self._active.pool.url.address, record.user)
-        record.job = job
-        self._on_job(job)
+            log.info("%s: mining for %s", self._pool.url.address, self._pool.beneficiary)
+        record.job = replace(job, pool=self._number)
+        self._miner.job(record.job)
 
     def outcome(self, outcome: Outcome) -> None:
         if outcome.fate is Fate.ACCEPTED:
-            self._active.backoff.reset()
-        reason = self._active.pool.quote(outcome.reason)
-        self._on_outcome(self._active.record, replace(outcome, reason=reason))
+            self._backoff.reset()
+        self._miner.outcome(replace(outcome, reason=self._pool.quote(outcome.reason)))
 
-    async def _attempt(self, candidate: _Candidate) -> None:
-        pool, record = candidate.pool, candidate.record
+    async def attempt(self) -> SourceError:
+        pool, record = self._pool, self.record
         record.state = PoolState.CONNECTING
         record.connections += 1
         log.info("connecting to %s for %s", pool.url, pool.algorithm)
-        self._source = open_source(pool, self)
         try:
-            await self._source.run()
+            await self.source.run()
         except SourceError as error:
             now = time.monotonic()
             if record.job is not None and now - self._connected_at >= STEADY_SECONDS:
-                candidate.backoff.reset()
-            delay = candidate.backoff.next_delay()
-            candidate.due = now + delay
+                self._backoff.reset()
+            self.due = now + self._backoff.next_delay()
             record.state, record.error, record.job = PoolState.FAILED, pool.quote(str(error)), None
-            log.warning("%s: %s; next try in %.1f s", pool.url.address, record.error, delay)
-            self._on_job(None)
+            self._miner.job(None)
+            return error
+
+
+class Failover:
+    def __init__(self, pools: Sequence[Pool], miner: Miner) -> None:
+        self._candidates = [_Candidate(n, pool, miner) for n, pool in enumerate(pools)]
+        self.records = [candidate.record for candidate in self._candidates]
+
+    @property
+    def awaited(self) -> int:
+        return sum(candidate.source.awaited for candidate in self._candidates)
+
+    def submit(self, share: Share) -> None:
+        self._candidates[share.job.pool].source.submit(share)
+
+    def refresh(self, job: Job) -> None:
+        self._candidates[job.pool].source.refresh()
+
+    async def run(self) -> NoReturn:
+        """Gives up only if the settings of every pool have proved wrong."""
+        hopeful = set(self._candidates)
+        try:
+            while True:
+                now = time.monotonic()
+                candidate = min(self._candidates, key=lambda each: max(each.due, now))
+                await asyncio.sleep(candidate.due - now)
+                if isinstance(await candidate.attempt(), MisconfiguredError):
+                    hopeful.discard(candidate)
+                else:
+                    hopeful.add(candidate)
+                trouble = f"{candidate.record.url}: {candidate.record.error}"
+                if not hopeful:
+                    raise UsageError(trouble)
+                log.warning("%s; next try in %.1f s", trouble, candidate.due - time.monotonic())
         finally:
-            self._source = None
+            for candidate in self._candidates:
+                await candidate.source.close()

@@ -3,45 +3,34 @@
 import asyncio
 import json
 import logging
-import socket
 import ssl
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NoReturn
 
 from poolclient.config.pool import Pool
-from poolclient.core.errors import cause_of
 from poolclient.core.job import Job, Outcome, Share
 from poolclient.sources.session import Event, Notice, Send, Session
 from poolclient.sources.source import Listener, SourceError
+from poolclient.sources.transport import CONNECT_SECONDS, LONGEST_MESSAGE, describe
 
 log = logging.getLogger(__name__)
 wire = logging.getLogger("poolclient.wire")
 
-CONNECT_SECONDS = 15
 TICK_SECONDS = 1
-LONGEST_LINE = 2**20
-"""Generous, because a coinbase that pays many miners makes a long job."""
 MOST_UNSENT = 2**22
 
 
-def describe(error: OSError) -> str:
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return f"its TLS certificate is not trusted: {error.verify_message}"
-    if isinstance(error, ssl.SSLError):
-        return f"TLS failed ({error.reason}); is this a TLS port?"
-    if isinstance(error, socket.gaierror):
-        return f"cannot look up its name: {error.strerror}"
-    if isinstance(error, TimeoutError):
-        return "the connection timed out"
-    return cause_of(error)
-
-
 class LineSource:
+    """Each attempt has a new session, so that nothing lingers from the last."""
+
     _writer: asyncio.StreamWriter
 
-    def __init__(self, pool: Pool, session: Session, listener: Listener) -> None:
-        self._pool, self._session, self._listener = pool, session, listener
+    def __init__(
+        self, pool: Pool, new_session: Callable[[Pool], Session], listener: Listener
+    ) -> None:
+        self._pool, self._new_session, self._listener = pool, new_session, listener
+        self._session = new_session(pool)
 
     @property
     def awaited(self) -> int:
@@ -50,22 +39,38 @@ class LineSource:
     def submit(self, share: Share) -> None:
         self._dispatch(self._session.submit(share, time.monotonic()))
 
+    def refresh(self) -> None:
+        log.warning(
+            "%s: the job has no nonces left; devices idle until the next", self._pool.url.address
+        )
+
+    async def close(self) -> None:
+        """Nothing outlives an attempt."""
+
     async def run(self) -> NoReturn:
-        url = self._pool.url
         try:
-            async with asyncio.timeout(CONNECT_SECONDS):
-                reader, self._writer = await asyncio.open_connection(
-                    url.address.host, url.address.port, ssl=url.tls or None, limit=LONGEST_LINE
-                )
+            reader = await self._connect()
             try:
                 await self._converse(reader)
             finally:
                 self._writer.transport.abort()
-                self._dispatch(self._session.close())
+                ended, self._session = self._session, self._new_session(self._pool)
+                self._dispatch(ended.close())
         except OSError as error:
             raise SourceError(describe(error)) from None
-        except UnicodeError:
-            raise SourceError("its name is not a valid host name") from None
+
+    async def _connect(self) -> asyncio.StreamReader:
+        url = self._pool.url
+        async with asyncio.timeout(CONNECT_SECONDS):
+            try:
+                reader, self._writer = await asyncio.open_connection(
+                    url.address.host, url.address.port, ssl=url.tls or None, limit=LONGEST_MESSAGE
+                )
+            except (ConnectionResetError, ssl.SSLError) as error:
+                if not url.tls or isinstance(error, ssl.SSLCertVerificationError):
+                    raise
+                raise SourceError(f"{describe(error)}; is this a TLS port?") from None
+        return reader
 
     async def _converse(self, reader: asyncio.StreamReader) -> NoReturn:
         self._dispatch(self._session.open(time.monotonic()))
@@ -109,5 +114,5 @@ class LineSource:
 
     def _dump(self, direction: str, text: str) -> None:
         if wire.isEnabledFor(logging.DEBUG):
-            quoted = self._pool.quote(text, limit=LONGEST_LINE)
+            quoted = self._pool.quote(text, limit=LONGEST_MESSAGE)
             wire.debug("%s %s %s", self._pool.url.address, direction, quoted)

@@ -6,7 +6,11 @@ from poolclient.core.job import Job, Outcome, Share
 
 
 class SourceError(Exception):
-    """This connection is of no more use. The text may come from the pool."""
+    """This attempt is over. The text may come from the pool."""
+
+
+class MisconfiguredError(SourceError):
+    """The pool has shown the settings to be wrong, so trying again is unlikely to help."""
 
 
 class Listener(Protocol):
@@ -14,15 +18,24 @@ class Listener(Protocol):
 
     def outcome(self, outcome: Outcome) -> None: ...
 
+    def hashrate(self) -> float:
+        """For pools that want to be told."""
+
 
 class Source(Protocol):
-    """One attempt to mine at one pool. The next attempt is a new object, so nothing lingers."""
+    """One pool or node. Every share that it is given gets exactly one outcome."""
 
     async def run(self) -> NoReturn:
-        """Passes on jobs until it raises SourceError. By its end every share has an outcome."""
+        """One attempt: passes on jobs until it raises SourceError."""
 
-    def submit(self, share: Share) -> None: ...
+    def submit(self, share: Share) -> None:
+        """May be called between attempts too."""
+
+    def refresh(self) -> None:
+        """Every nonce of the present job has been handed out."""
+
+    async def close(self) -> None: ...
 
     @property
     def awaited(self) -> int:
-        """How many shares have been sent and not yet answered."""
+        """How many shares are still without an outcome."""

@@ -1,6 +1,7 @@
 """The log's account of mining: jobs, shares, rates and the closing summary."""
 
 import logging
+from collections.abc import Iterator
 
 from poolclient.core.job import Fate, Job, Outcome
 from poolclient.core.text import format_duration, format_rate, printable
@@ -24,36 +25,56 @@ def describe_rates(snapshot: Snapshot) -> str:
     )
 
 
+def describe_prospects(snapshot: Snapshot) -> Iterator[str]:
+    """What there is to watch while no share comes: a solo miner's odds, a slow hash's progress."""
+    for pool in snapshot.pools:
+        if pool.difficulty and pool.difficulty == pool.network_difficulty:
+            wait = snapshot.seconds_to_block
+            odds = "" if wait is None else f", one expected every {format_duration(wait)}"
+            yield (
+                f"height {pool.height or 'unknown'}, network difficulty {pool.difficulty:.4g}, "
+                f"best share {pool.best_share or 0:.4g}, {snapshot.blocks} blocks found{odds}"
+            )
+    for device in snapshot.devices:
+        if (done := device.batch_progress) is not None:
+            yield f"device {device.number}: the hashes under way are {done:.0%} done"
+
+
 class Journal:
     def __init__(self) -> None:
         self._discards = 0
 
     def job(self, job: Job) -> None:
         voids = ", earlier jobs are void" if job.clean else ""
-        log.info("job %s: difficulty %.6g%s", printable(job.id), job.difficulty, voids)
+        height = f" at height {job.height}" if job.height else ""
+        log.info("job %s%s: difficulty %.6g%s", printable(job.id), height, job.difficulty, voids)
 
-    def outcome(self, outcome: Outcome, accepted: int) -> None:
+    def outcome(self, outcome: Outcome, so_far: int) -> None:
         share, fate = outcome.share, outcome.fate
         if fate is Fate.DISCARDED:  # A flood of these would bury the rest. All are still counted.
             self._discards += 1
             if self._discards > DISCARDS_PER_REPORT and not share.precious:
                 return
+        is_routine = outcome.delivered or fate in (Fate.ACCEPTED, Fate.DISCARDED)
         log.log(
-            logging.INFO if fate in (Fate.ACCEPTED, Fate.DISCARDED) else logging.WARNING,
-            "share %s%s%s (job %s, device %d, nonce %08x%s)",
-            fate,
+            logging.INFO if is_routine else logging.WARNING,
+            "%s %s%s%s (job %s, device %d, nonce %08x%s)",
+            "block" if share.job.is_solo else "share",
+            "sent to a pool that never answers" if outcome.delivered else fate,
             "" if outcome.delay is None else f" in {outcome.delay * 1000:.0f} ms",
-            f": {outcome.reason}" if outcome.reason else f", {accepted} so far",
+            f": {outcome.reason}" if outcome.reason else f", {so_far} so far",
             printable(share.job.id),
             share.device,
             share.nonce,
-            ", good enough for a block" if share.is_block else "",
+            ", good enough for a block" if share.is_block and not share.job.is_solo else "",
         )
 
     def report(self, snapshot: Snapshot) -> None:
         self._discards = 0
         if snapshot.state is State.MINING:
             log.info("rate %s; shares: %s", describe_rates(snapshot), describe_shares(snapshot))
+            for line in describe_prospects(snapshot):
+                log.info("%s", line)
         else:
             log.info("not mining: %s", snapshot.reason)
 

@@ -9,10 +9,13 @@ from enum import StrEnum
 from pydantic import BaseModel
 
 from poolclient import __version__
+from poolclient.core.goal import Goal
 from poolclient.core.job import Fate
 from poolclient.core.ledger import DeviceRecord, DeviceState, Ledger, PoolRecord, PoolState
 from poolclient.core.meter import LONGEST_WINDOW
 from poolclient.core.text import printable
+
+SLOW_BATCH_SECONDS = 1
 
 
 class State(StrEnum):
@@ -20,6 +23,7 @@ class State(StrEnum):
     CONNECTING = "connecting"
     MINING = "mining"
     IDLE = "idle"
+    PAUSED = "paused"
 
 
 class Rates(BaseModel):
@@ -55,6 +59,9 @@ class PoolStatus(BaseModel):
     error: str | None
     job: str | None
     difficulty: float | None
+    height: int | None
+    network_difficulty: float | None
+    best_share: float | None
     connections: int
     last_delay: float | None
     shares: Shares
@@ -69,6 +76,8 @@ class DeviceStatus(BaseModel):
     hashrate: float
     hashrates: Rates
     hashes: int
+    batch_progress: float | None
+    """For hashes that take seconds or more, how far along those under way are."""
     hardware_errors: int
 
 
@@ -85,6 +94,7 @@ class Snapshot(BaseModel):
     accepted_hashes: int
     shares: TotalShares
     blocks: int
+    seconds_to_block: float | None
     pools: list[PoolStatus]
     devices: list[DeviceStatus]
 
@@ -105,12 +115,15 @@ def take_snapshot(ledger: Ledger, name: str, started: float, now: float) -> Snap
         accepted_hashes=round(ledger.accepted_work.total),
         shares=TotalShares(**_counts(ledger.fates), hardware_errors=errors),
         blocks=ledger.blocks,
-        pools=[_pool(pool) for pool in ledger.pools],
+        seconds_to_block=_seconds_to_block(ledger, rates["last_1m"]),
+        pools=[_pool(pool, ledger.best.get(n)) for n, pool in enumerate(ledger.pools)],
         devices=[_device(device, now) for device in ledger.devices],
     )
 
 
 def _state(ledger: Ledger) -> tuple[State, str | None]:
+    if ledger.paused:
+        return State.PAUSED, "the operator paused it"
     if all(pool.state is not PoolState.CONNECTED for pool in ledger.pools):
         errors = "; ".join(f"{pool.url}: {pool.error}" for pool in ledger.pools if pool.error)
         return State.CONNECTING, errors or "no pool has sent a job yet"
@@ -120,6 +133,13 @@ def _state(ledger: Ledger) -> tuple[State, str | None]:
     if DeviceState.PREPARING in devices:
         return State.STARTING, "the devices are building and testing their kernels"
     return State.IDLE, "the job has no nonces left"
+
+
+def _seconds_to_block(ledger: Ledger, hashrate: float) -> float | None:
+    for pool in ledger.pools:
+        if pool.job and pool.job.network_goal and hashrate:
+            return pool.job.network_goal.expected_hashes / hashrate
+    return None
 
 
 def _rates(devices: Sequence[DeviceRecord], now: float) -> dict[str, float]:
@@ -134,15 +154,19 @@ def _counts(fates: Mapping[Fate, int]) -> dict[str, int]:
     return {fate.value: fates.get(fate, 0) for fate in Fate}
 
 
-def _pool(pool: PoolRecord) -> PoolStatus:
+def _pool(pool: PoolRecord, best: Goal | None) -> PoolStatus:
+    network = pool.job.network_goal if pool.job else None
     return PoolStatus(
         url=pool.url,
         user=printable(pool.user),
-        algorithm=pool.algorithm.name,
+        algorithm=(pool.job or pool).algorithm.name,
         state=pool.state,
         error=pool.error,
         job=printable(pool.job.id) if pool.job else None,
         difficulty=float(pool.job.difficulty) if pool.job else None,
+        height=pool.job.height if pool.job else None,
+        network_difficulty=network.difficulty if network else None,
+        best_share=best.difficulty if best else None,
         connections=pool.connections,
         last_delay=pool.delay,
         shares=Shares(**_counts(pool.fates)),
@@ -150,6 +174,7 @@ def _pool(pool: PoolRecord) -> PoolStatus:
 
 
 def _device(device: DeviceRecord, now: float) -> DeviceStatus:
+    is_slow = device.batch_done and device.hashes.updated - device.batch_began >= SLOW_BATCH_SECONDS
     rates = Rates(**_rates([device], now))
     return DeviceStatus(
         number=device.number,
@@ -160,5 +185,8 @@ def _device(device: DeviceRecord, now: float) -> DeviceStatus:
         hashrate=rates.last_10s,
         hashrates=rates,
         hashes=round(device.hashes.total),
+        batch_progress=device.batch_done
+        if is_slow and device.state is DeviceState.MINING
+        else None,
         hardware_errors=device.hardware_errors,
     )

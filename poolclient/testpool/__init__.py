@@ -1,4 +1,14 @@
-"""A strict Stratum pool for demos, tests and pool developers. It pays nothing.
+"""Strict pools for demos, tests and pool developers. They pay nothing.
 
-It builds and judges headers with code of its own, so that it and the miner check one another.
+They build and judge headers with code of their own, so that they and the miner check one another.
 """
+
+from poolclient.config.pool import transport_for
+from poolclient.config.values import Transport
+from poolclient.core.algorithm import Algorithm
+from poolclient.testpool.bismuth import BismuthPool
+from poolclient.testpool.stratum import StratumPool
+
+
+def pool_type(algorithm: Algorithm) -> type[BismuthPool] | type[StratumPool]:
+    return BismuthPool if transport_for(algorithm) is Transport.BISMUTH else StratumPool

@@ -3,32 +3,15 @@
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
-from enum import IntEnum
 from fractions import Fraction
 
 from poolclient.algorithms import family_of
 from poolclient.core.algorithm import Algorithm
+from poolclient.testpool.base import Code, RefusalError
 from poolclient.testpool.jobs import PoolJob
 
 MOST_ROLLED_SECONDS = 7000
 REMEMBERED_JOBS = 16
-
-
-class Code(IntEnum):
-    """Stratum's customary error codes."""
-
-    MALFORMED = 20
-    STALE = 21
-    DUPLICATE = 22
-    LOW_DIFFICULTY = 23
-    UNAUTHORIZED = 24
-    NOT_SUBSCRIBED = 25
-
-
-class RefusalError(Exception):
-    def __init__(self, code: Code, reason: str) -> None:
-        super().__init__(reason)
-        self.code = code
 
 
 @dataclass

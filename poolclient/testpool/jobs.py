@@ -1,7 +1,6 @@
 """The pool's jobs: blocks of a chain that does not exist, in the form that real ones have."""
 
 import os
-import time
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,13 +21,13 @@ class PoolJob:
     time: int
 
     @classmethod
-    def invent(cls, number: int, previous: bytes, extranonce_size: int) -> Self:
+    def invent(cls, number: int, previous: bytes, extranonce_size: int, time: int) -> Self:
         script = b"\x03" + (number % 2**23).to_bytes(3, "little") + bytes([extranonce_size])
         spends_nothing = bytes(32) + b"\xff" * 4
         start = b"\x01\0\0\0\x01" + spends_nothing + bytes([len(script) + extranonce_size]) + script
         end = b"\xff" * 4 + b"\x01" + bytes(8) + b"\x01\x6a" + bytes(4)  # One empty OP_RETURN.
         branches = tuple(os.urandom(32) for _ in range(BRANCHES))
-        return cls(f"{number:x}", previous, start, end, branches, int(time.time()))
+        return cls(f"{number:x}", previous, start, end, branches, time)
 
     def notify_params(self, clean: bool) -> list[object]:
         words = (int.from_bytes(self.previous[at : at + 4], "little") for at in range(0, 32, 4))

@@ -1,5 +1,6 @@
 """The few facts about a device from which every launch is sized."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
@@ -20,8 +21,12 @@ class Hardware:
     memory: int
     """Bytes that we may take."""
     largest_buffer: int
+    largest_group: int = 256
     macros: Mapping[str, int] = field(default_factory=dict)
     """Defined in every kernel, to choose the paths that suit this device."""
+    host_memory: int = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    one_hash: bool = False
+    """Whether single digests are wanted, rather than a search."""
 
     @classmethod
     def of(cls, device: cl.Device) -> Self:
@@ -37,7 +42,9 @@ class Hardware:
         macros = {"GPU": 1}
         if "cl_nv_device_attribute_query" in extensions:
             macros["NVIDIA"] = device.compute_capability_major_nv
-        return cls(units, group, 1, device.global_mem_size * 9 // 10, largest, macros)
+        total = device.global_mem_size
+        for_others = min(max(total // 20, 2**29), total // 4)  # The driver, and perhaps a display.
+        return cls(units, group, 1, total - for_others, largest, device.max_work_group_size, macros)
 
     @property
     def is_gpu(self) -> bool:

@@ -18,8 +18,14 @@ LARGEST_GAP = 128
 SCHEDULERS_PER_UNIT = 4
 GROUPS_PER_SCHEDULER = 6
 GROUPS_PER_CORE = 4
-LATENCY = 0.5
-"""The time a GPU's work-group spends waiting, for each unit of time that it computes."""
+LARGEST_PLAIN_GAP = 3
+LARGEST_N = 2**30
+# Times on a GPU, in mixes, fitted to measurements.
+WAIT_FOR_LINE = 1.25
+CROWDED_MIX = 1.15
+"""One mix and its share of the moving, when other work-groups cover every wait."""
+STAGGERED_MIX = 1.5
+"""One pass of the staggered loop, when none does."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +53,16 @@ class Layout:
         return [region * min(self.groups_per_buffer, self.groups - start) for start in starts]
 
     @property
+    def staggered(self) -> bool:
+        """Whether work-items go at their own pace, rather than all wait for the unluckiest."""
+        return self.group > 1 and self.gap > LARGEST_PLAIN_GAP
+
+    @property
     def mixes_per_read(self) -> float:
-        """With a gap: those that rebuild an entry, the one that uses it, and one sat out."""
-        return 1 if self.gap == 1 else (self.gap + 3) / 2
+        """Those that rebuild an entry, the one that uses it, and if staggered, one sat out."""
+        if self.group > 1 and not self.staggered:
+            return self.gap
+        return (self.gap + 1) / 2 + self.staggered
 
     def __str__(self) -> str:
         gap = f", lookup gap {self.gap}" if self.gap > 1 else ""
@@ -57,7 +70,9 @@ class Layout:
 
 
 def plan_layout(hardware: Hardware, n: int) -> Layout:
-    shapes = [(1, hardware.lanes)] + [(gap, 1) for gap in range(1, min(n, LARGEST_GAP) + 1)]
+    shapes = [(gap, 1) for gap in range(1, min(n, LARGEST_GAP) + 1)]
+    if not (hardware.one_hash and n > 2**16):  # Idle lanes would cost a great deal of memory.
+        shapes.insert(0, (1, hardware.lanes))
     layouts = [layout for gap, lanes in shapes if (layout := fit_layout(hardware, n, gap, lanes))]
     if not layouts:
         least = _region_size(n, min(n, LARGEST_GAP), hardware.group)
@@ -65,6 +80,11 @@ def plan_layout(hardware: Hardware, n: int) -> Layout:
         raise UsageError(
             f"N = {n} needs at least {format_size(least)} of device memory in one piece, "
             f"and {format_size(room)} can be had"
+        )
+    if n > LARGEST_N or LINE * n > hardware.host_memory:
+        raise UsageError(
+            f"N = {n} needs {format_size(LINE * n)} of the host's memory to check a share, "
+            f"and {format_size(min(hardware.host_memory, LINE * LARGEST_N))} can be had"
         )
     return max(layouts, key=lambda layout: _speed(hardware, layout))
 
@@ -75,7 +95,9 @@ def fit_layout(hardware: Hardware, n: int, gap: int, lanes: int) -> Layout | Non
     per_buffer = hardware.largest_buffer // region
     slots = _slots(hardware)
     useful = slots * (GROUPS_PER_SCHEDULER if hardware.is_gpu else GROUPS_PER_CORE)
-    groups = min(useful, hardware.memory // region, BUFFERS * per_buffer)
+    groups = min(
+        1 if hardware.one_hash else useful, hardware.memory // region, BUFFERS * per_buffer
+    )
     if groups > slots:
         groups -= groups % slots  # A launch lasts as long as its busiest slot does.
     return (
@@ -95,5 +117,8 @@ def _slots(hardware: Hardware) -> int:
 def _speed(hardware: Hardware, layout: Layout) -> float:
     """An estimate, good only for comparing layouts."""
     load = layout.groups / _slots(hardware)
-    busy = load / (max(load, 1) + LATENCY) if hardware.is_gpu else min(load, 1)
-    return busy * layout.lanes / (1 + layout.mixes_per_read)
+    reads = layout.mixes_per_read
+    if not hardware.is_gpu:
+        return min(load, 1) * layout.lanes / (1 + reads)
+    alone = reads * STAGGERED_MIX if layout.staggered else reads + WAIT_FOR_LINE
+    return load / (max(load, 1) + max(load * reads * CROWDED_MIX, alone))

@@ -50,9 +50,11 @@ class RomixSearch(Search):
             self._allocate_what_is_free()
         else:
             self._allocate(layout)
-        shape = {"GROUP": self._layout.group, "LANES": self._layout.lanes}
-        gapped = {"GAPPED": 1} if self._layout.gap > 1 else {}
-        program = self.build(self.kernel_file, {**shape, **gapped, **self.defines})
+        layout = self._layout
+        shape = {"GROUP": layout.group, "LANES": layout.lanes}
+        loops = {"GAPPED": layout.gap > 1, "STAGGERED": layout.staggered}
+        chosen = {name: 1 for name, wanted in loops.items() if wanted}
+        program = self.build(self.kernel_file, {**shape, **chosen, **self.defines})
         self._expand, self._romix, self._finish = (
             cl.Kernel(program, name) for name in ("expand", "romix", "finish")
         )
@@ -125,9 +127,12 @@ class RomixSearch(Search):
                     *to_finish,
                 )
                 last, hit_lists = self.fetch_hits()
-            effort = self._effort_until(end, n) - self._effort_until(start, n)
+            done = self._effort_until(end, n)
+            effort = done - self._effort_until(start, n)
             hashes = len(nonces) * effort / whole
-            yield Launch(first, last, rounds * effort if telling else 0, hashes, hit_lists)
+            yield Launch(
+                first, last, rounds * effort if telling else 0, hashes, hit_lists, done / whole
+            )
             start = end
 
     def _effort_until(self, position: int, n: int) -> float:
@@ -140,7 +145,8 @@ class RomixSearch(Search):
             return 2 * n
         reach = done + self.effort
         position = reach if reach <= n else n + (reach - n) / self._layout.mixes_per_read
-        return max(int(position), start + 1)
+        end = max(int(position), start + 1)
+        return min(ceil_div(end, self._layout.gap) * self._layout.gap, n) if end < n else end
 
     def _rounds(self, n: int) -> int:
         return max(

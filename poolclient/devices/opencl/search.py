@@ -15,7 +15,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from poolclient.core.goal import Goal, Target
+from poolclient.core.goal import Goal, Substring, Target
 from poolclient.core.job import Hit, Work
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.program import build_program
@@ -42,12 +42,14 @@ def ceil_div(dividend: int, divisor: int) -> int:
 
 
 def limits_of(work: Work) -> Words:
-    """The top words of the share target and the network target."""
+    """What a kernel compares with: for a share, and for a block."""
 
-    def top_word(goal: Goal | None) -> int:
+    def limit(goal: Goal | None) -> int:
+        if isinstance(work.goal, Substring):
+            return int(goal.difficulty) if goal else 2**32 - 1
         return goal.top_word if isinstance(goal, Target) else 0
 
-    return words(top_word(work.goal), top_word(work.network_goal))
+    return words(limit(work.goal), limit(work.network_goal))
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Launch:
     hashes: float
     hit_lists: Words | None
     """Filled once it is done. None if it leaves its hashes half-done."""
+    batch_done: float = 1.0
+    """The fraction of its hashes' way that they have then come."""
 
     @property
     def is_done(self) -> bool:
@@ -134,6 +138,16 @@ class Search(ABC):
         for index, argument in enumerate(arguments):
             kernel.set_arg(index, argument)
         return cl.enqueue_nd_range_kernel(self.queue, kernel, (groups * group,), (group,))
+
+    def upload(self, data: Words) -> cl.Buffer:
+        """A CPU reads the data where it lies, so that processes share one mapped file."""
+        if not self.hardware.is_gpu and isinstance(data, np.memmap):
+            return cl.Buffer(
+                self.context, cl.mem_flags.READ_ONLY | cl.mem_flags.USE_HOST_PTR, hostbuf=data
+            )
+        buffer = cl.Buffer(self.context, cl.mem_flags.READ_ONLY, data.nbytes)
+        cl.enqueue_copy(self.queue, buffer, data)
+        return buffer
 
     def clear_hits(self) -> None:
         cl.enqueue_fill_buffer(self.queue, self.hits_buffer, words(0), 0, self.hits_buffer.size)

@@ -1,13 +1,9 @@
 """A device must find what the host knows to be there before it may mine."""
 
-import hashlib
-
 from poolclient.algorithms import family_of, reference_hash
-from poolclient.algorithms.family import NONCE_OFFSET
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import FatalError
-from poolclient.core.goal import Target
-from poolclient.core.job import Message, Work
+from poolclient.core.job import Work
 from poolclient.devices.opencl.search import Search
 
 NONCES = range(0x7FFFFFE0, 0x80000023)
@@ -25,11 +21,10 @@ def search_through(search: Search, work: Work) -> list[int]:
 
 
 def self_test(search: Search, algorithm: Algorithm) -> None:
-    cheap = family_of(algorithm).cheap_variant(algorithm)
-    message = Message(hashlib.shake_128(b"self-test").digest(NONCE_OFFSET) + bytes(4), NONCE_OFFSET)
-    digests = {nonce: reference_hash(cheap, message.with_nonce(nonce)) for nonce in NONCES}
-    goal = Target(sorted(int.from_bytes(digest, "little") for digest in digests.values())[HITS - 1])
-    expected = [nonce for nonce, digest in digests.items() if goal.screens_in(digest)]
+    family = family_of(algorithm)
+    cheap, message = family.cheap_variant(algorithm), family.sample_message(b"self-test")
+    goal = family.sample_goal(len(NONCES) / HITS)
+    expected = [n for n in NONCES if goal.screens_in(reference_hash(cheap, message.with_nonce(n)))]
     found = search_through(search, Work(0, cheap, message, NONCES, goal))
     if found != expected:
         raise FatalError(

@@ -7,6 +7,7 @@ OpenCL wait would spin a whole core on NVIDIA's driver, and would not hear a new
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import pyopencl as cl
 
@@ -14,6 +15,8 @@ from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import FatalError, UsageError
 from poolclient.core.job import Work
 from poolclient.devices import messages
+from poolclient.devices.opencl.bismuth import BismuthSearch
+from poolclient.devices.opencl.chacha import ChachaSearch
 from poolclient.devices.opencl.channel import Channel
 from poolclient.devices.opencl.discovery import discover, find_device
 from poolclient.devices.opencl.hardware import Hardware
@@ -21,10 +24,15 @@ from poolclient.devices.opencl.scrypt import ScryptSearch
 from poolclient.devices.opencl.search import IN_FLIGHT, Launch, Search
 from poolclient.devices.opencl.selftest import self_test
 from poolclient.devices.opencl.sha256d import Sha256dSearch
+from poolclient.devices.opencl.whirlpoolx import WhirlpoolXSearch
 
 SEARCHES: dict[str, Callable[[cl.Context, Hardware, Algorithm], Search]] = {
     "scrypt": ScryptSearch,
     "sha256d": Sha256dSearch,
+    "scrypt-chacha": ChachaSearch,
+    "whirlpoolx": WhirlpoolXSearch,
+    "bismuth": BismuthSearch,
+    "bismuth-legacy": BismuthSearch,
 }
 POLL_SECONDS = 0.002
 
@@ -55,6 +63,7 @@ class Worker:
         self._winding_down = False
         """Whether the current work ends as soon as no hash is half-done."""
         self._in_flight: deque[tuple[int, Launch]] = deque()
+        self._paused = False
         self._unfinished: set[int] = set()
 
     def run(self) -> None:
@@ -75,8 +84,10 @@ class Worker:
                 self._unfinished.add(command.serial)
             case messages.Drop(abandon):
                 self._drop(abandon)
-            case messages.Prepare(algorithm):
-                self._prepare(algorithm)
+            case messages.Pause(paused):
+                self._paused = paused
+            case messages.Prepare(algorithm, one_hash):
+                self._prepare(algorithm, replace(self._hardware, one_hash=one_hash))
             case messages.Hash(data):
                 self._channel.send(messages.Digest(self._search.digest(data)))
 
@@ -86,13 +97,13 @@ class Worker:
         if abandon or not self._half_done:
             self._current = None
 
-    def _prepare(self, algorithm: Algorithm) -> None:
+    def _prepare(self, algorithm: Algorithm, hardware: Hardware) -> None:
         self._drop(abandon=True)
         if hasattr(self, "_search"):
             self._search.queue.finish()
             self._in_flight.clear()
             del self._search  # Its memory is needed for the next.
-        self._search = search = SEARCHES[algorithm.family](self._context, self._hardware, algorithm)
+        self._search = search = SEARCHES[algorithm.family](self._context, hardware, algorithm)
         self_test(search, algorithm)
         self._channel.send(messages.Ready(algorithm, search.lease_size, search.layout))
 
@@ -102,12 +113,18 @@ class Worker:
             serial, launch = self._in_flight.popleft()
             hits, lost = self._search.retire(launch)
             reports.append(
-                messages.Progress(serial, launch.hashes, hits, lost, self._search.lease_size)
+                messages.Progress(
+                    serial, launch.hashes, launch.batch_done, hits, lost, self._search.lease_size
+                )
             )
         return reports
 
     def _launch(self) -> None:
-        while len(self._in_flight) < IN_FLIGHT and (self._current or self._waiting):
+        while (
+            not self._paused
+            and len(self._in_flight) < IN_FLIGHT
+            and (self._current or self._waiting)
+        ):
             if self._current is None:
                 work = self._waiting.popleft()
                 self._current = work.serial, self._search.launches(work)
@@ -122,6 +139,8 @@ class Worker:
 
     def _finished(self) -> list[messages.Report]:
         held = {work.serial for work in self._waiting} | {serial for serial, _ in self._in_flight}
+        if self._current:
+            held.add(self._current[0])
         finished = self._unfinished - held
         self._unfinished -= finished
         return [messages.Finished(serial) for serial in sorted(finished)]

@@ -8,12 +8,13 @@ that difficulty for it, not the default of 1.
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from poolclient.algorithms import family_of
+from poolclient.algorithms import family_of, for_input
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.goal import Target
 from poolclient.core.job import Job, Share
+from poolclient.sources.coinbase import CoinbaseTemplate
+from poolclient.sources.fields import swap_words
 from poolclient.sources.stratum.messages import Extranonce, Notify
-from poolclient.sources.stratum.template import CoinbaseTemplate
 
 REMEMBERED_JOBS = 32
 OPENING_SECONDS = 2
@@ -68,21 +69,23 @@ class JobBook:
         notify, difficulty = offer.notify, offer.difficulty or Fraction(1)
         template = CoinbaseTemplate(
             version=notify.version,
-            previous=notify.previous,
+            previous=swap_words(notify.prevhash),
             before=notify.coinb1 + offer.extranonce.extranonce1,
             extranonce2_size=offer.extranonce.extranonce2_size,
             after=notify.coinb2,
             branches=notify.branches,
             time=notify.ntime,
             bits=notify.nbits,
+            may_roll_time=self._algorithm.schedule is None,  # It might cross into another N-factor.
         )
+        one = family_of(self._algorithm).difficulty_one
         job = Job(
             id=str(notify.job_id),
-            algorithm=self._algorithm,
+            algorithm=for_input(self._algorithm, template.message(0).data),
             template=template,
-            goal=Target.from_difficulty(difficulty, family_of(self._algorithm).difficulty_one),
+            goal=Target.from_difficulty(difficulty, one),
             difficulty=difficulty,
-            network_goal=Target.from_bits(notify.nbits),
+            network_goal=Target.from_bits(notify.nbits, one),
             tip=template.previous,
             clean=notify.clean or before is None or before.tip != template.previous,
         )

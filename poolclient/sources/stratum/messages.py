@@ -6,47 +6,16 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, StrictInt, ValidationError
+from pydantic import Field, StrictInt
 
 from poolclient.core.job import Fate
+from poolclient.sources.fields import Hash, Hex, Params, Word, hex_bytes
 from poolclient.sources.source import SourceError
 
 LONGEST_EXTRANONCE = 64
 MOST_BRANCHES = 64
 STALE_CODE = 21
 STALE_WORDS = re.compile(r"stale|expired|job.*not found|(unknown|invalid) job", re.IGNORECASE)
-
-
-def _unhex(value: object) -> bytes:
-    if not isinstance(value, str):
-        raise ValueError("not hex text")
-    return bytes.fromhex(value)
-
-
-def _word(value: object) -> int:
-    if not isinstance(value, str) or not re.fullmatch("[0-9a-fA-F]{1,8}", value):
-        raise ValueError("not a 32-bit hex number")
-    return int(value, 16)
-
-
-Hex = Annotated[bytes, BeforeValidator(_unhex)]
-Hash = Annotated[Hex, Field(min_length=32, max_length=32)]
-Word = Annotated[int, BeforeValidator(_word)]
-
-
-class Params(BaseModel, frozen=True):
-    """A list of parameters, named in order. Any beyond the last are ignored."""
-
-    @classmethod
-    def read(cls, what: str, params: object) -> Self:
-        if not isinstance(params, list):
-            raise SourceError(f"malformed {what}: not a list")
-        try:
-            return cls.model_validate(dict(zip(cls.model_fields, params, strict=False)))
-        except ValidationError as invalid:
-            error = invalid.errors()[0]
-            cause = error["msg"].removeprefix("Value error, ")
-            raise SourceError(f"malformed {what}: {error['loc'][0]}: {cause}") from None
 
 
 class Notify(Params, frozen=True):
@@ -61,19 +30,17 @@ class Notify(Params, frozen=True):
     clean: bool = False
 
     @classmethod
-    def read(cls, what: str, params: object) -> Self:
-        if isinstance(params, list) and len(params) > 9:  # Some pools add items before the flag.
-            params = [*params[:8], next((p for p in params[8:] if isinstance(p, bool)), False)]
-        return super().read(what, params)
-
-    @property
-    def previous(self) -> bytes:
-        """Stratum reverses the bytes within each 4-byte word of the header's field."""
-        return b"".join(self.prevhash[at : at + 4][::-1] for at in range(0, 32, 4))
+    def read(cls, what: str, value: object) -> Self:
+        if isinstance(value, list) and len(value) > 9:  # Some pools add items before the flag.
+            value = [
+                *value[:8],
+                next((item for item in value[8:] if isinstance(item, bool)), False),
+            ]
+        return super().read(what, value)
 
 
 class Extranonce(Params, frozen=True):
-    extranonce1: Annotated[Hex, Field(max_length=LONGEST_EXTRANONCE)]
+    extranonce1: Annotated[bytes, hex_bytes(0, LONGEST_EXTRANONCE)]
     extranonce2_size: Annotated[int, Field(ge=0, le=LONGEST_EXTRANONCE)]
 
 

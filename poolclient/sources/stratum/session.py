@@ -69,7 +69,7 @@ class StratumSession:
     def submit(self, share: Share, now: float) -> list[Event]:
         params = self._jobs.submission(share)
         if params is None:
-            return [Outcome(share, Fate.DISCARDED, "its job has been replaced")]
+            return [Outcome(share, Fate.DISCARDED, "its job has ended")]
         if len(self._awaited) >= MOST_AWAITED and not share.precious:
             warnings: list[Event] = [] if self._flooded else [Notice(FLOODED, warning=True)]
             self._flooded = True

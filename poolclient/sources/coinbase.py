@@ -1,4 +1,4 @@
-"""From a Stratum job to block headers."""
+"""Block headers from a coinbase with a gap in it, as Stratum and getblocktemplate both give."""
 
 import struct
 from dataclasses import dataclass
@@ -29,10 +29,15 @@ class CoinbaseTemplate:
     branches: tuple[bytes, ...]
     time: int
     bits: int
+    may_roll_time: bool = True
 
     @property
     def count(self) -> int:
-        rolled = MOST_ROLLED_SECONDS if self.extranonce2_size < SMALL_EXTRANONCE else 0
+        rolled = (
+            MOST_ROLLED_SECONDS
+            if self.may_roll_time and self.extranonce2_size < SMALL_EXTRANONCE
+            else 0
+        )
         return min(1 + rolled, 2**32 - self.time) << 8 * self.extranonce2_size
 
     def choices(self, index: int) -> tuple[bytes, int]:

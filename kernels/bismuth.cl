@@ -1,0 +1,124 @@
+// Bismuth: SHA-224 of the text address + nonce + block hash. With HEAVY3_WORDS defined, the digest
+// is then mixed with 28 bytes of the Heavy3 file. A solution is a result whose hex text holds the
+// start of the block hash's, at any character.
+//
+// The text is 180 bytes, with the eight characters that vary in words 13 and 14 of its second
+// block. So the first block is the host's, most of 13 rounds of the second are hoisted out of the
+// loop, and the third has a constant schedule, which the host also supplies.
+
+// With WHOLE_DIGEST defined, this builds `digest` in place of `search`.
+#ifdef WHOLE_DIGEST
+#define SHA256_ROUNDS ROLLED
+#else
+#define SHA256_ROUNDS UNROLLED
+#endif
+
+#include "lib/word.cl"
+#include "lib/hits.cl"
+#include "lib/sha256.cl"
+
+#define CHARACTERS 56
+
+INLINE void heavy3(word state[8], __global const uint4 *file)
+{
+#ifdef HEAVY3_WORDS
+    lanes at = {(state[6] & (HEAVY3_WORDS - 8)) / 4}, noise[8];
+    UNROLLED for (int i = 0; i < LANES; i++) {
+        uint4 low = file[at.lane[i]], high = file[at.lane[i] + 1];
+        const uint words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+        UNROLLED for (int n = 0; n < 7; n++) noise[n].lane[i] = words[n];
+    }
+    UNROLLED for (int n = 0; n < 7; n++) state[6 - n] ^= noise[n].all;
+#endif
+}
+
+#ifndef WHOLE_DIGEST
+
+// 16 bits as four letters from a to p, the lowest bits last.
+INLINE word letters(word bits)
+{
+    word pairs = (bits & 0xffu) | (bits & 0xff00u) << 8;
+    return ((pairs | pairs << 4) & 0x0f0f0f0fu) + 0x61616161u;
+}
+
+// The quick test: how near any eight characters of the result come to the key's first eight, from
+// above. They begin alike if that is less than 16 to the number of characters that need not match.
+INLINE word nearest(const word result[7], uint key)
+{
+    word least = UINT_MAX;
+    UNROLLED for (int at = 0; at < CHARACTERS; at++) {
+        uint shift = at % 8 * 4;
+        word here = result[at / 8], next = at / 8 < 6 ? result[at / 8 + 1] : (word)0;
+        least = min(least, add(true, shift ? here << shift | next >> (32 - shift) : here, -key));
+    }
+    return least;
+}
+
+INLINE uint hex_character(const uint words[8], uint at)
+{
+    uint digit = words[at / 8] >> (28 - at % 8 * 4) & 15;
+    return digit + (digit < 10 ? '0' : 'a' - 10);
+}
+
+// The full test: the most bits of the block hash's text that stand at any character of the result's.
+INLINE uint difficulty(const uint result[8], const uint block_hash[8])
+{
+    uint best = 0;
+    ROLLED for (uint start = 0; start < CHARACTERS; start++) {
+        uint bits = 0, unlike = 0;
+        ROLLED for (uint at = 0; start + at < CHARACTERS && !unlike; at++) {
+            unlike = hex_character(result, start + at) ^ hex_character(block_hash, at);
+            bits += clz(unlike) - 24;
+        }
+        best = max(best, bits);
+    }
+    return best;
+}
+
+// `limits` holds the share's difficulty and the network's.
+KERNEL void search(uint first, uint count, uint2 limits, __global hit_list *hits,
+                   __global const uint4 *file, uint8 key, uint8 midstate, uint16 second,
+                   uint16 third0, uint16 third1, uint16 third2, uint16 third3)
+{
+    const uint third[64] = {SPREAD16(third0), SPREAD16(third1), SPREAD16(third2), SPREAD16(third3)};
+    const uint slack = limits.x >= 64 ? 0 : UINT_MAX >> limits.x / 8 * 4;
+
+    ROLLED for (uint round = 0; round < ROUNDS; round++) {
+        uint index = (get_global_id(0) * ROUNDS + round) * LANES;
+        word nonce = counting_from(first + index);
+        word state[8] = {SPREAD8(midstate)}, w[16] = {SPREAD16(second)};
+        w[13] = letters(nonce >> 16), w[14] = letters(nonce);
+        sha256_compress_from(state, w, 17);
+        sha256_compress_scheduled(state, third);
+        heavy3(state, file);
+
+        lanes near = {nearest(state, key.s0 & ~slack)};
+        if (!ANY(near.all <= slack)) continue;
+        ROLLED for (uint i = 0; i < LANES; i++) {
+            if (near.lane[i] > slack || index + i >= count) continue;
+            const uint block_hash[8] = {SPREAD8(key)};
+            uint result[8];
+            UNROLLED for (int n = 0; n < 7; n++) result[n] = ((lanes){state[n]}).lane[i];
+            uint reached = difficulty(result, block_hash);
+            if (reached >= limits.x) report_hit(hits, reached >= limits.y, first + index + i);
+        }
+    }
+}
+
+#else
+
+// Any text, which the host has padded into blocks.
+KERNEL void digest(__global const uint *text, uint blocks, uint8 start,
+                   __global const uint4 *file, __global uint *out)
+{
+    word state[8] = {SPREAD8(start)};
+    for (uint block = 0; block < blocks; block++) {
+        word w[16];
+        for (int i = 0; i < 16; i++) w[i] = text[16 * block + i];
+        sha256_compress(state, w);
+    }
+    heavy3(state, file);
+    if (get_global_id(0) == 0) write_state(out, state);
+}
+
+#endif

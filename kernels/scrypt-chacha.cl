@@ -1,0 +1,116 @@
+// scrypt-chacha: scrypt with ChaCha20/8 for Salsa20/8, and Keccak-512 for SHA-256.
+//
+// The header, of 80 or 84 bytes, is both password and salt. It comes as its first 16 words, the
+// rest, and its `size` in words; the nonce is the last. Three kernels run in turn over the same
+// `states`: expand, romix (as often as it takes), finish.
+
+#include "lib/word.cl"
+#include "lib/hits.cl"
+#include "lib/keccak.cl"
+
+INLINE void quarter_round(word x[16], int a, int b, int c, int d)
+{
+    x[a] += x[b], x[d] = rotl(x[d] ^ x[a], 16);
+    x[c] += x[d], x[b] = rotl(x[b] ^ x[c], 12);
+    x[a] += x[b], x[d] = rotl(x[d] ^ x[a], 8);
+    x[c] += x[d], x[b] = rotl(x[b] ^ x[c], 7);
+}
+
+INLINE void double_round(word x[16])
+{
+    UNROLLED for (int i = 0; i < 4; i++) quarter_round(x, i, 4 + i, 8 + i, 12 + i);
+    UNROLLED for (int i = 0; i < 4; i++)
+        quarter_round(x, i, 4 + (i + 1) % 4, 8 + (i + 2) % 4, 12 + (i + 3) % 4);
+}
+
+#include "lib/romix.cl"
+
+// A header as Keccak takes it: one whole block, then the rest with `after` following the nonce.
+INLINE void absorb_head(wide state[25], uint16 head, uint4 tail)
+{
+    const word block[RATE] = {SPREAD16(head), tail.s0, tail.s1};
+    keccak_absorb(state, block);
+}
+
+INLINE void header_rest(word rest[16], uint4 tail, uint size, word nonce, word after)
+{
+    UNROLLED for (int i = 0; i < 16; i++) rest[i] = 0;
+    rest[0] = tail.s2;
+    rest[1] = size == 20 ? nonce : (word)tail.s3;
+    rest[2] = size == 20 ? after : nonce;
+    rest[3] = after;
+}
+
+// A header is longer than a block, so HMAC's key is its hash.
+INLINE void hmac_key(word key[16], uint16 head, uint4 tail, uint size, word nonce)
+{
+    wide state[25];
+    word rest[16];
+    keccak_start(state);
+    absorb_head(state, head, tail);
+    header_rest(rest, tail, size, nonce, 0);
+    keccak_finish(state, rest, size - RATE, key);
+}
+
+INLINE void absorb_key(wide state[25], const word key[16], uint pad)
+{
+    word block[RATE];
+    UNROLLED for (int i = 0; i < 16; i++) block[i] = key[i] ^ pad;
+    block[16] = block[17] = pad;
+    keccak_start(state);
+    keccak_absorb(state, block);
+}
+
+#define INNER_PAD 0x36363636u
+#define OUTER_PAD 0x5c5c5c5cu
+
+// Ends HMAC's inner hash with `count` more words, and runs the outer one.
+INLINE void hmac_finish(wide inner[25], const word key[16], word words[16], uint count)
+{
+    keccak_finish(inner, words, count, words);
+    absorb_key(inner, key, OUTER_PAD);
+    keccak_finish(inner, words, 16, words);
+}
+
+// PBKDF2 of the header, to 128 bytes.
+KERNEL void expand(__global word *states, uint first, uint16 head, uint4 tail, uint size)
+{
+    __global word *state = states + 32 * get_global_id(0);
+    word nonce = counting_from(first + (uint)get_global_id(0) * LANES);
+    word key[16];
+    wide salted[25];
+    hmac_key(key, head, tail, size, nonce);
+    absorb_key(salted, key, INNER_PAD);
+    absorb_head(salted, head, tail);
+
+    ROLLED for (uint block = 0; block < 2; block++) {
+        wide inner[25];
+        word words[16];
+        UNROLLED for (int i = 0; i < 25; i++) inner[i] = salted[i];
+        header_rest(words, tail, size, nonce, (block + 1) << 24);
+        hmac_finish(inner, key, words, size - RATE + 1);
+        UNROLLED for (int i = 0; i < 16; i++) state[16 * block + i] = words[i];
+    }
+}
+
+// PBKDF2 of the mixed state, to 32 bytes. The digest of nonce `first` is also written out whole.
+KERNEL void finish(__global const word *states, uint first, uint count, uint2 limits,
+                   __global hit_list *hits, __global uint *digest,
+                   uint16 head, uint4 tail, uint size)
+{
+    __global const word *state = states + 32 * get_global_id(0);
+    uint index = get_global_id(0) * LANES;
+    word key[16], words[RATE];
+    wide inner[25];
+    hmac_key(key, head, tail, size, counting_from(first + index));
+    absorb_key(inner, key, INNER_PAD);
+
+    UNROLLED for (int i = 0; i < RATE; i++) words[i] = state[i];
+    keccak_absorb(inner, words);
+    UNROLLED for (int i = 0; i < 32 - RATE; i++) words[i] = state[RATE + i];
+    words[32 - RATE] = 1 << 24;
+    hmac_finish(inner, key, words, 32 - RATE + 1);
+
+    report_hits(hits, limits, words[7], first, index, count);
+    if (index == 0) write_digest(digest, words);
+}

@@ -1,0 +1,123 @@
+// WhirlpoolX: the Whirlpool hash D of an 80-byte header, folded to digest[i] = D[i] ^ D[i + 16].
+//
+// The host hashes the first 64 bytes and runs the key schedule, neither of which depends on the
+// nonce. What is left is to encipher the second block: ten rounds of 64 table look-ups each, on a
+// state of eight little-endian rows. The search needs 500 of those 640: see `fixed_part`, and the
+// last round, of which the compiler keeps only the two rows that make the digest's top word.
+
+#include "lib/word.cl"
+#include "lib/hits.cl"
+
+// A GPU needs the rounds unrolled to reach their keys by name. A CPU only builds slower for it.
+#ifdef GPU
+#define ROUND_LOOP UNROLLED
+#else
+#define ROUND_LOOP ROLLED
+#endif
+
+// Look-ups bound this hash. Local memory serves 16 of them at once if they fall in different
+// banks, so a GPU keeps 16 interleaved copies of the table, and each work-item reads its own.
+#if GROUP > 1
+#define COPIES 16
+typedef __local const ulong *table;
+#else
+#define COPIES 1
+typedef __global const ulong *table;
+#endif
+
+INLINE ulong look_up(table t, ulong row, int byte)
+{
+    uint half_row = byte < 4 ? (uint)row : (uint)(row >> 32);
+    uint offset = get_local_id(0) % COPIES * 8;
+#if NVIDIA >= 7
+    // Picks the byte, scales it and adds the offset in one instruction, on an otherwise idle unit.
+    asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(offset) : "r"(half_row), "r"(8u * COPIES << 8 * (byte % 4)));
+    return *(table)((__local const uchar *)t + offset);
+#else
+    return t[(half_row >> 8 * (byte % 4) & 0xff) * COPIES + offset / 8];
+#endif
+}
+
+INLINE ulong rotl_row(ulong x, uint bits) { return (x << bits) | (x >> (64 - bits)); }
+
+// Sets of the state's bytes: bit 8 * row + byte.
+#define ALL_BYTES (~0ul)
+#define NONCE_BYTES 0xf000ul
+#define ROWS_1_TO_4 0x000000ffffffff00ul  // Which the nonce does not reach in the first round.
+
+// Byte j of row i adds its table entry, rotated by j bytes, to row i + j. A round is a sum of such
+// terms and the key, so it can be done in parts: this takes in only the bytes of `which`.
+// Rotating by four bytes is free, and Horner's rule shares the other rotations among two terms.
+INLINE void whirlpool_round(table t, ulong out[8], const ulong in[8], const ulong key[8], ulong which)
+{
+    ulong next[8];
+    UNROLLED for (int i = 0; i < 8; i++) {
+        ulong sum = 0;
+        UNROLLED for (int j = 3; j >= 0; j--) {
+            int near = (i - j) & 7, far = (i - j - 4) & 7;
+            sum = rotl_row(sum, 8);
+            if (which >> (8 * near + j) & 1) sum ^= look_up(t, in[near], j);
+            if (which >> (8 * far + j + 4) & 1) sum ^= rotl_row(look_up(t, in[far], j + 4), 32);
+        }
+        next[i] = sum ^ key[i];
+    }
+    UNROLLED for (int i = 0; i < 8; i++) out[i] = next[i];
+}
+
+// keys[0] is the first key plus the block, with a nonce of 0. The sum of both is also what
+// Whirlpool adds to the cipher's output.
+typedef struct {
+    ulong keys[11][8];
+    ulong after_first[8], after_second[8];
+} schedule;
+
+// All of the first two rounds that the nonce does not touch.
+INLINE void fixed_part(table t, __private schedule *s)
+{
+    whirlpool_round(t, s->after_first, s->keys[0], s->keys[1], ~NONCE_BYTES);
+    whirlpool_round(t, s->after_second, s->after_first, s->keys[2], ROWS_1_TO_4);
+}
+
+INLINE void whirlpoolx(table t, __private const schedule *s, uint nonce, ulong digest[4])
+{
+    ulong start[8], state[8];
+    UNROLLED for (int i = 0; i < 8; i++) start[i] = s->keys[0][i];
+    start[1] ^= (ulong)nonce << 32;
+    whirlpool_round(t, state, start, s->after_first, NONCE_BYTES);
+    whirlpool_round(t, state, state, s->after_second, ~ROWS_1_TO_4);
+    ROUND_LOOP for (int round = 3; round < 10; round++)
+        whirlpool_round(t, state, state, s->keys[round], ALL_BYTES);
+    whirlpool_round(t, state, state, s->keys[10], ALL_BYTES);
+    UNROLLED for (int i = 0; i < 4; i++) digest[i] = state[i] ^ start[i] ^ state[i + 2] ^ start[i + 2];
+}
+
+// With WHOLE_DIGEST defined, it writes out the digest of nonce `first` in place of reporting hits.
+KERNEL void search(uint first, uint count, uint2 limits, __global hit_list *hits,
+                   __global uint *whole, __global const ulong *entries,
+                   ulong16 k0, ulong16 k2, ulong16 k4, ulong16 k6, ulong16 k8, ulong8 k10)
+{
+#if COPIES > 1
+    __local ulong t[256 * COPIES];
+    for (uint i = get_local_id(0); i < 256 * COPIES; i += GROUP) t[i] = entries[i / COPIES];
+    barrier(CLK_LOCAL_MEM_FENCE);
+#else
+    table t = entries;
+#endif
+    schedule s = {{
+        {SPREAD8(k0.lo)}, {SPREAD8(k0.hi)}, {SPREAD8(k2.lo)}, {SPREAD8(k2.hi)}, {SPREAD8(k4.lo)},
+        {SPREAD8(k4.hi)}, {SPREAD8(k6.lo)}, {SPREAD8(k6.hi)}, {SPREAD8(k8.lo)}, {SPREAD8(k8.hi)},
+        {SPREAD8(k10)},
+    }};
+    fixed_part(t, &s);
+
+    ROLLED for (uint round = 0; round < ROUNDS; round++) {
+        uint index = get_global_id(0) * ROUNDS + round;
+        ulong digest[4];
+        whirlpoolx(t, &s, first + index, digest);
+#ifdef WHOLE_DIGEST
+        if (index == 0) for (int i = 0; i < 8; i++) whole[i] = digest[i / 2] >> (i % 2 * 32);
+#else
+        report_hits(hits, limits, digest[3] >> 32, first, index, count);
+#endif
+    }
+}

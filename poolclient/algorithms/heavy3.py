@@ -1,0 +1,116 @@
+"""The Heavy3 file: one GiB from a seeded generator, which every Bismuth hash reads 28 bytes of.
+
+Generation is strictly sequential, so it is done once and kept. A file is checked whole before each
+use: one bad bit would spoil shares silently, since the device and the host would agree on it.
+"""
+
+import fcntl
+import hashlib
+import hmac
+import itertools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from poolclient.core.errors import FatalError, UsageError, cause_of
+
+SIZE = 2**30
+SHA256 = "ffe30d8a63e1731e613b16ff8fd040d2946dba6a09823d7cc09d837570c55199"
+SEED = (  # A consensus constant.
+    b"Bismuth is a chemical element with symbol Bi and atomic number 83. It is a pentavalent "
+    b"post-transition metal and one of the pnictogens with chemical properties resembling its "
+    b"lighter homologs arsenic and antimony."
+)
+PAGE = 4096
+CHUNK = 2**18
+
+Report = Callable[[str, float], None]
+"""Takes what is being done, and the fraction of it that is."""
+
+
+def cached_path() -> Path:
+    return user_cache_path("poolclient") / "heavy3a.bin"
+
+
+def mix(digest: bytes, path: Path) -> bytes:
+    with path.open("rb", buffering=0) as file:
+        words = file.seek(0, 2) // 4
+        file.seek(4 * (int.from_bytes(digest[24:]) & words - 8))
+        return (int.from_bytes(digest) ^ int.from_bytes(file.read(28), "little")).to_bytes(28)
+
+
+def pages() -> Iterator[bytes]:
+    """The output of HMAC-DRBG with SHA-512, asked for a page at a time."""
+    key, value = bytes(64), b"\x01" * 64
+
+    def update(data: bytes) -> tuple[bytes, bytes]:
+        new_key = hmac.digest(key, value + data, "sha512")
+        return new_key, hmac.digest(new_key, value, "sha512")
+
+    key, value = update(b"\x00" + SEED)
+    key, value = update(b"\x01" + SEED)
+    while True:
+        # HMAC by hand, so that the key is absorbed once a page: twice as fast.
+        padded = key.ljust(128, b"\0")
+        inner, outer = (hashlib.sha512(bytes(b ^ pad for b in padded)) for pad in (0x36, 0x5C))
+        page = []
+        for _ in range(PAGE // 64):
+            first, second = inner.copy(), outer.copy()
+            first.update(value)
+            second.update(first.digest())
+            page.append(value := second.digest())
+        yield b"".join(page)
+        key, value = update(b"\x00")
+
+
+def provide(path: Path, report: Report) -> None:
+    """Makes sure that `path` holds the file. Only our own copy is ever written."""
+    if (flaw := _flaw(path, report)) is None:
+        return
+    if path != cached_path():
+        raise UsageError(f"cannot use {path} as the Heavy3 file: {flaw}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.with_suffix(".lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                report("waiting while another poolclient makes the Heavy3 file", 0)
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if _flaw(path, report) is None:
+                    return
+            _make(path, report, f" again, since {flaw}" if path.exists() else "")
+    except OSError as error:
+        raise FatalError(f"cannot write the 1 GiB Heavy3 file {path}: {cause_of(error)}") from None
+
+
+def _flaw(path: Path, report: Report) -> str | None:
+    checksum = hashlib.sha256()
+    try:
+        with path.open("rb") as file:
+            if (size := file.seek(0, 2)) != SIZE:
+                return f"it has {size} bytes, not {SIZE}"
+            file.seek(0)
+            while chunk := file.read(CHUNK):
+                checksum.update(chunk)
+                report("checking the Heavy3 file", file.tell() / SIZE)
+    except OSError as error:
+        return cause_of(error)
+    return None if checksum.hexdigest() == SHA256 else "its SHA-256 is wrong"
+
+
+def _make(path: Path, report: Report, why: str) -> None:
+    partial, checksum, source = path.with_suffix(".partial"), hashlib.sha256(), pages()
+    try:
+        with partial.open("wb") as file:
+            while file.tell() < SIZE:
+                chunk = b"".join(itertools.islice(source, CHUNK // PAGE))
+                checksum.update(chunk)
+                file.write(chunk)
+                report(f"making the Heavy3 file{why}", file.tell() / SIZE)
+        if checksum.hexdigest() != SHA256:
+            raise FatalError("the Heavy3 file came out wrong; this machine's memory may be faulty")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

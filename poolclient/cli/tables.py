@@ -1,0 +1,34 @@
+"""Has the files that algorithms need in place before any device starts, and shows how that goes."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+
+from poolclient.algorithms import heavy3
+from poolclient.cli.output import progress_bar
+from poolclient.core.algorithm import Algorithm
+
+log = logging.getLogger(__name__)
+
+LOG_SECONDS = 5
+TICK_SECONDS = 0.1
+
+
+async def provide_tables(algorithms: Iterable[Algorithm]) -> None:
+    doing, done, said = "", 0.0, ""
+
+    def report(activity: str, fraction: float) -> None:
+        nonlocal doing, done
+        doing, done = activity, fraction
+
+    for path in {algorithm.table for algorithm in algorithms if algorithm.table}:
+        providing = asyncio.create_task(asyncio.to_thread(heavy3.provide, path, report))
+        quiet = 0.0
+        with progress_bar("Heavy3 file", 1) as show:
+            while not (await asyncio.wait([providing], timeout=TICK_SECONDS))[0]:
+                show(done)
+                quiet += TICK_SECONDS
+                if doing != said or quiet >= LOG_SECONDS:
+                    log.info("%s: %.0f%% of %s", doing, 100 * done, path)
+                    said, quiet = doing, 0.0
+        providing.result()

@@ -1,0 +1,85 @@
+"""The search shared by quick hashes: effort is counted in hashes, and every launch is whole."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+import pyopencl as cl
+
+from poolclient.core.algorithm import Algorithm
+from poolclient.core.job import Work
+from poolclient.devices.opencl.hardware import Hardware
+from poolclient.devices.opencl.search import (
+    LAUNCH_SECONDS,
+    LEASE_SECONDS,
+    Argument,
+    Launch,
+    Search,
+    ceil_div,
+    limits_of,
+    words,
+)
+
+GPU_GROUP = 256
+ROUNDS = 32
+"""Nonces that a work-item tries in each lane, to spread the cost of what they have in common."""
+
+
+class SweepSearch(Search):
+    kernel_file: str
+    defines: Mapping[str, object] = {}
+    vectors = True
+    """Whether the kernel can put a hash in each of a CPU's vector lanes."""
+    digest_kernel = "digest"
+
+    def __init__(self, context: cl.Context, hardware: Hardware, algorithm: Algorithm) -> None:
+        self.group = min(GPU_GROUP, hardware.largest_group) if hardware.is_gpu else 1
+        self._lanes = hardware.lanes if self.vectors else 1
+        self._per_group = self.group * self._lanes * ROUNDS
+        self._wave = self._per_group * hardware.compute_units
+        super().__init__(context, hardware, first_effort=4 * self._wave)
+        self._search = self._kernel("search")
+
+    @abstractmethod
+    def arguments(self, work: Work) -> Sequence[Argument]:
+        """Those of `search` that follow the hit lists."""
+
+    @abstractmethod
+    def digest_arguments(self, data: bytes) -> Sequence[Argument]: ...
+
+    @property
+    def layout(self) -> str:
+        return f"groups of {self.group * self._lanes} hashes"
+
+    @property
+    def lease_size(self) -> int:
+        return self._launch_size * round(LEASE_SECONDS / LAUNCH_SECONDS)
+
+    def launches(self, work: Work) -> Iterator[Launch]:
+        arguments = limits_of(work), self.hits_buffer, *self.arguments(work)
+        left = work.nonces
+        while left:
+            count = min(self._launch_size, len(left))
+            groups, span = ceil_div(count, self._per_group), (words(left.start), words(count))
+            self.clear_hits()
+            first = self.enqueue(self._search, groups, self.group, *span, *arguments)
+            last, hit_lists = self.fetch_hits()
+            yield Launch(first, last, count if count == self._launch_size else 0, count, hit_lists)
+            left = left[count:]
+
+    def digest(self, data: bytes) -> bytes:
+        arguments = self.digest_arguments(data)  # Held until the kernel has run.
+        self.enqueue(self._digest, 1, self.group, *arguments)
+        return self.fetch_digest()
+
+    @property
+    def _launch_size(self) -> int:
+        return self._wave * max(1, round(min(self.effort, 2**31) / self._wave))
+
+    @cached_property
+    def _digest(self) -> cl.Kernel:
+        return self._kernel(self.digest_kernel, WHOLE_DIGEST=1)
+
+    def _kernel(self, name: str, **defines: int) -> cl.Kernel:
+        shape = {"GROUP": self.group, "LANES": self._lanes, "ROUNDS": ROUNDS}
+        return cl.Kernel(self.build(self.kernel_file, {**shape, **defines, **self.defines}), name)

@@ -1,0 +1,1 @@
+"""Solo mining at a node, by getblocktemplate or getwork."""

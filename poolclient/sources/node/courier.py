@@ -1,0 +1,69 @@
+"""Carries found blocks to the node.
+
+A block is the one result that must not be lost. It is logged whole before anything else is done,
+and offered again and again until there is a verdict, whatever becomes of the connection that gave
+its job. Only one block can win a tip, so while one is on its way, others for that tip are not sent.
+"""
+
+import asyncio
+import itertools
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+
+from poolclient.config.pool import Pool
+from poolclient.core.job import Fate, Outcome, Share
+from poolclient.sources.node.dialect import Dialect
+from poolclient.sources.source import SourceError
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 1
+TRIES_PER_WARNING = 30
+
+
+class Courier:
+    def __init__(self, pool: Pool, on_outcome: Callable[[Outcome], None]) -> None:
+        self._pool, self._on_outcome = pool, on_outcome
+        self._on_the_way: dict[bytes, tuple[Share, asyncio.Task[None]]] = {}
+        self._won: deque[bytes] = deque(maxlen=16)
+
+    @property
+    def awaited(self) -> int:
+        return len(self._on_the_way)
+
+    def send(self, share: Share, dialect: Dialect) -> None:
+        tip = share.job.tip
+        if tip in self._on_the_way or tip in self._won:
+            self._on_outcome(Outcome(share, Fate.DISCARDED, "we have a block on this tip already"))
+            return
+        encoded = dialect.encode(share)
+        log.info("found a block at height %s: %s", share.job.height or "unknown", encoded)
+        self._on_the_way[tip] = share, asyncio.create_task(self._deliver(share, encoded, dialect))
+
+    def close(self) -> None:
+        for share, task in self._on_the_way.values():
+            task.cancel()
+            self._on_outcome(
+                Outcome(share, Fate.UNANSWERED, "stopping; the log has the whole block")
+            )
+        self._on_the_way.clear()
+
+    async def _deliver(self, share: Share, encoded: str, dialect: Dialect) -> None:
+        began = time.monotonic()
+        for tries in itertools.count():
+            try:
+                fate, reason = await dialect.deliver(share, encoded, again=tries > 0)
+                break
+            except SourceError as error:
+                if tries % TRIES_PER_WARNING == 0:
+                    trouble = self._pool.quote(str(error))
+                    log.warning(
+                        "%s: %s; offering the block again until it answers", self._pool.url, trouble
+                    )
+                await asyncio.sleep(RETRY_SECONDS)
+        del self._on_the_way[share.job.tip]
+        if fate is Fate.ACCEPTED:
+            self._won.append(share.job.tip)
+        self._on_outcome(Outcome(share, fate, reason, delay=time.monotonic() - began))

@@ -1,0 +1,106 @@
+"""What the built-in pools share: the listening socket, the moving tip and the tally."""
+
+import asyncio
+import contextlib
+import math
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import IntEnum
+
+from poolclient.config.values import Address, Transport
+from poolclient.core.algorithm import Algorithm
+from poolclient.core.errors import UsageError, cause_of
+
+
+class Code(IntEnum):
+    """The kinds of refusal, under Stratum's customary numbers."""
+
+    MALFORMED = 20
+    STALE = 21
+    DUPLICATE = 22
+    LOW_DIFFICULTY = 23
+    UNAUTHORIZED = 24
+    NOT_SUBSCRIBED = 25
+
+
+class RefusalError(Exception):
+    def __init__(self, code: Code, reason: str) -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+@dataclass
+class Tally:
+    accepted: int = 0
+    refused: Counter[Code] = field(default_factory=Counter)
+    work: float = 0.0
+    """The hashes that the accepted shares stand for."""
+    first_share: float = math.inf
+    last_share: float = -math.inf
+
+    def accept(self, hashes: float) -> None:
+        self.accepted += 1
+        self.work += hashes
+        self.last_share = time.monotonic()
+        self.first_share = min(self.first_share, self.last_share)
+
+    @property
+    def hashrate(self) -> float:
+        """From the first share to the last, between which all but one were found."""
+        seconds = self.last_share - self.first_share
+        return self.work * (1 - 1 / self.accepted) / seconds if seconds > 0 else 0.0
+
+
+class BasePool(ABC):
+    transport: Transport
+
+    def __init__(self, algorithm: Algorithm, difficulty: Decimal, job_interval: float) -> None:
+        self.algorithm, self.difficulty = algorithm, difficulty
+        self.tally = Tally()
+        self._job_interval = job_interval
+        self._connections: dict[asyncio.Task[None], asyncio.StreamWriter] = {}
+
+    @staticmethod
+    @abstractmethod
+    def difficulty_for(algorithm: Algorithm, hashes_per_share: float) -> Decimal: ...
+
+    @abstractmethod
+    def set_difficulty(self, difficulty: Decimal) -> None:
+        """Work already given keeps the difficulty that it had."""
+
+    @abstractmethod
+    def move_tip(self) -> None: ...
+
+    @abstractmethod
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None: ...
+
+    @contextlib.asynccontextmanager
+    async def listening(self, address: Address) -> AsyncIterator[Address]:
+        try:
+            server = await asyncio.start_server(self._connected, address.host, address.port)
+        except OSError as error:
+            raise UsageError(f"cannot listen on {address}: {cause_of(error)}") from None
+        clock = asyncio.create_task(self._move_tip_regularly())
+        try:
+            yield Address(*server.sockets[0].getsockname()[:2])
+        finally:
+            server.close()
+            for task, writer in self._connections.items():
+                writer.close()
+                task.cancel()
+            clock.cancel()
+            await asyncio.wait([clock, *self._connections])
+
+    def _connected(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        task = asyncio.create_task(self.serve(reader, writer))
+        self._connections[task] = writer
+        task.add_done_callback(lambda _: self._connections.pop(task).close())
+
+    async def _move_tip_regularly(self) -> None:
+        while True:
+            await asyncio.sleep(self._job_interval)
+            self.move_tip()
