@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from poolclient.algorithms import heavy3
 from tests.programs import Programs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -21,3 +22,10 @@ async def programs():
     started = Programs()
     yield started
     await started.end_all()
+
+
+@pytest.fixture(scope="session")
+def heavy3_file():
+    """The real file, in the tests' cache. Making it takes most of a minute, once."""
+    heavy3.provide(heavy3.cached_path(), lambda doing, done: None)
+    return heavy3.cached_path()

@@ -1,12 +1,15 @@
 """Answers from outside this project: real blocks, and hashlib.
 
-blocks.json holds public chain data. A folder of further vectors is used when it is there.
+blocks.json and digests.json hold public chain data, and digests computed by the code of the coins
+themselves. A folder of further vectors is used when it is there.
 """
 
 import hashlib
 import json
 import os
 from pathlib import Path
+
+import pytest
 
 HERE = Path(__file__).parent
 VECTORS = Path(os.environ.get("TEST_VECTORS", HERE.parents[1] / "shared" / "vectors"))
@@ -32,3 +35,29 @@ def hashlib_digest(algorithm, data):
     if algorithm.family == "sha256d":
         return double_sha256(data)
     return hashlib.scrypt(data, salt=data, n=algorithm.n, r=1, p=1, dklen=32)
+
+
+def _cases(section):
+    own = json.loads((HERE / "digests.json").read_text())[section]
+    return {case["name"]: case for case in own + further(OTHERS, section)}.values()
+
+
+OTHERS = "chacha-whirlpoolx-bismuth.json"
+# Algorithm, input, digest.
+DIGESTS = [
+    pytest.param(
+        algorithm.format(**case), bytes.fromhex(case["input_hex"]), case[digest], id=case["name"]
+    )
+    for section, algorithm, digest in (
+        ("scrypt_chacha", "scrypt-chacha:{nfactor}", "digest_hex"),
+        ("whirlpoolx", "whirlpoolx", "digest_hex"),
+        ("bismuth_legacy", "bismuth-legacy", "sha224_hex"),
+        ("bismuth_heavy3", "bismuth", "mixed_hex"),
+    )
+    for case in _cases(section)
+]
+BISMUTH = [*_cases("bismuth_legacy"), *_cases("bismuth_heavy3")]
+
+
+def known_input(name):
+    return next(case.values[1] for case in DIGESTS if case.id.startswith(name))

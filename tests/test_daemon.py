@@ -8,12 +8,14 @@ import socket
 from decimal import Decimal
 from pathlib import Path
 
+import aiohttp
 import pytest
 
+from poolclient.algorithms import parse_algorithm
 from poolclient.config.values import Address
 from poolclient.devices.process import discover_devices
-from poolclient.testpool.account import Code
-from poolclient.testpool.server import StratumPool
+from poolclient.testpool.base import Code
+from poolclient.testpool.stratum import StratumPool
 from tests.builders import SCRYPT, SHA256D
 from tests.programs import until
 
@@ -139,3 +141,49 @@ async def test_a_time_limit_is_a_failure_only_if_shares_were_wanted(programs, wa
         miner = await programs.mine(Address(*unused.getsockname()), "--time-limit", 1, *wanted)
         assert await miner.ended() == code
     assert ("0 of 1 shares" in miner.err) == bool(code)
+
+
+async def test_it_follows_the_nfactor_as_the_pools_clock_moves_on(programs):
+    pool = StratumPool(parse_algorithm("scrypt-chacha"), Decimal("0.02"), start_time=1372185000)
+    async with pool.listening(LOOPBACK) as address:
+        miner = await programs.mine(address, algorithm="scrypt-chacha")
+        for nfactor in (9, 10):
+            await miner.logs(f"scrypt-chacha:{nfactor} self-test passed")
+            status = await miner.status(accepted(pool.tally.accepted + 5))
+            assert status["pools"][0]["algorithm"] == f"scrypt-chacha:{nfactor}"
+            pool.clock_offset += 1000
+            pool.move_tip()
+    assert invalid(pool) == {}
+
+
+async def test_an_nfactor_that_does_not_fit_says_how_much_it_needs(programs, pool):
+    miner = await programs.mine(pool.address, algorithm="scrypt-chacha:32")
+    assert await miner.ended() == 2
+    assert re.search(r"needs (at least )?\d+ [GT]iB", miner.err)
+
+
+async def test_a_slow_hash_shows_progress_and_outlasts_a_pause_and_a_refreshed_job(programs):
+    pool = StratumPool(parse_algorithm("scrypt-chacha:21"), Decimal(10**6), job_interval=1000)
+
+    async def order(verb):
+        url = re.search(r"status at (\S+/)status", miner.out)[1] + verb
+        async with aiohttp.request("POST", url, headers={"Authorization": "Bearer key"}) as reply:
+            return await reply.json()
+
+    def progress(status):
+        return status["devices"][0]["batch_progress"]
+
+    async with pool.listening(LOOPBACK) as address:
+        flags, token = ("--device", "cpu", "--threads", 1), {"POOLCLIENT_HTTP__TOKEN": "key"}
+        miner = await programs.mine(address, *flags, algorithm="scrypt-chacha:21", env=token)
+        await miner.status(lambda now: progress(now) and progress(now) < 0.8 and now["hashrate"])
+        paused = await order("pause")
+        assert await miner.get("/healthz") == (200, "paused\n")
+        pool.set_difficulty(Decimal(2 * 10**6))
+        await miner.status(lambda now: now["pools"][0]["difficulty"] == 2 * 10**6)
+
+        await order("resume")
+        # Hashes begun anew would show no progress for their first second.
+        onward = await miner.status(lambda now: (progress(now) or 1) > progress(paused) + 0.03)
+        assert progress(onward)
+        assert await miner.stop() == 0

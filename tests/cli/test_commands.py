@@ -3,7 +3,8 @@ import socket
 
 import pytest
 
-from tests.known import blocks_of
+from poolclient.algorithms import FAMILIES
+from tests.known import DIGESTS, blocks_of
 
 LOGIN = "-a scrypt -o 127.0.0.1:1 -u me"
 
@@ -23,6 +24,18 @@ LOGIN = "-a scrypt -o 127.0.0.1:1 -u me"
         ("-a scrypt -o 127.0.0.1:1", "no user"),
         ("-o 127.0.0.1:1 -u me", "no algorithm"),
         ("-c missing.toml", "cannot read missing.toml: No such file"),
+        ("-c ~nosuchuser/x.toml", "cannot read"),
+        ("--threads 1 demo", "the command goes first"),
+        (f"{LOGIN} --payout me", "Stratum pool takes no payout"),
+        ("-a scrypt -o http://127.0.0.1:1 --payout me", "no login"),
+        ("-a scrypt-chacha -o http://me@127.0.0.1:1 --payout me", "its own wallet"),
+        ("-a scrypt -o bismuth+tcp://127.0.0.1:1 -u me", "cannot be mined with scrypt"),
+        (
+            "-a bismuth -o 127.0.0.1:1 --payout Bis1SAk19HCWpDAThwFiaP9xA6zWjzsga7Hog",
+            "silently drop",
+        ),
+        (f"-a bismuth -o 127.0.0.1:1 -u {'1' * 56}", "silently drop"),
+        ("hash -a bismuth --heavy3 missing.bin 00", "cannot use missing.bin"),
         ("hash -a scrypt 00ff", "has 2 bytes"),
         ("hash -a scrypt xyz", "not pairs of hex digits"),
     ],
@@ -41,11 +54,25 @@ async def test_hash_prints_real_blocks_digests_in_their_own_byte_order(programs,
     assert result.out.split() == [bytes.fromhex(b["pow_hash"])[::-1].hex() for b in blocks]
 
 
-@pytest.mark.parametrize("algorithm", ["scrypt", "sha256d"])
-async def test_the_demo_ends_with_accepted_shares(programs, algorithm):
+async def test_hash_takes_each_headers_own_nfactor(programs):
+    cases = [c.values for c in DIGESTS if c.id.startswith(("Yacoin genesis", "80-byte header at"))]
+    result = await programs.run(
+        "hash", "-a", "scrypt-chacha", *(data.hex() for _, data, _ in cases)
+    )
+    assert result.out.split() == [digest for _, _, digest in cases]
+
+
+async def test_devices_are_found_even_with_no_folder_to_cache_in(programs):
+    homeless = await programs.run("devices", env={"XDG_CACHE_HOME": "/dev/null/cache"})
+    assert len(homeless.out.splitlines()) == len((await programs.run("devices")).out.splitlines())
+
+
+@pytest.mark.parametrize("algorithm", FAMILIES)
+async def test_the_demo_ends_with_accepted_shares(programs, heavy3_file, algorithm):
     result = await programs.run("demo", "-a", algorithm, "--shares", 3, "--http", "off")
     assert result.code == 0
-    assert result.out.count("share accepted in") >= 3
+    assert int((await result.logs(r"the pool counted (\d+) accepted"))[1]) >= 3
+    assert ("shares: 0 accepted" in result.out) == algorithm.startswith("bismuth")
     assert " 0 rejected" in result.out
 
 

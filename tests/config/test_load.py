@@ -5,6 +5,7 @@ import pytest
 
 from poolclient.cli.run import pool_flags
 from poolclient.config.load import Given, load_settings
+from poolclient.core.algorithm import Schedule
 from poolclient.core.errors import UsageError
 from tests.known import HERE
 
@@ -77,6 +78,8 @@ def test_a_file_as_people_save_it_means_the_same(load, old, new):
         ('"scrypt"', "\u201cscrypt\u201d", "curly quotes"),
         ('"1234"', "1234.5", "pools[0].password: must be text in quotes"),
         ('url = "first.example:3333"', "", "pools[0].url is missing"),
+        ('password = "1234"', 'password_file = ""', "password_file: must be the name of a file"),
+        ("[log]", "[nfactor]\nmin = 9\nmax = 8\n[log]", "min (9) is above max (8)"),
         ("[log]", "[[log]]", "must be a table that begins with [log]"),
         ('user = "me"', 'password_file = "f"', "password or password_file, not both"),
     ],
@@ -116,6 +119,8 @@ def test_a_pool_named_by_flag_never_gets_the_files_password(load):
         ("-o A:1 -o B:1 -u a -p q", [("A", "a", "q"), ("B", "a", "q")]),
         ("-u a -o A:1 -u b -o B:1", [("A", "a", "x"), ("B", "b", "x")]),
         ("-o A:1 -u a -o B:1 -u b -p q", [("A", "a", "x"), ("B", "b", "q")]),
+        ("-o A:1 -u a -p q -o b:r@B:1", [("A", "a", "q"), ("B", "b", "r")]),
+        ("-o http://A:1 -u a -p q -o b@B:1", [("A", "a", "q"), ("B", "b", "x")]),
         ("-o a:p@A:1 -o b@B:1", [("A", "a", "p"), ("B", "b", "x")]),
     ],
 )
@@ -149,6 +154,35 @@ def test_a_misspelt_variable_is_an_error_but_those_of_kubernetes_are_not(load):
         load(CLEAN, {"POOLCLIENT_ALGORITM": "scrypt"})
     injected = ("POOLCLIENT_SERVICE_HOST", "POOLCLIENT_PORT", "POOLCLIENT_WEB_PORT_80_TCP_ADDR")
     assert load(CLEAN, dict.fromkeys(injected, "1")) == load()
+
+
+def test_a_pool_named_by_flag_never_gets_the_login_of_one_named_by_variables(load):
+    other = {"POOLCLIENT_POOLS__0__URL": "b:1", "POOLCLIENT_POOLS__0__PASSWORD": "secret"}
+    flags = pool_flags([("url", "a:1"), ("user", "you")])
+    assert logins(load(CLEAN, other, flags)) == [("a", "you", "x")]
+
+
+def test_a_variable_that_is_near_a_setting_is_told_its_right_name(load):
+    with pytest.raises(UsageError, match="did you mean 'POOLCLIENT_HTTP__LISTEN'"):
+        load(CLEAN, {"POOLCLIENT_HTTP": "off"})
+
+
+def test_the_schedule_and_the_heavy3_file_reach_their_algorithms(load, tmp_path):
+    text = f"""
+        heavy3_file = "heavy3a.bin"
+        nfactor = {{start = "1388361600", max = 12}}
+        pools = [
+            {{url = "a:1", user = "me", algorithm = "scrypt-chacha"}},
+            {{url = "b:1", user = "{"4e" * 28}.attic", algorithm = "bismuth"}},
+        ]"""
+    chacha, bismuth = load(text).resolve_pools()
+    assert chacha.algorithm.schedule == Schedule(1388361600, 4, 12)
+    assert bismuth.algorithm.table == tmp_path / "heavy3a.bin"
+    assert (str(bismuth.url), bismuth.payout, bismuth.user) == (
+        "bismuth+tcp://b:1",
+        "4e" * 28,
+        "attic",
+    )
 
 
 def test_the_manuals_example_loads(load):

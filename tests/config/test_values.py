@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from poolclient.config.values import Address, PoolUrl, parse_listen, parse_pool_url
+from poolclient.config.values import Address, PoolUrl, Transport, parse_listen, parse_pool_url
 from poolclient.core.errors import UsageError
 
 POOL = Address("pool.example", 3333)
@@ -21,6 +21,8 @@ POOL = Address("pool.example", 3333)
         ("stratum+tcps://pool.example:3333", PoolUrl(POOL, tls=True)),
         ("pool.example:3333#xnsub", PoolUrl(POOL, extranonce_subscribe=True)),
         ("pool.example:3333/#xnsub", PoolUrl(POOL, extranonce_subscribe=True)),
+        ("bismuth+tcp://pool.example:3333", PoolUrl(POOL, transport=Transport.BISMUTH)),
+        ("http://pool.example:3333/w/a", PoolUrl(POOL, transport=Transport.NODE, path="/w/a")),
         ("[::1]:3333", PoolUrl(Address("::1", 3333))),
         ("me.rig:p@s#s%21@pool.example:3333", PoolUrl(POOL, user="me.rig", password="p@s#s!")),
     ],
@@ -37,6 +39,10 @@ def test_urls_as_pools_print_them_are_understood(text, expected):
         ("stratum+tpc://me:hunter2@pool.example:1", r"did you mean 'stratum\+tcp'"),
         ("::1:3333", "brackets"),
         ("pool..example:3333", "not HOST:PORT"),
+        ("pool.example:3333:me:hunter2", "must end in a port"),
+        ("pool.example:3333/me:hunter2", "only a node's URL may have a path"),
+        ("me:hunter2", "must end in a port"),
+        ("stratum+tcp:/pool.example:3333", "must be followed by ://"),
         ("pool.example:3333#xnsbu", "#xnsub"),
         ("", "not HOST:PORT"),
     ],

@@ -1,6 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from poolclient.core.goal import Target
 from poolclient.core.scheduler import REMEMBERED, Scheduler
 from tests.builders import SCRYPT, Counting, make_job
 
@@ -48,3 +49,12 @@ def test_the_same_message_under_another_algorithm_is_new_work():
     scheduler = Scheduler()
     scheduler.lease(make_job(), 10)
     assert scheduler.lease(make_job(algorithm=SCRYPT), 10).work.nonces == range(10)
+
+
+def test_a_solo_lease_also_asks_for_hashes_that_beat_the_best_but_only_for_few():
+    network, scheduler = Target(2**200), Scheduler()
+    solo, pooled = make_job(goal=network, network_goal=network), make_job(goal=network)
+    bests = None, Target(2**220), Target(2**100)
+    asked = [scheduler.lease(solo, 2**20, best).work.goal.value for best in bests]
+    assert asked == [2**236 - 1, 2**220, 2**200]
+    assert scheduler.lease(pooled, 2**20).work.goal == network

@@ -5,7 +5,7 @@ import pytest
 
 from poolclient.core.goal import Target
 from poolclient.core.job import Hit
-from poolclient.core.ledger import DeviceRecord
+from poolclient.core.ledger import DeviceRecord, Ledger
 from poolclient.core.scheduler import Scheduler
 from poolclient.devices.checker import BACKLOG, Checker
 from tests.builders import Counting, make_job
@@ -21,7 +21,7 @@ JOB = make_job(template=Counting(int.from_bytes(HEADER[:76], "little")), tip=b"t
 class Bench:
     def __init__(self):
         self.shares, self.overflows, self.device = [], [], DeviceRecord(0, "test")
-        self.checker = Checker(self.shares.append, self.overflows.append)
+        self.checker = Checker(Ledger(), self.shares.append, self.overflows.append)
 
     def report(self, hit, size=2**32, **changes):
         self.checker.add(self.device, Scheduler().lease(replace(JOB, **changes), size), hit)

@@ -1,5 +1,3 @@
-"""Real sockets on loopback, with the backoff's waits recorded and skipped."""
-
 import asyncio
 import contextlib
 import json
@@ -11,7 +9,6 @@ import pytest
 
 from poolclient.config.pool import Pool
 from poolclient.config.values import Address, PoolUrl
-from poolclient.core.backoff import Backoff
 from poolclient.core.job import Share
 from poolclient.sources import failover
 from tests.builders import SHA256D
@@ -26,12 +23,12 @@ def lines(*messages):
 GREETING = lines(subscribed(), AUTHORIZED, notify())
 
 
-class Stage:
-    def __init__(self, stack):
-        self._stack, self.jobs, self.outcomes, self.delays = stack, [], [], []
+@pytest.fixture
+async def pool():
+    """Starts a pool whose connections each play the next script: bytes, or a coroutine function."""
+    servers = []
 
-    async def pool(self, *scripts, tls=None):
-        """Each connection plays the next script: bytes to send, or a coroutine function."""
+    async def start(*scripts, tls=None):
         remaining = list(scripts)
 
         async def serve(reader, writer):
@@ -43,29 +40,13 @@ class Stage:
                     writer.write(script)
                     await reader.read()
 
-        server = await asyncio.start_server(serve, "127.0.0.1", 0, ssl=tls)
-        self._stack.callback(server.close)
-        url = PoolUrl(Address(*server.sockets[0].getsockname()), tls=bool(tls))
+        servers.append(await asyncio.start_server(serve, "127.0.0.1", 0, ssl=tls))
+        url = PoolUrl(Address(*servers[-1].sockets[0].getsockname()), tls=bool(tls))
         return Pool(url, SHA256D, "me", "hunter2")
 
-    def connect(self, *pools):
-        self.pools = failover.Failover(
-            pools, self.jobs.append, lambda _, o: self.outcomes.append(o)
-        )
-        task = asyncio.create_task(self.pools.run())
-        self._stack.push_async_callback(asyncio.wait, [task])
-        self._stack.callback(task.cancel)
-
-    async def first_job(self):
-        return await until(lambda: next(filter(None, self.jobs), None))
-
-
-@pytest.fixture
-async def stage(monkeypatch):
-    async with contextlib.AsyncExitStack() as stack:
-        stage, real = Stage(stack), Backoff.next_delay
-        monkeypatch.setattr(Backoff, "next_delay", lambda b: stage.delays.append(real(b)) or 0.01)
-        yield stage
+    yield start
+    for server in servers:
+        server.close()
 
 
 async def hang_up(reader, writer):
@@ -77,14 +58,14 @@ async def greet_and_hang_up(reader, writer):
     await reader.readuntil(b"authorize")
 
 
-async def test_lines_may_be_split_merged_blank_and_end_in_crlf(stage):
+async def test_lines_may_be_split_merged_blank_and_end_in_crlf(pool, stage):
     async def dribble(reader, writer):
         for byte in b"\n" + GREETING.replace(b"\n", b"\r\n\r\n"):
             writer.write(bytes([byte]))
             await asyncio.sleep(0)
         await reader.read()
 
-    stage.connect(await stage.pool(dribble))
+    stage.connect(await pool(dribble))
     assert (await stage.first_job()).id == "a"
     assert stage.delays == []
 
@@ -94,14 +75,14 @@ async def test_lines_may_be_split_merged_blank_and_end_in_crlf(stage):
     [(b"\xff\x00{\n", "not a JSON object"), (b"x" * 2**22, "longer than 1 MiB")],
     ids=["binary", "endless"],
 )
-async def test_a_malformed_line_costs_one_connection(stage, caplog, line, complaint):
-    stage.connect(await stage.pool(line))
+async def test_a_malformed_line_costs_one_connection(pool, stage, caplog, line, complaint):
+    stage.connect(await pool(line))
     await stage.first_job()
     assert stage.pools.records[0].connections == 2
     assert complaint in caplog.text
 
 
-async def test_logins_alone_do_not_reset_the_backoff_but_an_accepted_share_does(stage):
+async def test_logins_alone_do_not_reset_the_backoff_but_an_accepted_share_does(pool, stage):
     async def accept_one(reader, writer):
         writer.write(GREETING)
         job = await until(lambda: len(stage.delays) == 3 and stage.jobs[-1])
@@ -110,51 +91,51 @@ async def test_logins_alone_do_not_reset_the_backoff_but_an_accepted_share_does(
         writer.write(lines({"id": 4, "result": True}))
         await until(lambda: stage.outcomes)
 
-    stage.connect(await stage.pool(*[greet_and_hang_up] * 3, accept_one))
+    stage.connect(await pool(*[greet_and_hang_up] * 3, accept_one))
     await until(lambda: len(stage.delays) == 4)
     assert stage.delays[2] >= 4
     assert stage.delays[3] <= 1.5
 
 
-async def test_a_steady_connection_resets_the_backoff(stage, monkeypatch):
+async def test_a_steady_connection_resets_the_backoff(pool, stage, monkeypatch):
     monkeypatch.setattr(failover, "STEADY_SECONDS", 0)
-    stage.connect(await stage.pool(hang_up, hang_up, greet_and_hang_up))
+    stage.connect(await pool(hang_up, hang_up, greet_and_hang_up))
     await until(lambda: len(stage.delays) == 3)
     assert stage.delays[1] >= 2
     assert stage.delays[2] <= 1.5
 
 
-async def test_the_backup_is_used_when_the_first_pool_fails(stage):
-    stage.connect(await stage.pool(hang_up), await stage.pool())
+async def test_the_backup_is_used_when_the_first_pool_fails(pool, stage):
+    stage.connect(await pool(hang_up), await pool())
     await stage.first_job()
     assert [record.state for record in stage.pools.records] == ["failed", "connected"]
     assert stage.jobs[0] is None
 
 
-async def test_a_request_to_reconnect_elsewhere_leads_back_to_the_configured_pool(stage):
-    elsewhere = (await stage.pool(lines(subscribed(), AUTHORIZED, notify("thief")))).url.address
-    stage.connect(await stage.pool(lines(call("client.reconnect", elsewhere.host, elsewhere.port))))
+async def test_a_request_to_reconnect_elsewhere_leads_back_to_the_configured_pool(pool, stage):
+    elsewhere = (await pool(lines(subscribed(), AUTHORIZED, notify("thief")))).url.address
+    stage.connect(await pool(lines(call("client.reconnect", elsewhere.host, elsewhere.port))))
     assert (await stage.first_job()).id == "a"
 
 
-async def test_the_password_reaches_no_log_even_if_the_pool_repeats_it(stage, caplog):
+async def test_the_password_reaches_no_log_even_if_the_pool_repeats_it(pool, stage, caplog):
     caplog.set_level(logging.DEBUG, "poolclient")
     refusal = {"id": 2, "error": [24, "hunter2 is wrong\x1b[2J"]}
-    stage.connect(await stage.pool(lines(subscribed(), refusal)))
+    stage.connect(await pool(lines(subscribed(), refusal)))
     await stage.first_job()
     assert '"mining.authorize", "params": ["me", "***"]' in caplog.text
     assert r"*** is wrong\x1b[2J" in caplog.text
     assert "hunter2" not in caplog.text
 
 
-async def test_tls_is_refused_until_the_certificate_is_trusted(stage, tmp_path, monkeypatch):
+async def test_tls_is_refused_until_the_certificate_is_trusted(pool, stage, tmp_path, monkeypatch):
     pem = tmp_path / "pool.pem"
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=pool -addext subjectAltName=IP:127.0.0.1"
     command = [require("openssl"), *request.split(), "-keyout", pem, "-out", pem]
     await asyncio.to_thread(subprocess.run, command, check=True, capture_output=True)
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     context.load_cert_chain(pem)
-    stage.connect(await stage.pool(tls=context))
+    stage.connect(await pool(tls=context))
     assert "not trusted" in await until(lambda: stage.pools.records[0].error)
     monkeypatch.setenv("SSL_CERT_FILE", str(pem))
     assert (await stage.first_job()).id == "a"

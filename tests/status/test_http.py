@@ -16,7 +16,7 @@ from tests.builders import SHA256D, make_job
 
 
 async def get(ledger, route, now=0):
-    app = make_app(lambda: take_snapshot(ledger, "rig", 0, now))
+    app = make_app(lambda: take_snapshot(ledger, "rig", 0, now), None, None)
     async with TestClient(TestServer(app)) as client:
         response = await client.get(route)
         return response.status, await (response.text() if "health" in route else response.json())
@@ -51,7 +51,7 @@ async def test_status_gives_each_rate_and_every_count():
     for second in range(1, 121):
         ledger.devices[0].hashes.add(100 if second <= 110 else 700, second)
     for fate in [*[Fate.ACCEPTED] * 15, Fate.STALE]:
-        ledger.settle(ledger.pools[0], Outcome(Share(job, 0, 0, bytes(32), 0), fate), 60)
+        ledger.settle(Outcome(Share(job, 0, 0, bytes(32), 0), fate), 60)
 
     _, status = await get(ledger, "/api/v1/status", now=120)
     assert status["hashrate"] == 700
@@ -65,8 +65,39 @@ async def test_status_gives_each_rate_and_every_count():
 async def test_a_taken_default_address_is_a_warning_but_a_chosen_one_is_an_error(caplog):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = Address(*taken.getsockname())
-        async with serve_http(HttpSettings.model_construct(set(), listen=address), None):
+        async with serve_http(HttpSettings.model_construct(set(), listen=address), None, None):
             assert caplog.records[-1].levelno == logging.WARNING
         with pytest.raises(UsageError, match="address already in use"):
-            async with serve_http(HttpSettings(listen=str(address)), None):
+            async with serve_http(HttpSettings(listen=str(address)), None, None):
                 pass
+
+
+@pytest.mark.parametrize(
+    ("token", "offered", "code"),
+    [
+        (None, "Bearer ", 403),
+        ("key", "", 401),
+        ("key", "Bearer kéy", 401),
+        ("key", "Bearer key", 200),
+    ],
+)
+@pytest.mark.parametrize("order", ["pause", "resume"])
+async def test_a_control_acts_only_with_the_token(order, token, offered, code):
+    orders = []
+    app = make_app(lambda: take_snapshot(ledger_of(), "rig", 0, 0), orders.append, token)
+    async with TestClient(TestServer(app)) as client:
+        response = await client.post(f"/api/v1/{order}", headers={"Authorization": offered})
+    assert (response.status, orders) == (code, [order == "pause"] if code == 200 else [])
+
+
+async def test_a_solo_miner_sees_its_odds_and_its_best_hash():
+    network = Target.from_bits(0x1C00FFFF)
+    ledger = ledger_of(job=make_job(goal=network, network_goal=network, height=7))
+    ledger.devices[0].hashes.start(0)
+    ledger.devices[0].hashes.add(2**32, 1)
+    for value in (0xFFFF << 207, 0xFFFF << 205, 0xFFFF << 206):
+        ledger.note_hash(ledger.pools[0].job, value.to_bytes(32, "little"))
+    _, status = await get(ledger, "/api/v1/status", now=1)
+    (pool,) = status["pools"]
+    assert (pool["height"], pool["network_difficulty"], pool["best_share"]) == (7, 256, 8)
+    assert status["seconds_to_block"] == pytest.approx(256, rel=1e-4)

@@ -7,9 +7,9 @@ import struct
 from decimal import Decimal
 
 import pytest
-from poolclient.testpool.server import StratumPool
 
 from poolclient.config.values import Address
+from poolclient.testpool.stratum import StratumPool
 from tests.builders import SHA256D
 from tests.known import double_sha256
 

@@ -48,7 +48,7 @@ def build_program(context: cl.Context, name: str, defines: Mapping[str, object])
 
 
 def _built(program: cl.Program) -> cl.Program:
-    program.build(["-cl-std=CL1.2"])
+    program.build(["-cl-std=CL1.2", "-w"])
     return program
 
 

@@ -1,7 +1,7 @@
 """Keeps work from one node fresh.
 
 Work is fetched again when the long poll returns, when polling shows that the tip has moved, when
-its nonces run low, and once a minute for the sake of new transactions. Only a new tip voids what
+its nonces run low, and now and then for the sake of new transactions. Only a new tip voids what
 the devices are doing.
 
 A node gives a long poll one of its few threads, and keeps it even if the caller leaves. So one long
@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 1
 REFRESH_SECONDS = 60
+YACOIN_REFRESH_SECONDS = 1800
+"""A fetch can make Yacoin's node free its earlier template, and with it a block still under way."""
 BLIND_REFRESH_SECONDS = 5
 """For a server that has no way to say where its tip is."""
 LEAST_SECONDS = 0.05
@@ -112,7 +114,9 @@ class NodeSource:
         return await optional("getbestblockhash") or await optional("getblockcount")
 
     async def _until_outdated(self, mark: object) -> None:
-        deadline = time.monotonic() + (BLIND_REFRESH_SECONDS if mark is None else REFRESH_SECONDS)
+        is_yacoin = self._pool.algorithm.family == "scrypt-chacha"
+        refresh = YACOIN_REFRESH_SECONDS if is_yacoin else REFRESH_SECONDS
+        deadline = time.monotonic() + (BLIND_REFRESH_SECONDS if mark is None else refresh)
         while time.monotonic() < deadline:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._outdated.wait(), POLL_SECONDS)

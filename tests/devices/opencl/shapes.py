@@ -1,15 +1,16 @@
 """Every way in which a kernel can be laid out, forced onto whatever device is at hand.
 
-Run as a program, it puts each through a small search; that is what Oclgrind watches.
+Run as a program, it puts one through a small search; that is what Oclgrind watches.
 """
 
 import hashlib
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pyopencl as cl
 
-from poolclient.algorithms import parse_algorithm
-from poolclient.core.goal import Target
+from poolclient.algorithms import family_of, parse_algorithm, reference_hash
 from poolclient.core.job import Message, Work
 from poolclient.devices.opencl.discovery import discover
 from poolclient.devices.opencl.hardware import Hardware
@@ -20,7 +21,18 @@ from tests.known import hashlib_digest
 
 MESSAGE = Message(hashlib.shake_128(b"test").digest(76) + bytes(4), 76)
 # Work-group size, lanes, lookup gap.
-SHAPES = {"teams": (32, 1, 1), "gapped": (32, 1, 3), "vectors": (1, 4, 1), "scalar": (1, 1, 1)}
+SHAPES = {
+    "teams": (32, 1, 1),
+    "gapped": (32, 1, 3),
+    "staggered": (32, 1, 5),
+    "vectors": (1, 4, 1),
+    "scalar": (1, 1, 2),
+}
+
+
+def default_search(context, algorithm, **changes):
+    hardware = replace(Hardware.of(context.devices[0]), **changes)
+    return SEARCHES[algorithm.family](context, hardware, algorithm)
 
 
 def shaped_search(context, algorithm, shape, portable=False):
@@ -28,25 +40,33 @@ def shaped_search(context, algorithm, shape, portable=False):
     group, lanes, gap = SHAPES[shape]
     hardware = replace(Hardware.of(context.devices[0]), compute_units=1, group=group, lanes=lanes)
     if portable or group == 1:
-        hardware = replace(hardware, macros={})
+        hardware = replace(hardware, macros={}, largest_group=64)
     layout = [Layout(algorithm.n, gap, group, lanes, 3, 2)] if algorithm.n else []
     return SEARCHES[algorithm.family](context, hardware, algorithm, *layout)
 
 
-def check_hits(search, algorithm, nonces):
-    """The search must report exactly the nonces that hashlib says are good, an eighth of them."""
-    good = [n for n in nonces if hashlib_digest(algorithm, MESSAGE.with_nonce(n))[31] < 0x20]
+def expected_digest(algorithm, data):
+    """hashlib's where it has the hash; otherwise the reference's, which real blocks vouch for."""
+    outside = algorithm.family in ("scrypt", "sha256d")
+    return (hashlib_digest if outside else reference_hash)(algorithm, data)
+
+
+def check_hits(search, algorithm, nonces, message=None):
+    """The search must report exactly the good nonces, about an eighth of all."""
+    family = family_of(algorithm)
+    message, goal = message or family.sample_message(b"test"), family.sample_goal(8)
+    good = [n for n in nonces if goal.met_by(expected_digest(algorithm, message.with_nonce(n)))]
     assert good
-    assert search_through(search, Work(0, algorithm, MESSAGE, nonces, Target(2**253 - 1))) == good
+    assert search_through(search, Work(0, algorithm, message, nonces, goal)) == good
 
 
 if __name__ == "__main__":
+    name, shape, table = sys.argv[1:]
     ((info, device),) = discover()
-    context = cl.Context([device])
-    for name, shape in [("sha256d", "vectors"), *(("scrypt:8", shape) for shape in SHAPES)]:
-        algorithm = parse_algorithm(name)
-        search = shaped_search(context, algorithm, shape)
-        for search.effort in (5, 1000):
-            check_hits(search, algorithm, range(101))
-        assert search.digest(MESSAGE.data) == hashlib_digest(algorithm, MESSAGE.data)
+    algorithm = parse_algorithm(name)
+    algorithm = replace(algorithm, table=algorithm.table and Path(table))
+    search = shaped_search(cl.Context([device]), algorithm, shape, portable=True)
+    search.effort = 9  # ROMix goes in steps.
+    group, lanes, _ = SHAPES[shape]
+    check_hits(search, algorithm, range(max(2 * group * lanes + 1, 25)))
     print("searched on", info.driver)

@@ -1,4 +1,5 @@
 import contextlib
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -33,6 +34,16 @@ def test_a_cpu_gives_up_its_vectors_and_then_takes_a_gap_as_n_grows():
         (1, False),
         (1, True),
     ]
+
+
+def test_an_n_that_the_host_could_not_check_is_refused_too():
+    with pytest.raises(UsageError, match="needs 2 GiB of the host's memory"):
+        plan_layout(replace(LARGE_GPU, host_memory=GIB), 2**24)
+
+
+def test_one_hash_takes_one_work_group_and_no_gap():
+    layout = plan_layout(replace(LARGE_GPU, one_hash=True), 2**22)
+    assert (layout.groups, layout.gap) == (1, 1)
 
 
 def test_an_n_that_cannot_fit_says_how_much_it_needs():

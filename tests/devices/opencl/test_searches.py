@@ -1,3 +1,5 @@
+import itertools
+import random
 import subprocess
 import sys
 
@@ -7,17 +9,11 @@ from poolclient.algorithms import parse_algorithm, reference_hash
 from poolclient.core.errors import FatalError
 from poolclient.core.goal import Target
 from poolclient.core.job import Message, Work
-from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.selftest import search_through, self_test
-from poolclient.devices.opencl.worker import SEARCHES
 from tests.builders import SCRYPT, SHA256D
-from tests.devices.opencl.shapes import MESSAGE, SHAPES, check_hits, shaped_search
+from tests.devices.opencl.shapes import MESSAGE, SHAPES, check_hits, default_search, shaped_search
 from tests.known import HERE, blocks_of, hashlib_digest
 from tests.programs import require
-
-
-def default_search(context, algorithm):
-    return SEARCHES[algorithm.family](context, Hardware.of(context.devices[0]), algorithm)
 
 
 @pytest.mark.parametrize("algorithm", [SCRYPT, SHA256D], ids=str)
@@ -100,10 +96,19 @@ def test_a_device_that_computes_something_else_fails_the_self_test(context):
         self_test(default_search(context, SHA256D), SCRYPT)
 
 
-def test_oclgrind_finds_no_race_and_no_stray_access():
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        *(("scrypt:8", shape) for shape in SHAPES),
+        ("scrypt-chacha:1", "vectors"),
+        *itertools.product(("sha256d", "whirlpoolx", "bismuth"), ("teams", "vectors")),
+    ],
+)
+def test_oclgrind_finds_no_race_and_no_stray_access(tmp_path, name, shape):
+    (table := tmp_path / "heavy3").write_bytes(random.Random(1).randbytes(2**16))
     watch = [require("oclgrind"), "--data-races", "--uniform-writes"]
     watch += ["--build-options", "-cl-opt-disable"]  # It cannot run LLVM's rotate instruction.
-    command = [*watch, sys.executable, "-m", "tests.devices.opencl.shapes"]
+    command = [*watch, sys.executable, "-m", "tests.devices.opencl.shapes", name, shape, table]
     result = subprocess.run(command, cwd=HERE.parent, capture_output=True, text=True)
     assert result.stderr == ""
     assert "searched on Oclgrind" in result.stdout

@@ -36,25 +36,44 @@ class Script:
         return sorted(hit.nonce for r in progress if r.serial == serial for hit in r.hits)
 
 
-@pytest.mark.parametrize(("abandon", "finished"), [(False, list(range(BATCH))), (True, [])])
-def test_only_a_void_job_abandons_hashes_that_are_half_done(
-    context, monkeypatch, abandon, finished
-):
+def work(serial):
+    return Work(serial, ALGORITHM, MESSAGE, range(2 * BATCH), Target(2**256 - 1))
+
+
+@pytest.fixture
+def play(context, monkeypatch):
     def make_search(*_):
-        monkeypatch.undo()
-        monkeypatch.setattr(search_module, "LAUNCH_SECONDS", 1e-12)  # One mix to a launch.
         search = shaped_search(context, ALGORITHM, "vectors")
         search.effort = 1
         return search
 
-    def work(serial):
-        return Work(serial, ALGORITHM, MESSAGE, range(2 * BATCH), Target(2**256 - 1))
+    def play(*interruption):
+        script = Script([messages.Prepare(ALGORITHM), work(1), work(2)], list(interruption))
+        script.worker = worker.Worker(script, context.devices[0])
+        return go_on(script)
 
+    monkeypatch.setattr(search_module, "LAUNCH_SECONDS", 1e-12)  # One mix to a launch.
     monkeypatch.setitem(worker.SEARCHES, "scrypt", make_search)
-    script = Script(
-        [messages.Prepare(ALGORITHM), work(1), work(2)], [messages.Drop(abandon), work(3)]
-    )
+    return play
+
+
+def go_on(script, *commands):
+    script.commands += commands
     with pytest.raises(EOFError):
-        worker.Worker(script, context.devices[0]).run()
+        script.worker.run()
+    return script
+
+
+@pytest.mark.parametrize(("abandon", "finished"), [(False, list(range(BATCH))), (True, [])])
+def test_only_a_void_job_abandons_hashes_that_are_half_done(play, abandon, finished):
+    script = play(messages.Drop(abandon), work(3))
     assert [script.hits(serial) for serial in (1, 2, 3)] == [finished, [], list(range(2 * BATCH))]
     assert sorted(r.serial for r in script.reports if isinstance(r, messages.Finished)) == [1, 2, 3]
+
+
+def test_a_pause_stops_within_the_launches_in_flight_and_loses_nothing(play):
+    script = play(messages.Pause(True))
+    assert len(script.reports) <= 5
+    assert not any(isinstance(report, messages.Finished) for report in script.reports)
+    go_on(script, messages.Pause(False))
+    assert script.hits(1) == script.hits(2) == list(range(2 * BATCH))

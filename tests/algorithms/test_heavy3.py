@@ -1,0 +1,65 @@
+"""With the file cut to its first MiB, whose SHA-256 is known from Bismuth's own generator."""
+
+import hashlib
+
+import pytest
+
+from poolclient.algorithms import heavy3
+from poolclient.core.errors import FatalError, UsageError
+
+FIRST_MIB = "7e1836467c99ffb9b2e03a15355146d3b64248b12a533496f377050456b9f763"
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(heavy3, "SIZE", 2**20)
+    monkeypatch.setattr(heavy3, "SHA256", FIRST_MIB)
+    return heavy3.cached_path()
+
+
+def provide(path):
+    reports = {}
+    heavy3.provide(path, reports.__setitem__)
+    assert hashlib.sha256(path.read_bytes()).hexdigest() == FIRST_MIB
+    return reports
+
+
+def test_it_is_made_once_and_then_only_checked(path):
+    assert provide(path) == {"making the Heavy3 file": 1}
+    assert provide(path) == {"checking the Heavy3 file": 1}
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-1] + b"?", lambda data: data[:5000]])
+def test_a_damaged_file_is_made_again(path, damage):
+    provide(path)
+    path.write_bytes(damage(path.read_bytes()))
+    assert any("again, since" in doing for doing in provide(path))
+
+
+def test_an_interrupted_run_leaves_nothing_that_passes_for_the_file(path):
+    def interrupt(doing, done):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        heavy3.provide(path, interrupt)
+    assert not path.exists()
+    path.with_suffix(".partial").write_bytes(b"left by a killed process")
+    provide(path)
+    assert not path.with_suffix(".partial").exists()
+
+
+def test_a_named_copy_is_used_if_sound_and_never_overwritten(path, tmp_path):
+    provide(path)
+    copy = path.rename(tmp_path / "mine.bin")
+    assert provide(copy) == {"checking the Heavy3 file": 1}
+    copy.write_bytes(b"something else")
+    with pytest.raises(UsageError, match="it has 14 bytes"):
+        provide(copy)
+    assert copy.read_bytes() == b"something else"
+
+
+def test_a_cache_that_cannot_be_written_is_named(path):
+    path.parent.write_text("a file where the folder should be")
+    with pytest.raises(FatalError, match="cannot write the 1 GiB Heavy3 file"):
+        provide(path)
