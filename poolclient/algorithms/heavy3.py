@@ -5,9 +5,11 @@ use: one bad bit would spoil shares silently, since the device and the host woul
 """
 
 import fcntl
+import functools
 import hashlib
 import hmac
 import itertools
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -33,11 +35,17 @@ def cached_path() -> Path:
     return user_cache_path("poolclient") / "heavy3a.bin"
 
 
+@functools.cache
+def _opened(path: Path) -> tuple[int, int]:
+    """Its descriptor and its length in words. Kept open, so the cache may be cleared."""
+    descriptor = os.open(path, os.O_RDONLY)
+    return descriptor, os.fstat(descriptor).st_size // 4
+
+
 def mix(digest: bytes, path: Path) -> bytes:
-    with path.open("rb", buffering=0) as file:
-        words = file.seek(0, 2) // 4
-        file.seek(4 * (int.from_bytes(digest[24:]) & words - 8))
-        return (int.from_bytes(digest) ^ int.from_bytes(file.read(28), "little")).to_bytes(28)
+    descriptor, words = _opened(path)
+    noise = os.pread(descriptor, 28, 4 * (int.from_bytes(digest[24:]) & words - 8))
+    return (int.from_bytes(digest) ^ int.from_bytes(noise, "little")).to_bytes(28)
 
 
 def pages() -> Iterator[bytes]:
@@ -66,8 +74,12 @@ def pages() -> Iterator[bytes]:
 
 def provide(path: Path, report: Report) -> None:
     """Makes sure that `path` holds the file. Only our own copy is ever written."""
-    if (flaw := _flaw(path, report)) is None:
-        return
+    if flaw := _flaw(path, report):
+        _replace(path, report, flaw)
+    _opened(path)
+
+
+def _replace(path: Path, report: Report, flaw: str) -> None:
     if path != cached_path():
         raise UsageError(f"cannot use {path} as the Heavy3 file: {flaw}")
     try:

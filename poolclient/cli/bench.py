@@ -37,7 +37,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
 
     results: list[Measurement] = []
     for algorithm in map(settings.require_algorithm, [None] if settings.algorithm else everything):
-        await provide_tables([algorithm])
+        await provide_tables([algorithm], stop)
         with progress_bar(f"measuring {algorithm}", options.seconds) as show:
             threads = settings.devices.threads
             results += await measure(devices, threads, algorithm, options.seconds, show)

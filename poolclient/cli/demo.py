@@ -51,7 +51,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     start_logging(protocol_dump=settings.log.protocol_dump)
     logging.getLogger("poolclient.testpool").setLevel(logging.WARNING)
     devices = await choose_devices(settings.devices)
-    await provide_tables([algorithm])
+    await provide_tables([algorithm], stop)
 
     kind = pool_type(algorithm)
     pool = kind(algorithm, kind.difficulty_for(algorithm, OPENING_HASHES), job_interval=3600)

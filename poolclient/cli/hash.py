@@ -43,7 +43,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     ]
     device, *_ = await choose_devices(settings.devices)
     start_logging(to_stderr=True)
-    await provide_tables([algorithm])
+    await provide_tables([algorithm], stop)
     digests = []
     with progress_bar(f"{algorithm} on {device}", len(inputs)) as show:
         async for digest in hash_on_device(device, settings.devices.threads, algorithm, inputs):

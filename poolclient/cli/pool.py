@@ -64,7 +64,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     stratum_only = (options.extranonce2_size, options.start_time) if kind is StratumPool else ()
     pool = kind(algorithm, difficulty, options.job_interval, *stratum_only)
     start_logging(to_stderr=options.json)
-    await provide_tables([algorithm])
+    await provide_tables([algorithm], stop)
 
     async with pool.listening(listen) as address:
         url = PoolUrl(address, transport=pool.transport)

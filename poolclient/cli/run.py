@@ -98,7 +98,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
 
     devices = await choose_devices(settings.devices)
     log.info("poolclient %s", __version__)
-    await provide_tables(pool.algorithm for pool in pools)
+    await provide_tables([pool.algorithm for pool in pools], stop)
     daemon = Daemon(settings, pools, devices, stop, options.shares)
     await daemon.run()
     if daemon.good_shares < (options.shares or 0) and time.monotonic() >= deadline:

@@ -14,7 +14,8 @@ LOG_SECONDS = 5
 TICK_SECONDS = 0.1
 
 
-async def provide_tables(algorithms: Iterable[Algorithm]) -> None:
+async def provide_tables(algorithms: Iterable[Algorithm], stop: asyncio.Event) -> None:
+    """Returns early if `stop` is set."""
     doing, done, said = "", 0.0, ""
 
     def report(activity: str, fraction: float) -> None:
@@ -26,6 +27,8 @@ async def provide_tables(algorithms: Iterable[Algorithm]) -> None:
         quiet = 0.0
         with progress_bar("Heavy3 file", 1) as show:
             while not (await asyncio.wait([providing], timeout=TICK_SECONDS))[0]:
+                if stop.is_set():
+                    return
                 show(done)
                 quiet += TICK_SECONDS
                 if doing != said or quiet >= LOG_SECONDS:

@@ -54,12 +54,13 @@ class _Candidate:
         self.record = PoolRecord(str(pool.url), pool.user, pool.algorithm)
         self.source = SOURCES[pool.url.transport](pool, self)
         self.due = 0.0
+        self.has_worked = False
 
     def job(self, job: Job) -> None:
         record = self.record
         if record.state is not PoolState.CONNECTED:
             record.state, record.error = PoolState.CONNECTED, None
-            self._connected_at = time.monotonic()
+            self._connected_at, self.has_worked = time.monotonic(), True
             log.info("%s: mining for %s", self._pool.url.address, self._pool.beneficiary)
         record.job = replace(job, pool=self._number)
         self._miner.job(record.job)
@@ -102,14 +103,17 @@ class Failover:
         self._candidates[job.pool].source.refresh()
 
     async def run(self) -> NoReturn:
-        """Gives up only if the settings of every pool have proved wrong."""
+        """Gives up only if no pool has ever worked, and each has shown its settings to be wrong."""
         hopeful = set(self._candidates)
         try:
             while True:
                 now = time.monotonic()
                 candidate = min(self._candidates, key=lambda each: max(each.due, now))
                 await asyncio.sleep(candidate.due - now)
-                if isinstance(await candidate.attempt(), MisconfiguredError):
+                if (
+                    isinstance(await candidate.attempt(), MisconfiguredError)
+                    and not candidate.has_worked
+                ):
                     hopeful.discard(candidate)
                 else:
                     hopeful.add(candidate)

@@ -63,3 +63,10 @@ def test_a_cache_that_cannot_be_written_is_named(path):
     path.parent.write_text("a file where the folder should be")
     with pytest.raises(FatalError, match="cannot write the 1 GiB Heavy3 file"):
         provide(path)
+
+
+def test_hashing_goes_on_when_the_cache_is_cleared(path):
+    provide(path)
+    start = path.read_bytes()[:28]
+    path.unlink()
+    assert heavy3.mix(bytes(28), path) == start[::-1]

@@ -21,7 +21,8 @@ GROUPS_PER_CORE = 4
 LARGEST_PLAIN_GAP = 3
 LARGEST_N = 2**30
 # Times on a GPU, in mixes, fitted to measurements.
-WAIT_FOR_LINE = 1.25
+WAIT_FOR_LINE = 1.65
+"""To store a line and to load it, when no other work-group covers the wait."""
 CROWDED_MIX = 1.15
 """One mix and its share of the moving, when other work-groups cover every wait."""
 STAGGERED_MIX = 1.5

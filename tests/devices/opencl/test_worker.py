@@ -42,10 +42,8 @@ def work(serial):
 
 @pytest.fixture
 def play(context, monkeypatch):
-    def make_search(*_):
-        search = shaped_search(context, ALGORITHM, "vectors")
-        search.effort = 1
-        return search
+    search = shaped_search(context, ALGORITHM, "vectors")
+    search.effort = 1
 
     def play(*interruption):
         script = Script([messages.Prepare(ALGORITHM), work(1), work(2)], list(interruption))
@@ -53,7 +51,7 @@ def play(context, monkeypatch):
         return go_on(script)
 
     monkeypatch.setattr(search_module, "LAUNCH_SECONDS", 1e-12)  # One mix to a launch.
-    monkeypatch.setitem(worker.SEARCHES, "scrypt", make_search)
+    monkeypatch.setitem(worker.SEARCHES, "scrypt", lambda *_: search)
     return play
 
 

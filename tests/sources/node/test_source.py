@@ -210,6 +210,15 @@ async def test_settings_that_the_only_node_proves_wrong_end_the_run(
         await stage.running
 
 
+async def test_a_node_that_has_worked_is_never_given_up(stage, node):
+    node.mine()
+    await stage.first_job()
+    working, node.answers = node.answers, {}
+    assert "no getwork" in await until(lambda: stage.pools.records[0].error)
+    node.answers = working
+    await until(lambda: stage.jobs[-1])
+
+
 async def test_the_cookie_is_waited_for_and_read_anew(stage, node, tmp_path):
     node.mine(cookie_file=tmp_path / ".cookie")
     assert "is the node running?" in await until(lambda: stage.pools.records[0].error)
