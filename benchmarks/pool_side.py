@@ -56,6 +56,8 @@ def measure(options, folder):
         )
         while any(device["state"] != "mining" for device in status(url)["devices"]):
             time.sleep(0.2)
+        while "accepted a share" not in pool_log.read_text():  # A first check may have to compile.
+            time.sleep(0.2)
         time.sleep(WARM_UP_SECONDS)
 
         def sample():

@@ -60,7 +60,7 @@ INLINE uint hex_character(const uint words[8], uint at)
     return digit + (digit < 10 ? '0' : 'a' - 10);
 }
 
-// The full test: the most bits of the block hash's text that stand at any character of the result's.
+// The full test: the most bits of the block hash's text found at any character of the result's.
 INLINE uint difficulty(const uint result[8], const uint block_hash[8])
 {
     uint best = 0;

@@ -31,7 +31,8 @@ INLINE ulong look_up(table t, ulong row, int byte)
     uint offset = get_local_id(0) % COPIES * 8;
 #if NVIDIA >= 7
     // Picks the byte, scales it and adds the offset in one instruction, on an otherwise idle unit.
-    asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(offset) : "r"(half_row), "r"(8u * COPIES << 8 * (byte % 4)));
+    uint scales = 8u * COPIES << 8 * (byte % 4);
+    asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(offset) : "r"(half_row), "r"(scales));
     return *(table)((__local const uchar *)t + offset);
 #else
     return t[(half_row >> 8 * (byte % 4) & 0xff) * COPIES + offset / 8];
@@ -48,7 +49,8 @@ INLINE ulong rotl_row(ulong x, uint bits) { return (x << bits) | (x >> (64 - bit
 // Byte j of row i adds its table entry, rotated by j bytes, to row i + j. A round is a sum of such
 // terms and the key, so it can be done in parts: this takes in only the bytes of `which`.
 // Rotating by four bytes is free, and Horner's rule shares the other rotations among two terms.
-INLINE void whirlpool_round(table t, ulong out[8], const ulong in[8], const ulong key[8], ulong which)
+INLINE void whirlpool_round(table t, ulong out[8], const ulong in[8], const ulong key[8],
+                            ulong which)
 {
     ulong next[8];
     UNROLLED for (int i = 0; i < 8; i++) {
@@ -88,7 +90,8 @@ INLINE void whirlpoolx(table t, __private const schedule *s, uint nonce, ulong d
     ROUND_LOOP for (int round = 3; round < 10; round++)
         whirlpool_round(t, state, state, s->keys[round], ALL_BYTES);
     whirlpool_round(t, state, state, s->keys[10], ALL_BYTES);
-    UNROLLED for (int i = 0; i < 4; i++) digest[i] = state[i] ^ start[i] ^ state[i + 2] ^ start[i + 2];
+    UNROLLED for (int i = 0; i < 4; i++)
+        digest[i] = state[i] ^ start[i] ^ state[i + 2] ^ start[i + 2];
 }
 
 // With WHOLE_DIGEST defined, it writes out the digest of nonce `first` in place of reporting hits.

@@ -52,7 +52,8 @@ INLINE void keccak_start(wide state[25])
 
 INLINE void keccak_absorb(wide state[25], const word block[RATE])
 {
-    UNROLLED for (int i = 0; i < RATE / 2; i++) state[i] ^= upsample(block[2 * i + 1], block[2 * i]);
+    UNROLLED for (int i = 0; i < RATE / 2; i++)
+        state[i] ^= upsample(block[2 * i + 1], block[2 * i]);
     keccak_f(state);
 }
 
@@ -60,7 +61,8 @@ INLINE void keccak_absorb(wide state[25], const word block[RATE])
 INLINE void keccak_finish(wide state[25], const word last[16], uint count, word digest[16])
 {
     word block[RATE];
-    UNROLLED for (uint i = 0; i < 16; i++) block[i] = i < count ? last[i] : (word)(i == count ? 1 : 0);
+    UNROLLED for (uint i = 0; i < 16; i++)
+        block[i] = i < count ? last[i] : (word)(i == count ? 1 : 0);
     block[16] = count == 16 ? 1 : 0;
     block[17] = 0x80000000u;
     keccak_absorb(state, block);

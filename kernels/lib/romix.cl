@@ -45,7 +45,8 @@ INLINE void fill(__global piece *pad, __local tile *tile, word x[32], uint gap, 
 
 #ifndef STAGGERED
 
-INLINE void wander(__global piece *pad, __local tile *tile, word x[32], uint gap, uint n, uint steps)
+INLINE void wander(__global piece *pad, __local tile *tile, word x[32],
+                   uint gap, uint n, uint steps)
 {
     ROLLED for (; steps; steps--) {
         word v[32], wanted = x[16] & (n - 1);
@@ -63,7 +64,8 @@ INLINE void wander(__global piece *pad, __local tile *tile, word x[32], uint gap
 // Each step costs from 1 to `gap` mixes, and above, work-items that run in step all wait for the
 // unluckiest. Here each pass of the one loop is one mix, wherever in its step a work-item stands.
 // It sits out the pass in which its line loads, so that the others need not wait for memory.
-INLINE void wander(__global piece *pad, __local tile *tile, word x[32], uint gap, uint n, uint steps)
+INLINE void wander(__global piece *pad, __local tile *tile, word x[32],
+                   uint gap, uint n, uint steps)
 {
     __local uint4 *line = tile->rows[get_local_id(0)], *kept = tile->kept[get_local_id(0)];
     uint passes = 0;  // Left in this step. The last is the one that takes in the kept block.

@@ -12,7 +12,7 @@
 #define ROWS (GROUP * LANES)
 
 INLINE uint4 pack(const uint *x) { return (uint4)(x[0], x[1], x[2], x[3]); }
-INLINE void unpack(uint *x, uint4 four) { x[0] = four.x, x[1] = four.y, x[2] = four.z, x[3] = four.w; }
+INLINE void unpack(uint *x, uint4 v) { x[0] = v.x, x[1] = v.y, x[2] = v.z, x[3] = v.w; }
 
 #if GROUP > 1
 typedef uint4 piece;
@@ -58,7 +58,8 @@ INLINE void store_block(__global piece *pad, __local tile *tile, uint entry, con
     uint me = get_local_id(0), team = me & ~7u, part = me & 7u;
     UNROLLED for (int i = 0; i < PIECES; i++) tile->rows[me][i] = pack(x + 4 * i);
     barrier(CLK_LOCAL_MEM_FENCE);
-    UNROLLED for (int i = 0; i < 8; i++) line_of(pad, entry, team + i)[part] = tile->rows[team + i][part];
+    UNROLLED for (int i = 0; i < 8; i++)
+        line_of(pad, entry, team + i)[part] = tile->rows[team + i][part];
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
@@ -78,7 +79,8 @@ INLINE void load_block(__global piece *pad, __local tile *tile, word entry, word
 // One work-item's own line, for when its neighbours want none just now.
 INLINE void request_line(__local uint4 *to, __global piece *pad, uint entry)
 {
-    UNROLLED for (int i = 0; i < PIECES; i++) start_copy(to + i, line_of(pad, entry, get_local_id(0)) + i);
+    UNROLLED for (int i = 0; i < PIECES; i++)
+        start_copy(to + i, line_of(pad, entry, get_local_id(0)) + i);
 }
 
 #else

@@ -76,7 +76,8 @@ INLINE void sha256_compress_scheduled(word state[8], const uint inputs[64])
 INLINE void sha256_finish(word state[8], const word *last, int count, uint size)
 {
     word w[16];
-    UNROLLED for (int i = 0; i < 15; i++) w[i] = i < count ? last[i] : (word)(i == count ? PADDING : 0);
+    UNROLLED for (int i = 0; i < 15; i++)
+        w[i] = i < count ? last[i] : (word)(i == count ? PADDING : 0);
     w[15] = 8 * size;
     sha256_compress(state, w);
 }

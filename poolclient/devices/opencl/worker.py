@@ -34,7 +34,8 @@ SEARCHES: dict[str, Callable[[cl.Context, Hardware, Algorithm], Search]] = {
     "bismuth": BismuthSearch,
     "bismuth-legacy": BismuthSearch,
 }
-POLL_SECONDS = 0.002
+POLL_SECONDS = 0.004
+"""Well inside a launch, so that the next is always queued in time."""
 
 
 def serve(channel: Channel) -> None:
