@@ -8,7 +8,7 @@ from poolclient.cli.arguments import Parser, number_from, settings_from
 from poolclient.cli.output import start_logging
 from poolclient.cli.tables import provide_tables
 from poolclient.config.pool import Pool
-from poolclient.config.values import Address, PoolUrl
+from poolclient.config.values import Address, PoolUrl, Transport
 from poolclient.core.errors import FatalError
 from poolclient.core.text import format_rate
 from poolclient.daemon import Daemon
@@ -52,6 +52,8 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     logging.getLogger("poolclient.testpool").setLevel(logging.WARNING)
     devices = await choose_devices(settings.devices)
     await provide_tables([algorithm], stop)
+    if stop.is_set():
+        return 0
 
     kind = pool_type(algorithm)
     pool = kind(algorithm, kind.difficulty_for(algorithm, OPENING_HASHES), job_interval=3600)
@@ -67,5 +69,6 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     if invalid := pool.tally.refused.total() - pool.tally.refused[Code.STALE]:
         raise FatalError(f"the built-in pool refused {invalid} shares as invalid")
     log.info("the pool counted %d accepted shares", pool.tally.accepted)
-    log.info("to mine for real: poolclient -a %s -o %s://HOST:PORT -u USER", algorithm, url.scheme)
+    login = "--payout ADDRESS" if url.transport is Transport.BISMUTH else "-u USER"
+    log.info("at another pool: poolclient -a %s -o %s://HOST:PORT %s", algorithm, url.scheme, login)
     return 0

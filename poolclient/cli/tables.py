@@ -14,6 +14,10 @@ LOG_SECONDS = 5
 TICK_SECONDS = 0.1
 
 
+class _StoppedError(Exception):
+    pass
+
+
 async def provide_tables(algorithms: Iterable[Algorithm], stop: asyncio.Event) -> None:
     """Returns early if `stop` is set."""
     doing, done, said = "", 0.0, ""
@@ -21,17 +25,24 @@ async def provide_tables(algorithms: Iterable[Algorithm], stop: asyncio.Event) -
     def report(activity: str, fraction: float) -> None:
         nonlocal doing, done
         doing, done = activity, fraction
+        if stop.is_set():
+            raise _StoppedError
 
     for path in {algorithm.table for algorithm in algorithms if algorithm.table}:
         providing = asyncio.create_task(asyncio.to_thread(heavy3.provide, path, report))
         quiet = 0.0
-        with progress_bar("Heavy3 file", 1) as show:
-            while not (await asyncio.wait([providing], timeout=TICK_SECONDS))[0]:
-                if stop.is_set():
-                    return
-                show(done)
-                quiet += TICK_SECONDS
-                if doing != said or quiet >= LOG_SECONDS:
-                    log.info("%s: %.0f%% of %s", doing, 100 * done, path)
-                    said, quiet = doing, 0.0
-        providing.result()
+        try:
+            with progress_bar("Heavy3 file", 1) as show:
+                while not (await asyncio.wait([providing], timeout=TICK_SECONDS))[0]:
+                    if stop.is_set():
+                        break
+                    show(done)
+                    quiet += TICK_SECONDS
+                    if doing != said or quiet >= LOG_SECONDS:
+                        log.info("%s: %.0f%% of %s", doing, 100 * done, path)
+                        said, quiet = doing, 0.0
+        finally:  # Give the thread a moment to remove what it has half written.
+            await asyncio.wait([providing], timeout=1)
+            failure = providing.exception() if providing.done() else None
+        if failure and not isinstance(failure, _StoppedError):
+            raise failure

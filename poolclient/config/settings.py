@@ -139,8 +139,8 @@ class PoolSettings(Section):
             raise UsageError(f"no payout address for {pool.url}: give --payout or set its 'payout'")
         if not re.fullmatch("(?=.*[a-f])[0-9a-f]{56}", payout):
             raise UsageError(
-                f"this pool would silently drop every share for '{payout}': it takes only an "
-                "address of 56 lower-case hex digits, and none that begins with Bis1"
+                f"this pool would silently drop every share for '{payout}': it takes only a "
+                "--payout address of 56 lower-case hex digits, and none that begins with Bis1"
             )
         return replace(pool, payout=payout, user=worker or "poolclient")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from poolclient.core.algorithm import Algorithm
-from poolclient.core.errors import FatalError
+from poolclient.core.errors import FatalError, UsageError
 from poolclient.core.job import Fate, Job, Lease, Share
 from poolclient.core.ledger import DeviceRecord, DeviceState, Ledger
 from poolclient.core.scheduler import Scheduler
@@ -79,7 +79,9 @@ class Rig:
                 record.state, record.error = DeviceState.FAILED, str(error)
                 if any(other.state is not DeviceState.FAILED for other in self._ledger.devices):
                     log.error("%s failed, and the others go on: %s", info, error)
-                return type(error)(f"no device is left: {info} failed: {error}")
+                if isinstance(error, UsageError):
+                    return UsageError(f"{info} cannot mine {self._algorithm}: {error}")
+                return FatalError(f"no device is left: {info} failed: {error}")
             finally:
                 record.pid = None
                 self._feeders.remove(feeder)

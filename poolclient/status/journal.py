@@ -30,7 +30,7 @@ def describe_prospects(snapshot: Snapshot) -> Iterator[str]:
     for pool in snapshot.pools:
         if pool.difficulty and pool.difficulty == pool.network_difficulty:
             wait = snapshot.seconds_to_block
-            odds = "" if wait is None else f", one expected every {format_duration(wait)}"
+            odds = "" if wait is None else f", one expected every {format_duration(max(wait, 1))}"
             yield (
                 f"height {pool.height or 'unknown'}, network difficulty {pool.difficulty:.4g}, "
                 f"best share {pool.best_share or 0:.4g}, {snapshot.blocks} blocks found{odds}"
@@ -53,7 +53,7 @@ class Journal:
         share, fate = outcome.share, outcome.fate
         if fate is Fate.DISCARDED:  # A flood of these would bury the rest. All are still counted.
             self._discards += 1
-            if self._discards > DISCARDS_PER_REPORT and not share.precious:
+            if self._discards > DISCARDS_PER_REPORT:
                 return
         is_routine = outcome.delivered or fate in (Fate.ACCEPTED, Fate.DISCARDED)
         log.log(

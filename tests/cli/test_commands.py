@@ -76,6 +76,15 @@ async def test_the_demo_ends_with_accepted_shares(programs, heavy3_file, algorit
     assert " 0 rejected" in result.out
 
 
+async def test_a_signal_while_heavy3_is_made_leaves_no_part_of_it(programs, tmp_path):
+    program = await programs.start(
+        "hash", "-a", "bismuth", "00", env={"XDG_CACHE_HOME": str(tmp_path)}
+    )
+    await program.logs("making the Heavy3 file")
+    assert await program.stop() == 0
+    assert [path.name for path in tmp_path.glob("poolclient/heavy3a.*")] == ["heavy3a.lock"]
+
+
 async def test_bench_prints_nothing_but_json(programs):
     result = await programs.run("bench", "-a", "SCRYPT", "--seconds", 2, "--json")
     first, *_ = json.loads(result.out)

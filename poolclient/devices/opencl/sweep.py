@@ -49,7 +49,7 @@ class SweepSearch(Search):
 
     @property
     def layout(self) -> str:
-        return f"groups of {self.group * self._lanes} hashes"
+        return f"{self.group * self._lanes} to a work-group"
 
     @property
     def lease_size(self) -> int:

@@ -8,7 +8,7 @@ from pydantic import Field
 from poolclient.algorithms.sha256d import sha256d
 from poolclient.sources.coinbase import CoinbaseTemplate
 from poolclient.sources.fields import Hash, Hex, Reply, Word
-from poolclient.sources.source import SourceError
+from poolclient.sources.source import MisconfiguredError, SourceError
 
 RULES = ("mweb", "segwit")
 """Litecoin demands both. Other nodes ignore what they do not know."""
@@ -99,7 +99,9 @@ def make_template(offer: Offer, payout_script: bytes, extranonce: bytes) -> Bloc
     """The whole reward goes to `payout_script`. `extranonce` sets this rig apart from others."""
     for rule in offer.rules:
         if rule.startswith("!") and rule[1:] not in RULES:
-            raise SourceError(f"the node demands the rule '{rule[1:]}', which is not supported")
+            raise MisconfiguredError(
+                f"the node demands the rule '{rule[1:]}', which is not supported"
+            )
     script = height_script(offer.height) + b"".join(offer.coinbaseaux.values())
     script += bytes([len(extranonce) + COUNTER_SIZE]) + extranonce
     if len(script) + COUNTER_SIZE > LONGEST_SCRIPT:

@@ -9,7 +9,6 @@ import asyncio
 import itertools
 import logging
 import time
-from collections import deque
 from collections.abc import Callable
 
 from poolclient.config.pool import Pool
@@ -27,7 +26,8 @@ class Courier:
     def __init__(self, pool: Pool, on_outcome: Callable[[Outcome], None]) -> None:
         self._pool, self._on_outcome = pool, on_outcome
         self._on_the_way: dict[bytes, tuple[Share, asyncio.Task[None]]] = {}
-        self._won: deque[bytes] = deque(maxlen=16)
+        self.won: set[bytes] = set()
+        """Tips that we have built on, until the node has been asked for work again."""
 
     @property
     def awaited(self) -> int:
@@ -35,7 +35,7 @@ class Courier:
 
     def send(self, share: Share, dialect: Dialect) -> None:
         tip = share.job.tip
-        if tip in self._on_the_way or tip in self._won:
+        if tip in self._on_the_way or tip in self.won:
             self._on_outcome(Outcome(share, Fate.DISCARDED, "we have a block on this tip already"))
             return
         encoded = dialect.encode(share)
@@ -65,5 +65,5 @@ class Courier:
                 await asyncio.sleep(RETRY_SECONDS)
         del self._on_the_way[share.job.tip]
         if fate is Fate.ACCEPTED:
-            self._won.append(share.job.tip)
+            self.won.add(share.job.tip)
         self._on_outcome(Outcome(share, fate, reason, delay=time.monotonic() - began))

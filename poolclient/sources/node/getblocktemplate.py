@@ -1,5 +1,6 @@
 """getblocktemplate: we build the block, so it pays the address that the operator names."""
 
+import logging
 import os
 import re
 from typing import cast
@@ -12,6 +13,8 @@ from poolclient.sources.node.block import RULES, BlockTemplate, Offer, make_temp
 from poolclient.sources.node.dialect import solo_job
 from poolclient.sources.node.rpc import NOT_READY, Rpc, RpcError
 from poolclient.sources.source import MisconfiguredError, SourceError
+
+log = logging.getLogger(__name__)
 
 REQUEST = {"rules": RULES, "capabilities": ("coinbasevalue", "longpoll", "workid")}
 TOO_LATE = re.compile("inconclusive|stale|prevblk")
@@ -32,7 +35,12 @@ class GetBlockTemplate:
         self._long_poll_id: str | None = None
 
     async def fetch(self) -> Job:
-        offer = Offer.read("block template", await self._rpc.call("getblocktemplate", REQUEST))
+        reply = await self._rpc.call("getblocktemplate", REQUEST)
+        if isinstance(reply, dict) and "coinbasetxn" in reply and "coinbasevalue" not in reply:
+            raise MisconfiguredError(
+                "it dictates the coinbase (coinbasetxn), which is not supported"
+            )
+        offer = Offer.read("block template", reply)
         self._script = self._script or await self._payout_script()
         template = make_template(offer, self._script, self._extranonce)
         if not self._proven:
@@ -93,7 +101,20 @@ class GetBlockTemplate:
     async def _propose(self, template: BlockTemplate) -> None:
         """Has the node judge all but the proof of work now, not after days of mining."""
         proposal = {"mode": "proposal", "data": template.block(0, 0).hex(), "rules": RULES}
-        verdict = await self._rpc.optional("getblocktemplate", proposal)
-        if isinstance(verdict, str) and not TOO_LATE.search(verdict):
-            raise SourceError(f"the node would refuse the blocks that we build: {verdict}")
-        self._proven = not isinstance(verdict, str)
+        try:
+            verdict = await self._rpc.call("getblocktemplate", proposal)
+        except RpcError as error:
+            if error.code in NOT_READY:
+                raise
+            verdict = error
+        if isinstance(verdict, str):
+            if TOO_LATE.search(verdict):
+                return
+            kind = MisconfiguredError if verdict.startswith("bad-") else SourceError
+            raise kind(f"the node would refuse the blocks that we build: {verdict}")
+        if verdict is not None:
+            log.warning(
+                "%s cannot judge a sample block. If its chain has rules of its own, such as "
+                "masternode payments, it will refuse ours", self._pool.url,
+            )  # fmt: skip
+        self._proven = True

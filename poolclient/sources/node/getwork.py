@@ -1,7 +1,7 @@
 """getwork: the node builds the block, pays its own wallet, and gives us only the header.
 
 The header comes with SHA-256 padding, each 4-byte word reversed, and goes back the same way. The
-node keeps every template until the tip moves, so a solution is good until then, and no longer.
+node keeps its templates until the tip moves or it restarts, and a solution is good until then.
 """
 
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ from poolclient.sources.fields import Hash, Reply, hex_bytes, swap_words
 from poolclient.sources.node.dialect import solo_job
 from poolclient.sources.node.rpc import Rpc
 from poolclient.sources.source import MisconfiguredError
+
+NO_REASON = "getwork gives no reason; a restarted node or a wrong algorithm would explain it"
 
 
 class Offer(Reply, frozen=True):
@@ -47,11 +49,13 @@ class OneHeader:
 class Getwork:
     def __init__(self, pool: Pool, rpc: Rpc) -> None:
         self._pool, self._rpc = pool, rpc
+        self._latest_tip = ""
 
     async def fetch(self) -> Job:
         blocks = await self._rpc.optional("getblockcount")
         offer = Offer.read("work", await self._rpc.call("getwork"))
         template = OneHeader(swap_words(offer.data))
+        self._latest_tip = template.padded[4:36][::-1].hex()
         algorithm = await self._algorithm(template.message(0).data)
         target = Target(int.from_bytes(offer.target, "little"))
         return solo_job(
@@ -69,11 +73,11 @@ class Getwork:
             return verdict
         if await self._rpc.call("getwork", encoded) is True:
             return Fate.ACCEPTED, ""
-        return await self._judge_by_tip(share) or (Fate.REJECTED, "getwork gives no reason")
+        return await self._judge_by_tip(share) or (Fate.REJECTED, NO_REASON)
 
     async def _judge_by_tip(self, share: Share) -> tuple[Fate, str] | None:
-        tip = await self._rpc.optional("getbestblockhash")
-        if not isinstance(tip, str) or tip == share.job.tip[::-1].hex():
+        tip = await self._rpc.optional("getbestblockhash") or self._latest_tip
+        if tip == share.job.tip[::-1].hex():
             return None
         header = share.job.template.message(0).with_nonce(share.nonce)
         if tip in (share.digest[::-1].hex(), sha256d(header)[::-1].hex()):

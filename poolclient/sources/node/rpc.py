@@ -19,13 +19,18 @@ wire = logging.getLogger("poolclient.wire")
 LONGEST_REPLY = 2**26
 LONGEST_DUMP = 4000
 NO_SUCH_METHOD = -32601
+STARTING = -28
 NOT_READY = {
     -9: "the node has no peer",
     -10: "the node is still syncing",
     -13: "the node's wallet is locked",
-    -28: "the node is starting",
+    STARTING: "the node is starting",
     -100: "the node's wallet is locked",
 }
+
+
+class NodeDownError(SourceError):
+    """Nothing listens at the node's port, so it will have forgotten the work that it gave."""
 
 
 class RpcError(SourceError):
@@ -96,7 +101,8 @@ class Rpc:
                 return response.status, bytes(body)
         except OSError as error:
             cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
-            raise SourceError(describe(cause)) from None
+            kind = NodeDownError if isinstance(cause, ConnectionRefusedError) else SourceError
+            raise kind(describe(cause)) from None
         except (aiohttp.ClientError, ValueError) as error:
             raise SourceError(
                 f"no HTTP answer ({type(error).__name__}); is it an RPC port?"

@@ -1,8 +1,8 @@
 """Keeps work from one node fresh.
 
-Work is fetched again when the long poll returns, when polling shows that the tip has moved, when
-its nonces run low, and now and then for the sake of new transactions. Only a new tip voids what
-the devices are doing.
+Work is fetched again when the long poll returns, when polling shows that the tip has moved or the
+last peer has left, when its nonces run low, and now and then for the sake of new transactions.
+Only a new tip voids what the devices are doing.
 
 A node gives a long poll one of its few threads, and keeps it even if the caller leaves. So one long
 poll is kept open, with no deadline, across fetches and across failed attempts.
@@ -21,7 +21,7 @@ from poolclient.sources.node.courier import Courier
 from poolclient.sources.node.dialect import Dialect
 from poolclient.sources.node.getblocktemplate import GetBlockTemplate
 from poolclient.sources.node.getwork import Getwork, OneHeader
-from poolclient.sources.node.rpc import NO_SUCH_METHOD, Rpc, RpcError
+from poolclient.sources.node.rpc import NO_SUCH_METHOD, STARTING, NodeDownError, Rpc, RpcError
 from poolclient.sources.source import Listener, MisconfiguredError, SourceError
 
 log = logging.getLogger(__name__)
@@ -45,16 +45,27 @@ class NodeSource:
         self._outdated = asyncio.Event()
         self._long_poll: asyncio.Task[None] | None = None
         self._tip = b""
+        self._is_yacoin = pool.algorithm.family == "scrypt-chacha"
 
     @property
     def awaited(self) -> int:
         return self._courier.awaited
 
     async def run(self) -> NoReturn:
+        try:
+            await self._follow()
+        except (NodeDownError, RpcError) as error:
+            restarted = not isinstance(error, RpcError) or error.code == STARTING
+            if restarted and self._dialect is self._getwork:
+                self._tip = b""  # Its templates are gone, so the next job voids the last.
+            raise
+
+    async def _follow(self) -> NoReturn:
         while True:
             self._outdated.clear()
-            mark = await self._tip_mark()
+            won, mark = set(self._courier.won), await self._mark()
             job = await self._fetch()
+            self._courier.won -= won  # If such a tip is offered again, our block on it is gone.
             job, self._tip = replace(job, clean=job.tip != self._tip), job.tip
             self._listener.job(job)
             if self._long_poll is None or self._long_poll.done():
@@ -90,7 +101,12 @@ class NodeSource:
             if error.code != NO_SUCH_METHOD:
                 raise
             if self._dialect is self._getwork:
-                need = "this node has no getwork, and getblocktemplate needs --payout ADDRESS"
+                other = (
+                    "it is no scrypt-chacha node"
+                    if self._is_yacoin
+                    else "it needs --payout ADDRESS"
+                )
+                need = f"this node has no getwork, so {other}"
                 raise (SourceError if self._pool.payout else MisconfiguredError)(need) from None
             if error.method != "getblocktemplate":
                 raise
@@ -108,17 +124,17 @@ class NodeSource:
             if await self._dialect.long_poll():
                 self.refresh()
 
-    async def _tip_mark(self) -> object:
-        """Anything that changes when the tip does."""
+    async def _mark(self) -> tuple[object, bool]:
+        """Anything that changes when the tip does, and whether the node is alone."""
         optional = self._rpc.optional
-        return await optional("getbestblockhash") or await optional("getblockcount")
+        tip = await optional("getbestblockhash") or await optional("getblockcount")
+        return tip, await optional("getconnectioncount") == 0
 
-    async def _until_outdated(self, mark: object) -> None:
-        is_yacoin = self._pool.algorithm.family == "scrypt-chacha"
-        refresh = YACOIN_REFRESH_SECONDS if is_yacoin else REFRESH_SECONDS
-        deadline = time.monotonic() + (BLIND_REFRESH_SECONDS if mark is None else refresh)
+    async def _until_outdated(self, mark: tuple[object, bool]) -> None:
+        refresh = YACOIN_REFRESH_SECONDS if self._is_yacoin else REFRESH_SECONDS
+        deadline = time.monotonic() + (BLIND_REFRESH_SECONDS if mark[0] is None else refresh)
         while time.monotonic() < deadline:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._outdated.wait(), POLL_SECONDS)
-            if self._outdated.is_set() or await self._tip_mark() != mark:
+            if self._outdated.is_set() or await self._mark() != mark:
                 return

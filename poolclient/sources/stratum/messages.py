@@ -50,6 +50,8 @@ def read_line(line: bytes) -> dict[str, Any]:
         message = json.loads(text, parse_float=Decimal)  # Keeps a difficulty of 0.02 exact.
     except (ValueError, ArithmeticError, RecursionError):
         message = None
+    if text.startswith("HTTP/"):
+        raise SourceError("it speaks HTTP; a node's URL begins with http://")
     if not isinstance(message, dict):
         raise SourceError(f"it sent a line that is not a JSON object: {text.strip()}")
     return message

@@ -97,11 +97,13 @@ async def test_a_block_is_offered_until_the_tip_moves_and_others_for_it_wait(sta
     assert await stage.fates(2) == ["discarded", "stale"]
 
 
-async def test_a_block_that_became_the_tip_counts_even_if_the_answer_was_lost(stage, node):
+@pytest.mark.parametrize("best", ["00" * 32, FailureError(-32601)])
+async def test_a_block_that_became_the_tip_counts_even_if_the_answer_was_lost(stage, node, best):
     def swallow(*solution):
         if solution:
-            node.answers["getbestblockhash"] = "00" * 32
-        return web.Response(status=502) if solution else work(HEADER)
+            node.answers |= {"getbestblockhash": best, "getblockcount": 42}
+            return web.Response(status=502)
+        return work(HEADER if node.answers["getblockcount"] == 41 else HEADER[:4] + bytes(80))
 
     node.answers["getwork"] = swallow
     node.mine()
@@ -191,11 +193,50 @@ async def test_trouble_is_named_and_retried(stage, node, answer, complaint):
     await stage.first_job()
 
 
-async def test_a_chain_that_would_refuse_our_blocks_is_not_mined(stage, old_node):
-    old_node.answers["getblocktemplate"] = lambda r: "bad-cb-payee" if "mode" in r else OLD_TEMPLATE
+@pytest.mark.parametrize(
+    ("answer", "complaint"),
+    [
+        (lambda request: "bad-cb-payee" if "mode" in request else OLD_TEMPLATE, "bad-cb-payee"),
+        ({"coinbasetxn": {"data": "00"}}, "coinbasetxn"),
+    ],
+)
+async def test_a_chain_whose_blocks_we_cannot_build_is_not_mined(
+    stage, old_node, answer, complaint
+):
+    old_node.answers["getblocktemplate"] = answer
     old_node.mine(SCRYPT, payout="address")
-    assert "bad-cb-payee" in await until(lambda: stage.pools.records[0].error)
+    with pytest.raises(UsageError, match=complaint):
+        await stage.running
     assert not any(stage.jobs)
+
+
+async def test_a_node_that_cannot_judge_a_sample_block_is_warned_of(stage, old_node, caplog):
+    old_node.mine(SCRYPT, payout="address")
+    await stage.first_job()
+    assert "cannot judge a sample block" in caplog.text
+
+
+async def test_a_tip_that_comes_back_after_we_won_it_is_mined_again(stage, old_node):
+    old_node.answers["submitblock"] = None
+    old_node.mine(SCRYPT, payout="address")
+    await stage.first_job()
+    stage.pools.submit(block_of(stage.jobs[-1]))
+    await stage.fates(1)
+    fetched = len(stage.jobs)
+    await until(lambda: stage.pools.refresh(stage.jobs[-1]) or len(stage.jobs) > fetched + 1)
+    stage.pools.submit(block_of(stage.jobs[-1], 2, precious=False))
+    assert await stage.fates(2) == ["accepted", "accepted"]
+
+
+@pytest.mark.parametrize(("code", "voided"), [(-9, False), (-28, True)])
+async def test_slow_work_outlasts_a_lost_peer_but_not_the_nodes_restart(stage, node, code, voided):
+    node.mine()
+    await stage.first_job()
+    node.answers |= {"getconnectioncount": 0, "getwork": FailureError(code)}
+    await until(lambda: stage.jobs[-1] is None)
+    node.answers |= {"getconnectioncount": 1, "getwork": work(HEADER)}
+    await until(lambda: stage.jobs[-1])
+    assert list(filter(None, stage.jobs))[1].clean == voided
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_any_shape_of_subscriptions_will_do(subscriptions):
         ([subscribed(), {"id": 2, "error": [24, "bad address"]}], "login of me: bad address"),
         ([call("mining.notify", "a", 5)], "prevhash: not hex"),
         ([notify(tip="")], "prevhash"),
-        ([b"HTTP/1.1 400 Bad Request"], "not a JSON object: HTTP"),
+        ([b"HTTP/1.1 400 Bad Request"], "begins with http://"),
         ([b"[" * 50000], "not a JSON object"),
         ([b"9" * 50000], "not a JSON object"),
         ([b"1e" + b"9" * 50], "not a JSON object"),
