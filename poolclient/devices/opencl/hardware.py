@@ -47,5 +47,11 @@ class Hardware:
         return cls(units, group, 1, total - for_others, largest, device.max_work_group_size, macros)
 
     @property
+    def launch_seconds(self) -> float:
+        """A job that voids the old one wastes all launches in flight, so they are as short as can
+        be without the gaps between them showing. A CPU's are stretched by sharing it with us."""
+        return 0.015 if self.is_gpu else 0.008
+
+    @property
     def is_gpu(self) -> bool:
         return self.group > 1

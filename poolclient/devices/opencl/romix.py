@@ -17,7 +17,6 @@ from poolclient.core.job import Message, Work
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.layout import BUFFERS, LINE, Layout, plan_layout
 from poolclient.devices.opencl.search import (
-    LAUNCH_SECONDS,
     LEASE_SECONDS,
     Argument,
     Launch,
@@ -71,7 +70,7 @@ class RomixSearch(Search):
     def lease_size(self) -> int:
         n = self._algorithm.n
         batch = self._rounds(n) * self._effort_until(2 * n, n)
-        batches = max(1, round(self.effort * LEASE_SECONDS / LAUNCH_SECONDS / batch))
+        batches = max(1, round(self.effort * LEASE_SECONDS / self.hardware.launch_seconds / batch))
         return batches * self._rounds(n) * self._layout.hashes
 
     def launches(self, work: Work) -> Iterator[Launch]:

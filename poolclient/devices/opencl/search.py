@@ -1,6 +1,6 @@
 """What every search has in common: short launches, their pace, and the hits they bring back.
 
-A search is a generator. Each step enqueues about LAUNCH_SECONDS of work without waiting for it and
+A search is a generator. Each step enqueues a few milliseconds of work without waiting for it and
 yields the Launch; the state of half-done hashes stays on the device. The worker decides when to
 take the next step, or never to. That alone makes job switches quick however slow the hash is.
 """
@@ -23,9 +23,6 @@ from poolclient.devices.opencl.program import build_program
 Words = NDArray[np.uint32]
 Argument = Words | cl.Buffer
 
-LAUNCH_SECONDS = 0.015
-"""A job that voids the old one wastes all launches in flight, so they are as short as can be
-without the gaps between them showing."""
 IN_FLIGHT = 2
 LEASE_SECONDS = 0.5
 HIT_CAPACITY = 255
@@ -118,7 +115,7 @@ class Search(ABC):
         """Learn the pace from a launch that is done. Returns its hits, and how many were lost."""
         if launch.effort:
             seconds = max(launch.last.profile.end - launch.first.profile.start, 1) * 1e-9
-            fitting = launch.effort * LAUNCH_SECONDS / seconds
+            fitting = launch.effort * self.hardware.launch_seconds / seconds
             self.effort = min((self.effort + fitting) / 2, self.effort * 4)
         if launch.hit_lists is None:
             return (), 0

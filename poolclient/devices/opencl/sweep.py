@@ -10,7 +10,6 @@ from poolclient.core.algorithm import Algorithm
 from poolclient.core.job import Work
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.search import (
-    LAUNCH_SECONDS,
     LEASE_SECONDS,
     Argument,
     Launch,
@@ -53,7 +52,7 @@ class SweepSearch(Search):
 
     @property
     def lease_size(self) -> int:
-        return self._launch_size * round(LEASE_SECONDS / LAUNCH_SECONDS)
+        return self._launch_size * round(LEASE_SECONDS / self.hardware.launch_seconds)
 
     def launches(self, work: Work) -> Iterator[Launch]:
         arguments = limits_of(work), self.hits_buffer, *self.arguments(work)

@@ -34,8 +34,7 @@ SEARCHES: dict[str, Callable[[cl.Context, Hardware, Algorithm], Search]] = {
     "bismuth": BismuthSearch,
     "bismuth-legacy": BismuthSearch,
 }
-POLL_SECONDS = 0.004
-"""Well inside a launch, so that the next is always queued in time."""
+POLLS_PER_LAUNCH = 4
 
 
 def serve(channel: Channel) -> None:
@@ -69,7 +68,7 @@ class Worker:
 
     def run(self) -> None:
         while True:
-            timeout = POLL_SECONDS if self._in_flight else None
+            timeout = self._hardware.launch_seconds / POLLS_PER_LAUNCH if self._in_flight else None
             while self._channel.readable(timeout):
                 self._obey(self._channel.receive())
                 timeout = 0

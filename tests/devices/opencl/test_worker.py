@@ -6,8 +6,8 @@ from poolclient.algorithms import parse_algorithm
 from poolclient.core.goal import Target
 from poolclient.core.job import Work
 from poolclient.devices import messages
-from poolclient.devices.opencl import search as search_module
 from poolclient.devices.opencl import worker
+from poolclient.devices.opencl.hardware import Hardware
 from tests.devices.opencl.shapes import MESSAGE, shaped_search
 
 ALGORITHM = parse_algorithm("scrypt:64")
@@ -50,7 +50,7 @@ def play(context, monkeypatch):
         script.worker = worker.Worker(script, context.devices[0])
         return go_on(script)
 
-    monkeypatch.setattr(search_module, "LAUNCH_SECONDS", 1e-12)  # One mix to a launch.
+    monkeypatch.setattr(Hardware, "launch_seconds", 1e-12)  # One mix to a launch.
     monkeypatch.setitem(worker.SEARCHES, "scrypt", lambda *_: search)
     return play
 
