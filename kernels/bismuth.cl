@@ -7,11 +7,6 @@
 // loop, and the third has a constant schedule, which the host also supplies.
 
 // With WHOLE_DIGEST defined, this builds `digest` in place of `search`.
-#ifdef WHOLE_DIGEST
-#define SHA256_ROUNDS ROLLED
-#else
-#define SHA256_ROUNDS UNROLLED
-#endif
 
 #include "lib/word.cl"
 #include "lib/hits.cl"

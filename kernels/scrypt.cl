@@ -3,10 +3,8 @@
 // Three kernels run in turn over the same `states`: expand, romix (as often as it takes), finish.
 
 // SHA-256 is a fiftieth of the work. Only a GPU needs it unrolled, to keep its words in registers.
-#ifdef GPU
-#define SHA256_ROUNDS UNROLLED
-#else
-#define SHA256_ROUNDS ROLLED
+#ifndef GPU
+#define SHA256_ROLLED
 #endif
 
 #include "lib/word.cl"

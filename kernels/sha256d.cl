@@ -4,11 +4,6 @@
 // computed once, ahead of its loop.
 
 // With WHOLE_DIGEST defined, this builds `digest` in place of `search`.
-#ifdef WHOLE_DIGEST
-#define SHA256_ROUNDS ROLLED
-#else
-#define SHA256_ROUNDS UNROLLED
-#endif
 
 #include "lib/word.cl"
 #include "lib/hits.cl"

@@ -1,8 +1,14 @@
 // SHA-256 (FIPS 180-4). The host computes the tables, and defines SHA256_IV and SHA256_K.
 //
-// The including file defines SHA256_ROUNDS as UNROLLED or ROLLED. Unrolled, the compiler folds
-// padding into constants, hoists what a nonce does not touch out of the search loop, and drops the
-// last rounds if their words go unused. Rolled, it is many times quicker to build.
+// With the rounds unrolled, the compiler folds padding into constants, hoists what a nonce does not
+// touch out of the search loop, and drops the last rounds if their words go unused. Rolled, they
+// are many times quicker to build, which is all that matters outside a search.
+
+#if defined(SHA256_ROLLED) || defined(WHOLE_DIGEST)
+#define SHA256_ROUNDS ROLLED
+#else
+#define SHA256_ROUNDS UNROLLED
+#endif
 
 __constant uint sha256_iv[8] = {SHA256_IV};
 __constant uint sha256_k[64] = {SHA256_K};

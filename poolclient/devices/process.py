@@ -93,14 +93,16 @@ async def device_process(threads: int | None = None) -> AsyncIterator[DeviceProc
         finally:
             with contextlib.suppress(ProcessLookupError, TimeoutError):
                 process.kill()
-                await asyncio.wait_for(process.wait(), EXIT_SECONDS)
+                async with asyncio.timeout(EXIT_SECONDS):
+                    await process.wait()
 
 
 async def discover_devices(threads: int | None = None) -> tuple[DeviceInfo, ...]:
     async with device_process(threads) as process:
         process.send(messages.Discover())
         try:
-            found = await asyncio.wait_for(process.receive(), DISCOVERY_SECONDS)
+            async with asyncio.timeout(DISCOVERY_SECONDS):
+                found = await process.receive()
         except TimeoutError:
             raise FatalError(f"an OpenCL driver did not answer in {DISCOVERY_SECONDS} s") from None
         return cast(messages.Found, found).devices

@@ -135,6 +135,7 @@ class NodeSource:
         deadline = time.monotonic() + (BLIND_REFRESH_SECONDS if mark[0] is None else refresh)
         while time.monotonic() < deadline:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._outdated.wait(), POLL_SECONDS)
+                async with asyncio.timeout(POLL_SECONDS):
+                    await self._outdated.wait()
             if self._outdated.is_set() or await self._mark() != mark:
                 return
