@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 BACKLOG = 256
 BLOCK_BACKLOG = 16
+REMEMBERED_TIPS = 64
 WARNING_INTERVAL = 60
 
 
@@ -25,12 +26,12 @@ class Checker:
         self._blocks: deque[tuple[DeviceRecord, Lease, int]] = deque()
         self._shares: deque[tuple[DeviceRecord, Lease, int]] = deque()
         self._arrived = asyncio.Event()
-        self._solved_tip: bytes | None = None
+        self._solved_tips: deque[bytes] = deque(maxlen=REMEMBERED_TIPS)
         self._quiet_until = 0.0
 
     def add(self, device: DeviceRecord, lease: Lease, hit: Hit) -> None:
         """Possible blocks go first. In a flood the oldest shares, soonest stale, give way."""
-        urgent = hit.maybe_block and lease.job.tip != self._solved_tip
+        urgent = hit.maybe_block and lease.job.tip not in self._solved_tips
         queue = self._blocks if urgent and len(self._blocks) < BLOCK_BACKLOG else self._shares
         queue.append((device, lease, hit.nonce))
         if len(self._shares) > BACKLOG:
@@ -55,9 +56,9 @@ class Checker:
         self._ledger.note_hash(job, digest)
         if job.goal.met_by(digest):
             is_block = job.network_goal is not None and job.network_goal.met_by(digest)
-            precious = is_block and job.tip != self._solved_tip
+            precious = is_block and job.tip not in self._solved_tips
             if precious:
-                self._solved_tip = job.tip
+                self._solved_tips.append(job.tip)
             self._on_share(
                 Share(job, lease.index, nonce, digest, device.number, is_block, precious)
             )

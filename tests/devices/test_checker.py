@@ -63,3 +63,9 @@ async def test_a_block_survives_a_flood_and_every_other_hit_is_accounted_for(ben
     assert (first.nonce, first.is_block, first.precious) == (NONCE, True, True)
     assert len(others) < BACKLOG
     assert len(others) + sum(bench.overflows) == 3 * BACKLOG
+
+
+async def test_only_the_first_block_on_a_tip_is_precious_even_when_tips_interleave(bench):
+    for tip in (b"old", b"new", b"old", b"new"):
+        bench.report(Hit(NONCE, maybe_block=True), network_goal=Target(VALUE), tip=tip)
+    assert [share.precious for share in await bench.checked()] == [True, True, False, False]
