@@ -38,7 +38,9 @@ class BismuthLegacy(Family):
         return 2**23
 
     def sample_message(self, seed: bytes) -> TextMessage:
-        return make_message(SAMPLE_HASH, hashlib.shake_128(seed).hexdigest(30), SAMPLE_HASH)
+        return make_message(
+            SAMPLE_HASH, hashlib.shake_128(seed).hexdigest(PREFIX_LENGTH // 2), SAMPLE_HASH
+        )
 
     def sample_goal(self, hashes: float) -> Goal:
         return goal_for(SAMPLE_HASH, hashes)

@@ -49,18 +49,19 @@ class _Candidate:
     def __init__(self, number: int, pool: Pool, miner: Miner) -> None:
         self._number, self._pool, self._miner = number, pool, miner
         self._backoff = Backoff()
-        self._connected_at = 0.0
+        self._connected_at: float | None = None
         self.hashrate = miner.hashrate
         self.record = PoolRecord(str(pool.url), pool.user, pool.algorithm)
         self.source = SOURCES[pool.url.transport](pool, self)
         self.due = 0.0
-        self.has_worked = False
+        self.hopeless = False
+        """It has never given a job, and its last attempt showed the settings to be wrong."""
 
     def job(self, job: Job) -> None:
         record = self.record
         if record.state is not PoolState.CONNECTED:
             record.state, record.error = PoolState.CONNECTED, None
-            self._connected_at, self.has_worked = time.monotonic(), True
+            self._connected_at = time.monotonic()
             log.info("%s: mining for %s", self._pool.url.address, self._pool.beneficiary)
         record.job = replace(job, pool=self._number)
         self._miner.job(record.job)
@@ -70,7 +71,7 @@ class _Candidate:
             self._backoff.reset()
         self._miner.outcome(replace(outcome, reason=self._pool.quote(outcome.reason)))
 
-    async def attempt(self) -> SourceError:
+    async def attempt(self) -> None:
         pool, record = self._pool, self.record
         record.state = PoolState.CONNECTING
         record.connections += 1
@@ -78,13 +79,13 @@ class _Candidate:
         try:
             await self.source.run()
         except SourceError as error:
-            now = time.monotonic()
-            if record.job is not None and now - self._connected_at >= STEADY_SECONDS:
+            now, since = time.monotonic(), self._connected_at
+            self.hopeless = since is None and isinstance(error, MisconfiguredError)
+            if record.job is not None and since is not None and now - since >= STEADY_SECONDS:
                 self._backoff.reset()
             self.due = now + self._backoff.next_delay()
             record.state, record.error, record.job = PoolState.FAILED, pool.quote(str(error)), None
             self._miner.job(None)
-            return error
 
 
 class Failover:
@@ -104,21 +105,14 @@ class Failover:
 
     async def run(self) -> NoReturn:
         """Gives up only if no pool has ever worked, and each has shown its settings to be wrong."""
-        hopeful = set(self._candidates)
         try:
             while True:
                 now = time.monotonic()
                 candidate = min(self._candidates, key=lambda each: max(each.due, now))
                 await asyncio.sleep(candidate.due - now)
-                if (
-                    isinstance(await candidate.attempt(), MisconfiguredError)
-                    and not candidate.has_worked
-                ):
-                    hopeful.discard(candidate)
-                else:
-                    hopeful.add(candidate)
+                await candidate.attempt()
                 trouble = f"{candidate.record.url}: {candidate.record.error}"
-                if not hopeful:
+                if all(each.hopeless for each in self._candidates):
                     raise UsageError(trouble)
                 log.warning("%s; next try in %.1f s", trouble, candidate.due - time.monotonic())
         finally:

@@ -18,7 +18,7 @@ from typing import Annotated, NoReturn
 
 from pydantic import BeforeValidator, Field
 
-from poolclient.algorithms.bismuth import HASH_LENGTH, make_message
+from poolclient.algorithms.bismuth import HASH_LENGTH, PREFIX_LENGTH, make_message
 from poolclient.config.pool import Pool
 from poolclient.core.goal import Substring
 from poolclient.core.job import Fate, Job, Message, Outcome, Share
@@ -31,6 +31,8 @@ wire = logging.getLogger("poolclient.wire")
 POLL_SECONDS = 2
 MOST_UNSENT = 256
 TRIES = 3
+INDEX_LENGTH = 16
+SALT_LENGTH = PREFIX_LENGTH - INDEX_LENGTH
 
 HexHash = Annotated[str, Field(pattern=f"^[0-9a-f]{{{HASH_LENGTH}}}$")]
 Difficulty = Annotated[
@@ -53,11 +55,11 @@ class NonceTemplate:
     address: str
     block_hash: str
     # The pool drops a nonce that has none of the letters a to f.
-    salt: str = field(default_factory=lambda: "a" + secrets.token_hex(22)[1:])
-    count: int = 2**64
+    salt: str = field(default_factory=lambda: "a" + secrets.token_hex(SALT_LENGTH // 2)[1:])
+    count: int = 16**INDEX_LENGTH
 
     def message(self, index: int) -> Message:
-        return make_message(self.address, f"{self.salt}{index:016x}", self.block_hash)
+        return make_message(self.address, f"{self.salt}{index:0{INDEX_LENGTH}x}", self.block_hash)
 
 
 def frame(value: object) -> bytes:

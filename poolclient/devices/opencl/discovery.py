@@ -38,8 +38,9 @@ def find_device(wanted: DeviceInfo) -> cl.Device:
 
 
 def _rank(device: cl.Device) -> tuple[bool, bool]:
-    """Of the drivers for one CPU, PoCL runs these kernels fastest."""
-    return not is_gpu(device), is_gpu(device) == ("Portable Computing" in device.platform.name)
+    """A GPU's own driver comes before PoCL. For a CPU, PoCL runs these kernels fastest."""
+    is_pocl = "Portable Computing" in device.platform.name
+    return (False, is_pocl) if is_gpu(device) else (True, not is_pocl)
 
 
 def _all_devices() -> list[cl.Device]:
