@@ -1,7 +1,8 @@
 """Answers from outside this project: real blocks, and hashlib.
 
 blocks.json and digests.json hold public chain data, and digests computed by the code of the coins
-themselves. A folder of further vectors is used when it is there.
+themselves; cryptonight.json holds digests computed by xmrig. A folder of further vectors is used
+when it is there.
 """
 
 import hashlib
@@ -10,6 +11,9 @@ import os
 from pathlib import Path
 
 import pytest
+
+from poolclient.algorithms import parse_algorithm
+from poolclient.algorithms.cryptonight import at_height
 
 HERE = Path(__file__).parent
 VECTORS = Path(os.environ.get("TEST_VECTORS", HERE.parents[1] / "shared" / "vectors"))
@@ -57,6 +61,21 @@ DIGESTS = [
     for case in _cases(section)
 ]
 BISMUTH = [*_cases("bismuth_legacy"), *_cases("bismuth_heavy3")]
+
+OWN_CRYPTONIGHT = json.loads((HERE / "cryptonight.json").read_text())
+
+
+def cryptonight_cases(name):
+    """Algorithm, input, digest."""
+    return {
+        (
+            at_height(parse_algorithm(name), case.get("height")),
+            bytes.fromhex(case["input"]),
+            case["hash"],
+        )
+        for case in OWN_CRYPTONIGHT + further("cryptonight.json", "vectors")
+        if case["algo"] == name
+    }
 
 
 def known_input(name):

@@ -1,7 +1,11 @@
 """The registry of hash families: their names, parameters and reference hashes."""
 
+import re
+
+from poolclient.algorithms import cryptonight
 from poolclient.algorithms.bismuth import Bismuth, BismuthLegacy
 from poolclient.algorithms.chacha import ScryptChacha
+from poolclient.algorithms.cryptonight.variants import VARIANTS
 from poolclient.algorithms.family import Family
 from poolclient.algorithms.scrypt import Scrypt
 from poolclient.algorithms.sha256d import Sha256d
@@ -12,19 +16,32 @@ from poolclient.core.text import did_you_mean
 
 FAMILIES: dict[str, Family] = {
     family.name: family
-    for family in (Scrypt(), Sha256d(), ScryptChacha(), WhirlpoolX(), Bismuth(), BismuthLegacy())
+    for family in (
+        Scrypt(),
+        Sha256d(),
+        ScryptChacha(),
+        WhirlpoolX(),
+        Bismuth(),
+        BismuthLegacy(),
+        cryptonight.CryptoNight(),
+    )
 }
-NAMES = "scrypt[:N], sha256d, scrypt-chacha[:NFACTOR], whirlpoolx, bismuth, bismuth-legacy"
+NAMES = ", ".join(
+    ("scrypt[:N], sha256d, scrypt-chacha[:NFACTOR], whirlpoolx, bismuth, bismuth-legacy", *VARIANTS)
+)
 _ALIASES = {alias: name for family in FAMILIES.values() for alias, name in family.aliases.items()}
 
 
 def parse_algorithm(text: str) -> Algorithm:
+    if variant := cryptonight.named(text):
+        return variant
     name, colon, parameter = text.strip().lower().partition(":")
     name, colon, parameter = f"{_ALIASES.get(name, name)}{colon}{parameter}".partition(":")
+    if cryptonight.RANDOMX.fullmatch(name):
+        raise UsageError(f"'{text}' cannot be mined: {cryptonight.MONERO_LEFT}")
     if name not in FAMILIES:
-        raise UsageError(
-            f"unknown algorithm '{text}'{did_you_mean(name, FAMILIES)}; known are {NAMES}"
-        )
+        suggestion = did_you_mean(re.sub("^cryptonight(?=.)", "cn", name), [*FAMILIES, *VARIANTS])
+        raise UsageError(f"unknown algorithm '{text}'{suggestion}; known are {NAMES}")
     return FAMILIES[name].resolve(parameter if colon else None)
 
 

@@ -1,7 +1,8 @@
 """An algorithm as plain data, which can cross to a device process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,15 @@ class Algorithm:
     """Set while `n` is still to be read from a header. No job's algorithm has one."""
     table: Path | None = None
     """The file that a hash mixes in, if it does."""
+    height: int | None = None
+    """The block's, if the hash depends on it."""
+    miniature: bool = False
+    """Shrunk for a self-test."""
+
+    @property
+    def on_device(self) -> Self:
+        """Without what a device can change at no cost."""
+        return replace(self, height=None)
 
     def __str__(self) -> str:
         return self.name

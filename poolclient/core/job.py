@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
-from typing import Protocol
+from typing import Protocol, Self
 
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.goal import Goal
@@ -17,6 +17,11 @@ class Message:
 
     data: bytes
     nonce_offset: int
+
+    @classmethod
+    def around(cls, data: bytes, nonce_offset: int) -> Self:
+        """`data`, whatever nonce it came with."""
+        return cls(Message(data, nonce_offset).with_nonce(0), nonce_offset)
 
     def with_nonce(self, nonce: int) -> bytes:
         at = self.nonce_offset
@@ -64,6 +69,12 @@ class Job:
     @property
     def is_solo(self) -> bool:
         return self.goal is self.network_goal
+
+    def would_take(self, share: "Share") -> bool:
+        """A pool may give an id again, for other work or at another difficulty. So a share is held
+        against what its id means now."""
+        same_work = (self.algorithm, self.template) == (share.job.algorithm, share.job.template)
+        return same_work and share.nonce in self.nonces and self.goal.met_by(share.digest)
 
 
 @dataclass(frozen=True)

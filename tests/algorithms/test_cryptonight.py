@@ -1,0 +1,85 @@
+import hashlib
+import math
+import struct
+
+import pycryptonight
+import pytest
+from Crypto.Hash import keccak as library_keccak
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from numpy import uint64
+
+from poolclient.algorithms import for_input, parse_algorithm, reference_hash
+from poolclient.algorithms.cryptonight import at_height, keccak, loops
+from poolclient.algorithms.cryptonight.variants import VARIANTS
+from poolclient.core.errors import UsageError
+from tests.known import OWN_CRYPTONIGHT, cryptonight_cases
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_every_known_digest_is_reproduced(name):
+    cases = cryptonight_cases(name)
+    assert cases
+    for algorithm, data, digest in cases:
+        assert reference_hash(algorithm, data).hex() == digest
+
+
+def test_the_known_digests_end_in_every_finaliser():
+    assert {case["finaliser"] for case in OWN_CRYPTONIGHT} >= {"blake", "groestl", "jh", "skein"}
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 2**40))
+def test_cn_r_agrees_with_moneros_code_at_any_height(height):
+    data, algorithm = hashlib.shake_128(b"%d" % height).digest(76), parse_algorithm("cn/r")
+    expected = pycryptonight.cn_slow_hash(data, 4, 0, height)
+    assert reference_hash(at_height(algorithm, height), data) == expected
+
+
+@given(st.binary(max_size=407))
+def test_the_sponge_is_keccaks(data):
+    expected = library_keccak.new(data=data, digest_bits=256).digest()
+    assert struct.pack("<4Q", *keccak.absorb(data)[:4]) == expected
+
+
+@given(st.integers(2**33, math.isqrt(2**67) - 1), st.integers(-1, 1))
+@example(2**33, 0)
+def test_the_square_root_is_exact_on_either_side_of_a_square(root, beside):
+    w = max(root**2 // 4 - 2**64 + beside, 0)
+    assert loops._root(uint64(w)) == math.isqrt(4 * (2**64 + w)) - 2**33
+
+
+@pytest.mark.parametrize(
+    ("spelling", "name"),
+    [
+        ("cryptonight", "cn/0"),
+        ("CN", "cn/0"),
+        ("CryptoNight/2", "cn/2"),
+        ("cryptonight_v7", "cn/1"),
+        ("cryptonightR", "cn/r"),
+        ("cn/msr", "cn/fast"),
+        ("cn/conceal", "cn/ccx"),
+        ("cryptonight-lite", "cn-lite/0"),
+        ("cn-heavy", "cn-heavy/0"),
+        ("cn-pico/trtl", "cn-pico"),
+        ("cryptonight_gpu", "cn/gpu"),
+    ],
+)
+def test_pools_spellings_are_understood(spelling, name):
+    assert parse_algorithm(spelling).name == name
+
+
+@pytest.mark.parametrize("name", ["rx/0", "RandomX", "rx", "monero"])
+def test_monero_gets_a_plain_answer(name):
+    with pytest.raises(UsageError, match="Monero left CryptoNight for RandomX in 2019"):
+        parse_algorithm(name)
+
+
+def test_a_near_miss_is_suggested():
+    with pytest.raises(UsageError, match="did you mean 'cn-heavy/xhv'"):
+        parse_algorithm("cryptonight-heavy/xvh")
+
+
+def test_a_variant_that_reads_the_nonce_refuses_an_input_without_one():
+    with pytest.raises(UsageError, match="cn-lite/1 needs at least 43 bytes, not 42"):
+        for_input(parse_algorithm("cn-lite/1"), bytes(42))
