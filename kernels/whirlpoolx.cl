@@ -19,24 +19,18 @@
 // banks, so a GPU keeps 16 interleaved copies of the table, and each work-item reads its own.
 #if GROUP > 1
 #define COPIES 16
-typedef __local const ulong *table;
+#define TABLE_SPACE __local
 #else
 #define COPIES 1
-typedef __global const ulong *table;
+#define TABLE_SPACE __global
 #endif
+typedef TABLE_SPACE const ulong *table;
 
 INLINE ulong look_up(table t, ulong row, int byte)
 {
     uint half_row = byte < 4 ? (uint)row : (uint)(row >> 32);
-    uint offset = get_local_id(0) % COPIES * 8;
-#if NVIDIA >= 7
-    // Picks the byte, scales it and adds the offset in one instruction, on an otherwise idle unit.
-    uint scales = 8u * COPIES << 8 * (byte % 4);
-    asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(offset) : "r"(half_row), "r"(scales));
-    return *(table)((__local const uchar *)t + offset);
-#else
-    return t[(half_row >> 8 * (byte % 4) & 0xff) * COPIES + offset / 8];
-#endif
+    uint offset = byte_times(half_row, byte % 4, 8 * COPIES, get_local_id(0) % COPIES * 8);
+    return *(table)((TABLE_SPACE const uchar *)t + offset);
 }
 
 INLINE ulong rotl_row(ulong x, uint bits) { return (x << bits) | (x >> (64 - bits)); }

@@ -10,6 +10,7 @@
 // With GAPPED defined, only every gap-th entry is stored and the others are computed again.
 // STAGGERED chooses the loop that suits a GPU at a large gap.
 
+#include "lib/buffers.cl"
 #include "lib/scratchpad.cl"
 
 INLINE void xor_into(word *x, const word *y, int count)
@@ -95,20 +96,15 @@ INLINE void wander(__global piece *pad, __local tile *tile, word x[32],
 
 #endif
 
-// A device allows no single buffer as large as its memory, so the scratchpads lie in up to eight.
 KERNEL void romix(__global word *states, uint rounds, uint n, uint gap, uint from, uint to,
-                  uint groups_per_buffer,
-                  __global piece *p0, __global piece *p1, __global piece *p2, __global piece *p3,
-                  __global piece *p4, __global piece *p5, __global piece *p6, __global piece *p7)
+                  uint groups_per_buffer, BUFFERS(piece))
 {
 #ifndef GAPPED
     gap = 1;
 #endif
     __local tile tile;
     uint buffer = get_group_id(0) / groups_per_buffer, region = get_group_id(0) % groups_per_buffer;
-    __global piece *pad = buffer == 0 ? p0 : buffer == 1 ? p1 : buffer == 2 ? p2 : buffer == 3 ? p3
-                        : buffer == 4 ? p4 : buffer == 5 ? p5 : buffer == 6 ? p6 : p7;
-    pad += (size_t)region * ((n + gap - 1) / gap) * (ROWS * PIECES);
+    __global piece *pad = BUFFER(buffer) + (size_t)region * ((n + gap - 1) / gap) * (ROWS * PIECES);
 
     ROLLED for (uint round = 0; round < rounds; round++) {
         __global word *state = states + 32 * (round * get_global_size(0) + get_global_id(0));

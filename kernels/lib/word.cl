@@ -42,3 +42,14 @@ INLINE word counting_from(uint first)
 INLINE word rotl(word x, uint bits) { return (x << bits) | (x >> (32 - bits)); }
 INLINE word rotr(word x, uint bits) { return rotl(x, 32 - bits); }
 INLINE word swap_bytes(word x) { return rotl(x & 0x00ff00ffu, 24) | rotl(x & 0xff00ff00u, 8); }
+
+// One byte of x, times a scale under 256, plus an offset: the way into a table.
+INLINE uint byte_times(uint x, uint byte, uint scale, uint offset)
+{
+#if NVIDIA >= 7  // In one instruction, on an otherwise idle unit.
+    asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(offset) : "r"(x), "r"(scale << 8 * byte));
+    return offset;
+#else
+    return (x >> 8 * byte & 255) * scale + offset;
+#endif
+}

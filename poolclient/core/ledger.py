@@ -49,12 +49,16 @@ class DeviceRecord:
     hardware_errors: int = 0
     batch_done: float = 0.0
     batch_began: float = 0.0
+    last_whole: tuple[float, float] | None = None
+    """The count of hashes, and the time, when last none was half-done."""
 
     def advance(self, hashes: float, batch_done: float, now: float) -> None:
         self.hashes.add(hashes, now)
         if not 0 < self.batch_done < batch_done < 1:
             self.batch_began = now
         self.batch_done = batch_done
+        if batch_done == 1:
+            self.last_whole = self.hashes.total, now
 
 
 @dataclass

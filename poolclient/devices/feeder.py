@@ -12,6 +12,7 @@ from poolclient.core.ledger import DeviceRecord, DeviceState
 from poolclient.devices import messages
 from poolclient.devices.info import DeviceInfo
 from poolclient.devices.process import DeviceProcess
+from poolclient.devices.selftest import SelfTest
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ class Feeder:
         self._record, self._process = record, process
         self._lease, self._on_progress = lease, on_progress
         self._algorithm: Algorithm | None = None
-        self._preparing: Algorithm | None = None
+        self._preparing: SelfTest | None = None
         self._preparing_since = 0.0
         self._lease_size = 0
         self._leases: dict[int, Lease] = {}
@@ -49,11 +50,11 @@ class Feeder:
 
         One whose N-factor is left to the header has to wait for a job.
         """
-        if algorithm == self._algorithm or algorithm.schedule:
+        if algorithm.on_device == self._algorithm or algorithm.schedule:
             return
-        self._algorithm = algorithm
+        self._algorithm = algorithm.on_device
         if self._preparing is None:
-            self._begin_preparing(algorithm)
+            self._begin_preparing(self._algorithm)
 
     def pause(self, paused: bool) -> None:
         self._process.send(messages.Pause(paused))
@@ -72,11 +73,11 @@ class Feeder:
         reminder = asyncio.create_task(self._remind())
         try:
             while True:
-                self._take(await self._process.receive())
+                await self._take(await self._process.receive())
         finally:
             reminder.cancel()
 
-    def _take(self, report: messages.Report) -> None:
+    async def _take(self, report: messages.Report) -> None:
         match report:
             case messages.Progress():
                 self._lease_size = report.lease_size
@@ -86,7 +87,9 @@ class Feeder:
                 del self._leases[serial]
                 self._wanted.discard(serial)
                 self._top_up()
-            case messages.Ready(algorithm, lease_size, layout):
+            case messages.Ready(found, lease_size, layout) if self._preparing:
+                await self._preparing.mark(found)
+                algorithm = self._preparing.algorithm
                 seconds = time.monotonic() - self._preparing_since
                 log.info(
                     "device %d: %s self-test passed, ready after %.1f s (%s)",
@@ -98,7 +101,7 @@ class Feeder:
                 self._top_up()
 
     def _begin_preparing(self, algorithm: Algorithm) -> None:
-        self._preparing, self._preparing_since = algorithm, time.monotonic()
+        self._preparing, self._preparing_since = SelfTest(algorithm), time.monotonic()
         self._record.state = DeviceState.PREPARING
         self._wanted.clear()
         self._process.send(messages.Prepare(algorithm))

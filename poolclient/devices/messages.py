@@ -28,7 +28,7 @@ class Open:
 
 @dataclass(frozen=True)
 class Prepare:
-    """Drop all work, then build, allocate and self-test. Answered by Ready."""
+    """Drop all work, then build, allocate and sit the self-test. Answered by Ready."""
 
     algorithm: Algorithm
     one_hash: bool = False
@@ -62,7 +62,8 @@ class Found:
 
 @dataclass(frozen=True)
 class Ready:
-    algorithm: Algorithm
+    found: list[int]
+    """The hits of the self-test, for the host to mark."""
     lease_size: int
     layout: str
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import cast
 
 from poolclient.algorithms import family_of, for_input
 from poolclient.algorithms.family import Family
@@ -16,6 +17,7 @@ from poolclient.devices import messages
 from poolclient.devices.info import DeviceInfo
 from poolclient.devices.process import device_process
 from poolclient.devices.rig import Rig
+from poolclient.devices.selftest import SelfTest
 
 WARM_UP_SECONDS = 1
 GPU_IN_CORES = 256
@@ -30,7 +32,7 @@ async def hash_on_device(
         for data in inputs:
             if (wanted := for_input(algorithm, data)) != prepared:
                 process.send(messages.Prepare(prepared := wanted, one_hash=True))
-                await process.receive()
+                await SelfTest(wanted).mark(cast(messages.Ready, await process.receive()).found)
             process.send(messages.Hash(data))
             if isinstance(digest := await process.receive(), messages.Digest):
                 yield digest.value
@@ -82,9 +84,12 @@ async def measure(
             await pause(0.05)
         await pause(WARM_UP_SECONDS)
         before = [(device.hashes.total, device.hashes.updated) for device in ledger.devices]
-        start = time.monotonic()
+        start, first_whole = time.monotonic(), dict[int, tuple[float, float]]()
         while (elapsed := time.monotonic() - start) < seconds:
             on_progress(elapsed)
+            first_whole = {
+                d.number: d.last_whole for d in ledger.devices if d.last_whole
+            } | first_whole
             await pause(min(0.2, seconds - elapsed))
     finally:
         mining.cancel()
@@ -94,13 +99,17 @@ async def measure(
     for device, (hashes, since) in zip(ledger.devices, before, strict=True):
         if device.error:
             raise FatalError(f"device {device.number} failed: {device.error}")
-        span = device.hashes.updated - since  # From the end of one launch to the end of another.
+        # Whole batches are exact. A hash too slow for that is measured by its fractions.
+        total, until = device.hashes.total, device.hashes.updated
+        if device.last_whole and first_whole.get(device.number) not in (None, device.last_whole):
+            (hashes, since), (total, until) = first_whole[device.number], device.last_whole
+        span = until - since
         results.append(
             Measurement(
                 algorithm=algorithm.name,
                 device=device.name,
                 number=device.number,
-                hashrate=(device.hashes.total - hashes) / span if span else 0.0,
+                hashrate=(total - hashes) / span if span else 0.0,
                 seconds=span,
                 checked_hits=sum(share.device == device.number for share in shares),
                 hardware_errors=device.hardware_errors,

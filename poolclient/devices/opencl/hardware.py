@@ -24,6 +24,7 @@ class Hardware:
     largest_group: int = 256
     macros: Mapping[str, int] = field(default_factory=dict)
     """Defined in every kernel, to choose the paths that suit this device."""
+    local_memory: int = 2**15
     host_memory: int = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
     one_hash: bool = False
     """Whether single digests are wanted, rather than a search."""
@@ -44,7 +45,16 @@ class Hardware:
             macros["NVIDIA"] = device.compute_capability_major_nv
         total = device.global_mem_size
         for_others = min(max(total // 20, 2**29), total // 4)  # The driver, and perhaps a display.
-        return cls(units, group, 1, total - for_others, largest, device.max_work_group_size, macros)
+        return cls(
+            units,
+            group,
+            1,
+            total - for_others,
+            largest,
+            device.max_work_group_size,
+            macros,
+            device.local_mem_size,
+        )
 
     @property
     def launch_seconds(self) -> float:

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 from poolclient.core.errors import UsageError
 from poolclient.core.text import format_size
+from poolclient.devices.opencl.buffers import BUFFERS, split
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.search import ceil_div
 
 LINE = 128
-BUFFERS = 8
 LARGEST_GAP = 128
 SCHEDULERS_PER_UNIT = 4
 GROUPS_PER_SCHEDULER = 6
@@ -50,8 +50,7 @@ class Layout:
     @property
     def buffer_sizes(self) -> list[int]:
         region = _region_size(self.n, self.gap, self.hashes_per_group)
-        starts = range(0, self.groups, self.groups_per_buffer)
-        return [region * min(self.groups_per_buffer, self.groups - start) for start in starts]
+        return split(self.groups, self.groups_per_buffer, region)
 
     @property
     def staggered(self) -> bool:

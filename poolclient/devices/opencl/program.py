@@ -10,7 +10,7 @@ import hashlib
 import os
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import cast
 
@@ -21,6 +21,11 @@ _PACKAGE = Path(__file__).parents[2]
 # Inside the package when installed from a wheel, beside it in a checkout.
 KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
 CHECKSUM_SIZE = 32
+
+
+def listed(values: Iterable[int], suffix: str = "u") -> str:
+    """The inside of an array's initialiser."""
+    return ", ".join(f"{value:#x}{suffix}" for value in values)
 
 
 def build_program(context: cl.Context, name: str, defines: Mapping[str, object]) -> cl.Program:
@@ -35,8 +40,8 @@ def build_program(context: cl.Context, name: str, defines: Mapping[str, object])
             stored = path.read_bytes()
             checksum, binary = stored[:CHECKSUM_SIZE], stored[CHECKSUM_SIZE:]
             if hashlib.sha256(binary).digest() == checksum:
-                return _built(cl.Program(context, [device], [binary]))
-        program = _built(cl.Program(context, source))
+                return _built(cl.Program(context, [device], [binary]), device)
+        program = _built(cl.Program(context, source), device)
 
     with contextlib.suppress(OSError, cl.Error):
         (binary,) = cast(list[bytes], program.get_info(cl.program_info.BINARIES))
@@ -47,8 +52,12 @@ def build_program(context: cl.Context, name: str, defines: Mapping[str, object])
     return program
 
 
-def _built(program: cl.Program) -> cl.Program:
-    program.build(["-cl-std=CL1.2", "-w"])
+def _built(program: cl.Program, device: cl.Device) -> cl.Program:
+    """cn/gpu needs exact division. On a device that does not offer it, the self-test decides."""
+    exact = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+    program.build(
+        ["-cl-std=CL1.2", "-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(exact)]
+    )
     return program
 
 

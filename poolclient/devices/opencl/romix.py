@@ -7,19 +7,20 @@ fit; if not, `romix` is cut into as many launches as it takes.
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from functools import partial
 
 import pyopencl as cl
 
 from poolclient.core.algorithm import Algorithm
-from poolclient.core.goal import Target
 from poolclient.core.job import Message, Work
+from poolclient.devices.opencl.buffers import allocate, as_arguments, take_what_is_free
 from poolclient.devices.opencl.hardware import Hardware
-from poolclient.devices.opencl.layout import BUFFERS, LINE, Layout, plan_layout
+from poolclient.devices.opencl.layout import LINE, Layout, plan_layout
 from poolclient.devices.opencl.search import (
     LEASE_SECONDS,
     Argument,
     Launch,
+    Pace,
     Search,
     Words,
     ceil_div,
@@ -43,10 +44,11 @@ class RomixSearch(Search):
         algorithm: Algorithm,
         layout: Layout | None = None,
     ) -> None:
-        super().__init__(context, hardware, first_effort=256)
+        super().__init__(context, hardware)
+        self.pace = Pace(256)
         self._algorithm = algorithm
         if layout is None:
-            self._allocate_what_is_free()
+            take_what_is_free(hardware, partial(plan_layout, n=algorithm.n), self._allocate)
         else:
             self._allocate(layout)
         layout = self._layout
@@ -70,7 +72,9 @@ class RomixSearch(Search):
     def lease_size(self) -> int:
         n = self._algorithm.n
         batch = self._rounds(n) * self._effort_until(2 * n, n)
-        batches = max(1, round(self.effort * LEASE_SECONDS / self.hardware.launch_seconds / batch))
+        batches = max(
+            1, round(self.pace.effort * LEASE_SECONDS / self.hardware.launch_seconds / batch)
+        )
         return batches * self._rounds(n) * self._layout.hashes
 
     def launches(self, work: Work) -> Iterator[Launch]:
@@ -84,12 +88,7 @@ class RomixSearch(Search):
 
     def digest(self, data: bytes) -> bytes:
         nonce = int.from_bytes(data[-4:], "little")
-        message = Message(data[:-4] + bytes(4), len(data) - 4)
-        work = Work(0, self._algorithm, message, range(nonce, nonce + 1), Target(0))
-        for launch in self.launches(work):
-            launch.last.wait()
-            self.retire(launch)
-        return self.fetch_digest()
+        return self.digest_at(self._algorithm, Message.around(data, len(data) - 4), nonce)
 
     def _batch(
         self, work: Work, nonces: range, to_expand: tuple[Words, ...], to_finish: tuple[Words, ...]
@@ -100,7 +99,7 @@ class RomixSearch(Search):
         groups = ceil_div(needed, rounds)
         first_nonce, whole = words(nonces.start), self._effort_until(2 * n, n)
         # A thin batch runs faster than a full one, and would set a pace that the next cannot keep.
-        telling = len(nonces) >= layout.hashes or rounds * whole > self.effort
+        telling = len(nonces) >= layout.hashes or rounds * whole > self.pace.effort
 
         def over_all(kernel: cl.Kernel, *arguments: Argument) -> cl.Event:
             return self.enqueue(kernel, rounds * groups, layout.group, self._states, *arguments)
@@ -130,7 +129,13 @@ class RomixSearch(Search):
             effort = done - self._effort_until(start, n)
             hashes = len(nonces) * effort / whole
             yield Launch(
-                first, last, rounds * effort if telling else 0, hashes, hit_lists, done / whole
+                first,
+                last,
+                self.pace,
+                rounds * effort if telling else 0,
+                hashes,
+                hit_lists,
+                done / whole,
             )
             start = end
 
@@ -140,36 +145,22 @@ class RomixSearch(Search):
     def _step_end(self, start: int, n: int) -> int:
         """Where a launch from `start` should stop."""
         done = self._effort_until(start, n)
-        if self._effort_until(2 * n, n) - done <= STRETCH * self.effort:
+        if self._effort_until(2 * n, n) - done <= STRETCH * self.pace.effort:
             return 2 * n
-        reach = done + self.effort
+        reach = done + self.pace.effort
         position = reach if reach <= n else n + (reach - n) / self._layout.mixes_per_read
         end = max(int(position), start + 1)
         return min(ceil_div(end, self._layout.gap) * self._layout.gap, n) if end < n else end
 
     def _rounds(self, n: int) -> int:
         return max(
-            1, min(int(STRETCH * self.effort / self._effort_until(2 * n, n)), self._most_rounds)
+            1,
+            min(int(STRETCH * self.pace.effort / self._effort_until(2 * n, n)), self._most_rounds),
         )
-
-    def _allocate_what_is_free(self) -> None:
-        """OpenCL does not tell what other programs hold, so ask for less until it is granted."""
-        hardware = self.hardware
-        while True:
-            layout = plan_layout(hardware, self._algorithm.n)
-            try:
-                return self._allocate(layout)
-            except cl.MemoryError:
-                hardware = replace(hardware, memory=sum(layout.buffer_sizes) * 3 // 4)
 
     def _allocate(self, layout: Layout) -> None:
         per_round = LINE * layout.hashes
         room = min(self.hardware.memory // 32, self.hardware.largest_buffer)
         most_rounds = max(1, min(MOST_ROUNDS, room // per_round))
-        sizes = [most_rounds * per_round, *layout.buffer_sizes]
-        buffers = [cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size) for size in sizes]
-        for buffer in buffers:  # Drivers allocate on first use.
-            cl.enqueue_fill_buffer(self.queue, buffer, words(0), 0, 4).wait()
-        self._layout, self._most_rounds = layout, most_rounds
-        self._states, *pads = buffers
-        self._pads = pads + pads[:1] * (BUFFERS - len(pads))
+        self._states, *pads = allocate(self.queue, [most_rounds * per_round, *layout.buffer_sizes])
+        self._layout, self._most_rounds, self._pads = layout, most_rounds, as_arguments(pads)

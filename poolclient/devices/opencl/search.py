@@ -15,8 +15,9 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from poolclient.core.algorithm import Algorithm
 from poolclient.core.goal import Goal, Substring, Target
-from poolclient.core.job import Hit, Work
+from poolclient.core.job import Hit, Message, Work
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.program import build_program
 
@@ -49,10 +50,20 @@ def limits_of(work: Work) -> Words:
     return words(limit(work.goal), limit(work.network_goal))
 
 
+@dataclass
+class Pace:
+    effort: float
+    """How much one launch should do, as measured so far."""
+
+    def learn(self, fitting: float) -> None:
+        self.effort = min((self.effort + fitting) / 2, self.effort * 4)
+
+
 @dataclass(frozen=True)
 class Launch:
     first: cl.Event
     last: cl.Event
+    pace: Pace
     effort: float
     """What to time it by, in the search's own units; 0 if it says nothing about the pace."""
     hashes: float
@@ -72,13 +83,11 @@ class Launch:
 class Search(ABC):
     """One algorithm, built and allocated on one device."""
 
-    def __init__(self, context: cl.Context, hardware: Hardware, first_effort: float) -> None:
+    def __init__(self, context: cl.Context, hardware: Hardware) -> None:
         self.context = context
         timed = cl.command_queue_properties.PROFILING_ENABLE
         self.queue = cl.CommandQueue(context, properties=timed)
         self.hardware = hardware
-        self.effort = first_effort
-        """How much one launch should do, as measured so far."""
 
         flags = cl.mem_flags
         shape = (IN_FLIGHT, 2, 1 + HIT_CAPACITY)
@@ -115,8 +124,7 @@ class Search(ABC):
         """Learn the pace from a launch that is done. Returns its hits, and how many were lost."""
         if launch.effort:
             seconds = max(launch.last.profile.end - launch.first.profile.start, 1) * 1e-9
-            fitting = launch.effort * self.hardware.launch_seconds / seconds
-            self.effort = min((self.effort + fitting) / 2, self.effort * 4)
+            launch.pace.learn(launch.effort * self.hardware.launch_seconds / seconds)
         if launch.hit_lists is None:
             return (), 0
         hits = tuple(
@@ -125,6 +133,20 @@ class Search(ABC):
             for nonce in row[1 : 1 + int(row[0])].tolist()
         )
         return hits, int(launch.hit_lists[:, 0].sum()) - len(hits)
+
+    def search_through(self, work: Work) -> list[int]:
+        """All the nonces that it reports, in order, waiting for each launch in turn."""
+        nonces: list[int] = []
+        for launch in self.launches(work):
+            launch.last.wait()
+            hits, _ = self.retire(launch)
+            nonces += [hit.nonce for hit in hits]
+        return sorted(nonces)
+
+    def digest_at(self, algorithm: Algorithm, message: Message, nonce: int) -> bytes:
+        """For kernels that leave each batch's first digest behind."""
+        self.search_through(Work(0, algorithm, message, range(nonce, nonce + 1), Target(0)))
+        return self.fetch_digest()
 
     def build(self, name: str, defines: Mapping[str, object]) -> cl.Program:
         return build_program(

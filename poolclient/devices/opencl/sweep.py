@@ -13,6 +13,7 @@ from poolclient.devices.opencl.search import (
     LEASE_SECONDS,
     Argument,
     Launch,
+    Pace,
     Search,
     ceil_div,
     limits_of,
@@ -36,7 +37,8 @@ class SweepSearch(Search):
         self._lanes = hardware.lanes if self.vectors else 1
         self._per_group = self.group * self._lanes * ROUNDS
         self._wave = self._per_group * hardware.compute_units
-        super().__init__(context, hardware, first_effort=4 * self._wave)
+        super().__init__(context, hardware)
+        self.pace = Pace(4 * self._wave)
         self._search = self._kernel("search")
 
     @abstractmethod
@@ -63,7 +65,8 @@ class SweepSearch(Search):
             self.clear_hits()
             first = self.enqueue(self._search, groups, self.group, *span, *arguments)
             last, hit_lists = self.fetch_hits()
-            yield Launch(first, last, count if count == self._launch_size else 0, count, hit_lists)
+            effort = count if count == self._launch_size else 0
+            yield Launch(first, last, self.pace, effort, count, hit_lists)
             left = left[count:]
 
     def digest(self, data: bytes) -> bytes:
@@ -73,7 +76,7 @@ class SweepSearch(Search):
 
     @property
     def _launch_size(self) -> int:
-        return self._wave * max(1, round(min(self.effort, 2**31) / self._wave))
+        return self._wave * max(1, round(min(self.pace.effort, 2**31) / self._wave))
 
     @cached_property
     def _digest(self) -> cl.Kernel:

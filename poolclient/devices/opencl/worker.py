@@ -18,13 +18,14 @@ from poolclient.devices import messages
 from poolclient.devices.opencl.bismuth import BismuthSearch
 from poolclient.devices.opencl.chacha import ChachaSearch
 from poolclient.devices.opencl.channel import Channel
+from poolclient.devices.opencl.cryptonight.search import CryptoNightSearch
 from poolclient.devices.opencl.discovery import discover, find_device
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.scrypt import ScryptSearch
 from poolclient.devices.opencl.search import IN_FLIGHT, Launch, Search
-from poolclient.devices.opencl.selftest import self_test
 from poolclient.devices.opencl.sha256d import Sha256dSearch
 from poolclient.devices.opencl.whirlpoolx import WhirlpoolXSearch
+from poolclient.devices.selftest import exam
 
 SEARCHES: dict[str, Callable[[cl.Context, Hardware, Algorithm], Search]] = {
     "scrypt": ScryptSearch,
@@ -33,6 +34,7 @@ SEARCHES: dict[str, Callable[[cl.Context, Hardware, Algorithm], Search]] = {
     "whirlpoolx": WhirlpoolXSearch,
     "bismuth": BismuthSearch,
     "bismuth-legacy": BismuthSearch,
+    "cryptonight": CryptoNightSearch,
 }
 POLLS_PER_LAUNCH = 4
 
@@ -104,8 +106,8 @@ class Worker:
             self._in_flight.clear()
             del self._search  # Its memory is needed for the next.
         self._search = search = SEARCHES[algorithm.family](self._context, hardware, algorithm)
-        self_test(search, algorithm)
-        self._channel.send(messages.Ready(algorithm, search.lease_size, search.layout))
+        found = search.search_through(exam(algorithm))
+        self._channel.send(messages.Ready(found, search.lease_size, search.layout))
 
     def _retire(self) -> list[messages.Report]:
         reports: list[messages.Report] = []

@@ -15,7 +15,7 @@ from poolclient.core.job import Message, Work
 from poolclient.devices.opencl.discovery import discover
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.layout import Layout
-from poolclient.devices.opencl.selftest import search_through
+from poolclient.devices.opencl.search import Pace
 from poolclient.devices.opencl.worker import SEARCHES
 from tests.known import hashlib_digest
 
@@ -57,7 +57,7 @@ def check_hits(search, algorithm, nonces, message=None):
     message, goal = message or family.sample_message(b"test"), family.sample_goal(8)
     good = [n for n in nonces if goal.met_by(expected_digest(algorithm, message.with_nonce(n)))]
     assert good
-    assert search_through(search, Work(0, algorithm, message, nonces, goal)) == good
+    assert search.search_through(Work(0, algorithm, message, nonces, goal)) == good
 
 
 if __name__ == "__main__":
@@ -65,8 +65,13 @@ if __name__ == "__main__":
     ((info, device),) = discover()
     algorithm = parse_algorithm(name)
     algorithm = replace(algorithm, table=algorithm.table and Path(table))
+    algorithm = family_of(algorithm).cheap_variant(algorithm)
     search = shaped_search(cl.Context([device]), algorithm, shape, portable=True)
-    search.effort = 9  # ROMix goes in steps.
+    search.pace = Pace(9)  # ROMix goes in steps.
     group, lanes, _ = SHAPES[shape]
-    check_hits(search, algorithm, range(max(2 * group * lanes + 1, 25)))
+    check_hits(
+        search,
+        algorithm,
+        range(max(2 * group * lanes + 1, 25))[: 32 if algorithm.miniature else None],
+    )
     print("searched on", info.driver)

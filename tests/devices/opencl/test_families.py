@@ -10,7 +10,6 @@ from poolclient.core.errors import UsageError
 from poolclient.core.goal import Substring, Target
 from poolclient.core.job import Message, Work
 from poolclient.devices.opencl.hardware import Hardware
-from poolclient.devices.opencl.selftest import search_through
 from poolclient.devices.opencl.worker import SEARCHES
 from tests.devices.opencl.shapes import check_hits, default_search, shaped_search
 from tests.known import DIGESTS, known_input
@@ -34,7 +33,7 @@ def test_a_real_blocks_nonce_is_found(context, name, block):
     nonce, bits = (int.from_bytes(header[at : at + 4], "little") for at in (76, 72))
     message, nonces = Message(header[:76] + bytes(4), 76), range(nonce - 2000, nonce + 2000)
     work = Work(0, algorithm, message, nonces, Target.from_bits(bits))
-    assert search_through(default_search(context, algorithm), work) == [nonce]
+    assert default_search(context, algorithm).search_through(work) == [nonce]
 
 
 @pytest.mark.parametrize("name", ["scrypt-chacha:5", "whirlpoolx", "bismuth", "bismuth-legacy"])
@@ -58,7 +57,7 @@ def test_bismuth_misses_no_match_at_an_odd_or_an_even_character(context, key):
     found = {nonce: place for nonce, place in places.items() if place >= 0}
     assert {place % 2 for place in found.values()} == {0, 1}
     work = Work(0, algorithm, message, nonces, Substring(key, 32))
-    assert search_through(default_search(context, algorithm), work) == list(found)
+    assert default_search(context, algorithm).search_through(work) == list(found)
 
 
 @pytest.mark.parametrize("key", KEYS, ids=lambda key: key[:8])
@@ -77,7 +76,7 @@ def test_bismuth_finds_a_hard_match_planted_at_every_position(context, tmp_path,
     (tmp_path / "file").write_bytes(file)
     algorithm = replace(parse_algorithm("bismuth"), table=tmp_path / "file")
     work = Work(0, algorithm, message, nonces, Substring(key, 8 * length))
-    assert search_through(default_search(context, algorithm), work) == list(nonces[::2])
+    assert default_search(context, algorithm).search_through(work) == list(nonces[::2])
 
 
 def test_a_device_too_small_for_heavy3_says_what_it_needs(context, heavy3_file):

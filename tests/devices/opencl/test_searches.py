@@ -9,7 +9,7 @@ from poolclient.algorithms import parse_algorithm, reference_hash
 from poolclient.core.errors import FatalError
 from poolclient.core.goal import Target
 from poolclient.core.job import Message, Work
-from poolclient.devices.opencl.selftest import search_through, self_test
+from poolclient.devices.selftest import SelfTest, exam
 from tests.builders import SCRYPT, SHA256D
 from tests.devices.opencl.shapes import MESSAGE, SHAPES, check_hits, default_search, shaped_search
 from tests.known import HERE, blocks_of, hashlib_digest
@@ -25,7 +25,7 @@ def test_real_blocks_are_hashed_and_found(context, algorithm):
         nonce, message = int.from_bytes(header[76:], "little"), Message(header[:76] + bytes(4), 76)
         goal = Target(int(block["target"], 16))
         work = Work(0, algorithm, message, range(nonce - 77, nonce + 50), goal)
-        assert search_through(search, work) == [nonce]
+        assert search.search_through(work) == [nonce]
 
 
 @pytest.mark.parametrize("algorithm", [SCRYPT, SHA256D], ids=str)
@@ -42,10 +42,10 @@ def test_every_romix_layout_is_right_in_one_launch_in_rounds_and_in_steps(contex
     for effort in (1, 37, 250, 10000):
 
         def retire_at_fixed_pace(launch, effort=effort):
-            hits, search.effort = retire(launch), effort
+            hits, search.pace.effort = retire(launch), effort
             return hits
 
-        search.effort, search.retire = effort, retire_at_fixed_pace
+        search.pace.effort, search.retire = effort, retire_at_fixed_pace
         check_hits(search, algorithm, range(5, 306))
 
 
@@ -55,10 +55,10 @@ def test_the_portable_twin_of_a_gpu_kernel_is_right(context, algorithm):
 
 
 @pytest.mark.parametrize("n", [2, 2048, 32768])
-def test_scrypt_agrees_with_hashlib_at_any_n(context, n):
+async def test_scrypt_agrees_with_hashlib_at_any_n(context, n):
     algorithm = parse_algorithm(f"scrypt:{n}")
     search = default_search(context, algorithm)
-    self_test(search, algorithm)
+    await SelfTest(algorithm).mark(search.search_through(exam(algorithm)))
     assert search.digest(MESSAGE.data) == hashlib_digest(algorithm, MESSAGE.data)
 
 
@@ -70,7 +70,7 @@ def test_kernel_and_reference_agree_beyond_hashlibs_reach(context):
 
 def test_the_steps_of_a_slow_hash_report_fractions_that_add_up(context):
     search = shaped_search(context, SCRYPT, "gapped")
-    search.effort = 100
+    search.pace.effort = 100
     launches = list(search.launches(Work(0, SCRYPT, MESSAGE, range(96), Target(0))))
     search.queue.finish()
     assert len(launches) > 30
@@ -80,7 +80,7 @@ def test_the_steps_of_a_slow_hash_report_fractions_that_add_up(context):
 
 def test_a_flood_of_hits_is_counted_and_cannot_crowd_out_a_block(context):
     search, nonces = default_search(context, SHA256D), range(5000)
-    search.effort = len(nonces) * 2
+    search.pace.effort = len(nonces) * 2
     work = Work(0, SHA256D, MESSAGE, nonces, Target(2**256 - 1), Target(2**248 - 1))
     (launch,) = search.launches(work)
     launch.last.wait()
@@ -91,9 +91,9 @@ def test_a_flood_of_hits_is_counted_and_cannot_crowd_out_a_block(context):
     assert len(hits) + lost == len(nonces)
 
 
-def test_a_device_that_computes_something_else_fails_the_self_test(context):
+async def test_a_device_that_computes_something_else_fails_the_self_test(context):
     with pytest.raises(FatalError, match="failed its scrypt self-test"):
-        self_test(default_search(context, SHA256D), SCRYPT)
+        await SelfTest(SCRYPT).mark(default_search(context, SHA256D).search_through(exam(SCRYPT)))
 
 
 @pytest.mark.parametrize(
@@ -101,6 +101,7 @@ def test_a_device_that_computes_something_else_fails_the_self_test(context):
     [
         *(("scrypt:8", shape) for shape in SHAPES),
         ("scrypt-chacha:1", "vectors"),
+        *itertools.product(("cn/r", "cn-heavy/tube", "cn/gpu"), ["teams"]),
         *itertools.product(("sha256d", "whirlpoolx", "bismuth"), ("teams", "vectors")),
     ],
 )

@@ -43,7 +43,7 @@ def work(serial):
 @pytest.fixture
 def play(context, monkeypatch):
     search = shaped_search(context, ALGORITHM, "vectors")
-    search.effort = 1
+    search.pace.effort = 1
 
     def play(*interruption):
         script = Script([messages.Prepare(ALGORITHM), work(1), work(2)], list(interruption))

@@ -1,0 +1,1 @@
+"""The CryptoNight search, for every variant."""

@@ -1,0 +1,179 @@
+"""Takes batches of hashes through explode, the main loop and implode, a launch at a time.
+
+The three stages run at very different speeds, so each learns a pace of its own.
+"""
+
+import struct
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyopencl as cl
+
+from poolclient.algorithms.cryptonight import NONCE_OFFSET, keccak, program, variant_of
+from poolclient.algorithms.cryptonight.variants import CHUNK, LINE, STIRS, Rule, Variant
+from poolclient.core.algorithm import Algorithm
+from poolclient.core.job import Message, Work
+from poolclient.devices.opencl.buffers import allocate, as_arguments, take_what_is_free
+from poolclient.devices.opencl.chacha import KECCAK
+from poolclient.devices.opencl.cryptonight import constants
+from poolclient.devices.opencl.cryptonight.batch import Batch, plan_batch
+from poolclient.devices.opencl.hardware import Hardware
+from poolclient.devices.opencl.search import (
+    LEASE_SECONDS,
+    Argument,
+    Launch,
+    Pace,
+    Search,
+    Words,
+    ceil_div,
+    limits_of,
+    words,
+)
+
+STATE_SIZE = 736
+"""Of the kernels' struct `hash`."""
+CELL = 16
+BANKS = 32
+LINES_GROUP = 256
+
+
+@dataclass(frozen=True)
+class _Stage:
+    kernel: cl.Kernel
+    team: int
+    """Work-items to a hash."""
+    group: int
+    pace: Pace
+
+
+def _blob_argument(message: Message) -> Words:
+    padded = keccak.pad(message.data)
+    fields = struct.pack("<408s2I", padded, len(padded) // keccak.RATE, message.nonce_offset)
+    return np.frombuffer(fields, np.uint32)
+
+
+def _program_argument(height: int | None) -> Words:
+    code = () if height is None else program.program_for(height)
+    argument = np.zeros((program.LONGEST + 1, 4), np.uint32)
+    argument[: len(code)] = np.reshape(code, (-1, 4))
+    argument[-1, 0] = len(code)
+    return argument
+
+
+class CryptoNightSearch(Search):
+    def __init__(self, context: cl.Context, hardware: Hardware, algorithm: Algorithm) -> None:
+        super().__init__(context, hardware)
+        self._algorithm, variant = algorithm, variant_of(algorithm)
+        self._floats = Rule.FLOATS in variant.rules
+        take_what_is_free(hardware, partial(plan_batch, variant=variant), self._allocate)
+
+        ends = self._build("ends", hardware.group, {**KECCAK, **constants.FINALISERS})
+        self._absorb, self._finish = cl.Kernel(ends, "absorb"), cl.Kernel(ends, "finish")
+        explode, implode = self._line_stages(variant)
+        walk = self._float_stages() if self._floats else (explode, self._walk_stage(variant))
+        self._stages = (*walk, implode)
+
+    @property
+    def layout(self) -> str:
+        return str(self._batch)
+
+    @property
+    def lease_size(self) -> int:
+        launches = sum(self._launches_for(self._lengths(variant_of(self._algorithm))))
+        seconds = launches * self.hardware.launch_seconds
+        return self._batch.hashes * max(1, round(LEASE_SECONDS / seconds))
+
+    def launches(self, work: Work) -> Iterator[Launch]:
+        """`work` may be at any height, or in miniature."""
+        for start in range(0, len(work.nonces), self._batch.hashes):
+            yield from self._hash(work, work.nonces[start : start + self._batch.hashes])
+
+    def digest(self, data: bytes) -> bytes:
+        return self.digest_at(self._algorithm, Message(data, NONCE_OFFSET), nonce=0)
+
+    def _hash(self, work: Work, nonces: range) -> Iterator[Launch]:
+        variant, group = variant_of(work.algorithm), self.hardware.group
+        groups, left = ceil_div(len(nonces), group), self._lengths(variant)
+        shape = [words(n) for n in (variant.size // CELL, variant.mask, self._batch.per_buffer)]
+        code = () if self._floats else (_program_argument(work.algorithm.height),)
+        which = words(nonces.start), words(self._floats)
+        # A thin batch runs faster than a full one, and would set a pace that the next cannot keep.
+        telling = len(nonces) == self._batch.hashes and not work.algorithm.miniature
+
+        self.enqueue(
+            self._absorb, groups, group, self._states, _blob_argument(work.message), *which
+        )
+        done = 0.0
+        for index, stage in enumerate(self._stages):
+            start, teams = 0, groups * group * stage.team // stage.group
+            while left[index]:
+                steps = ceil_div(left[index], ceil_div(left[index], max(int(stage.pace.effort), 1)))
+                share = (1 - done) * steps / stage.pace.effort / sum(self._launches_for(left))
+                span = words(start), words(start + steps)
+                arguments: list[Argument] = [self._states, *span, *shape, *self._pads]
+                last = first = self.enqueue(
+                    stage.kernel, teams, stage.group, *arguments, *code * (index == 1)
+                )
+                start, done, hit_lists = start + steps, done + share, None
+                left[index] -= steps
+                if not any(left):
+                    self.clear_hits()
+                    counts = words(len(nonces)), limits_of(work)
+                    outputs = self.hits_buffer, self.digest_buffer
+                    self.enqueue(
+                        self._finish, groups, group, self._states, *which, *counts, *outputs
+                    )
+                    (last, hit_lists), done = self.fetch_hits(), 1.0
+                effort = steps if telling and hit_lists is None else 0
+                yield Launch(first, last, stage.pace, effort, len(nonces) * share, hit_lists, done)
+
+    def _lengths(self, variant: Variant) -> list[int]:
+        """The positions in each stage."""
+        lines = variant.size // LINE
+        return [
+            ceil_div(variant.size // CHUNK, self._stages[0].team) if self._floats else lines,
+            variant.passes,
+            2 * lines + STIRS if Rule.MIX in variant.rules else lines,
+        ]
+
+    def _launches_for(self, lengths: list[int]) -> list[float]:
+        return [n / stage.pace.effort for n, stage in zip(lengths, self._stages, strict=True)]
+
+    def _allocate(self, batch: Batch) -> None:
+        self._states, *pads = allocate(self.queue, [STATE_SIZE * batch.hashes, *batch.buffer_sizes])
+        self._batch, self._pads = batch, as_arguments(pads)
+
+    def _build(self, name: str, group: int, defines: Mapping[str, object]) -> cl.Program:
+        shape = {"GROUP": group, "LANES": 1}
+        return self.build(f"cryptonight/{name}.cl", {**shape, **constants.AES, **defines})
+
+    def _line_stages(self, variant: Variant) -> tuple[_Stage, _Stage]:
+        is_gpu = self.hardware.is_gpu
+        team, group = (8, min(LINES_GROUP, self.hardware.largest_group)) if is_gpu else (1, 1)
+        mix = int(Rule.MIX in variant.rules)
+        copies = (
+            min(BANKS, 2 ** (self.hardware.local_memory // 1536).bit_length() // 2) if is_gpu else 1
+        )
+        built = self._build("lines", group, {"TEAM": team, "MIX": mix, "AES_COPIES": copies})
+        return (
+            _Stage(cl.Kernel(built, "explode"), team, group, Pace(256)),
+            _Stage(cl.Kernel(built, "implode"), team, group, Pace(256)),
+        )
+
+    def _walk_stage(self, variant: Variant) -> _Stage:
+        rules = {str(rule.name): int(rule in variant.rules) for rule in Rule}
+        built = self._build(
+            "walk", self.hardware.group, rules | {"LONGEST_PROGRAM": program.LONGEST}
+        )
+        return _Stage(cl.Kernel(built, "walk"), 1, self.hardware.group, Pace(2048))
+
+    def _float_stages(self) -> tuple[_Stage, _Stage]:
+        team, group = 16 if self.hardware.is_gpu else 1, self.hardware.group
+        defines = {"TEAM": team, **KECCAK, **constants.FLOATS}
+        built = self._build("floats", group, defines)
+        return (
+            _Stage(cl.Kernel(built, "explode"), team, group, Pace(16)),
+            _Stage(cl.Kernel(built, "walk"), team, group, Pace(128)),
+        )

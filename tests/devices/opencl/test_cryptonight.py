@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import pytest
+
+from poolclient.algorithms import family_of, parse_algorithm
+from poolclient.algorithms.cryptonight import at_height
+from poolclient.algorithms.cryptonight.variants import MIB, VARIANTS
+from poolclient.core.errors import UsageError
+from poolclient.core.goal import Target
+from poolclient.core.job import Message, Work
+from poolclient.devices.opencl.cryptonight.batch import plan_batch
+from poolclient.devices.opencl.hardware import Hardware
+from poolclient.devices.opencl.search import Pace
+from tests.devices.opencl.shapes import check_hits, default_search, shaped_search
+from tests.known import cryptonight_cases
+
+ONE_OF_EACH_KIND = {variant.rules: name for name, variant in VARIANTS.items()}.values()
+SMALL_GPU = Hardware(28, group=32, lanes=1, memory=7000 * MIB, largest_buffer=2000 * MIB)
+
+
+def miniature(name):
+    algorithm = parse_algorithm(name)
+    return family_of(algorithm).cheap_variant(algorithm)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_every_known_digest_is_reproduced(context, name):
+    cases = cryptonight_cases(name)
+    assert cases
+    for algorithm, data, digest in cases:
+        assert default_search(context, algorithm, one_hash=True).digest(data).hex() == digest
+
+
+@pytest.mark.parametrize("name", ONE_OF_EACH_KIND)
+def test_a_search_cut_into_tiny_steps_reports_exactly_the_good_nonces(context, monkeypatch, name):
+    monkeypatch.setattr(Pace, "__init__", lambda pace, effort: setattr(pace, "effort", 3))
+    algorithm = miniature(name)
+    check_hits(default_search(context, algorithm), algorithm, range(2**32 - 40, 2**32))
+
+
+@pytest.mark.parametrize("name", ["cn/r", "cn/gpu"])
+def test_the_portable_twin_of_a_gpu_kernel_is_right(context, name):
+    algorithm = miniature(name)
+    check_hits(shaped_search(context, algorithm, "teams", portable=True), algorithm, range(300))
+
+
+def test_scratchpads_may_lie_in_several_buffers(context):
+    algorithm = miniature("cn/0")
+    search = default_search(context, algorithm, compute_units=32, largest_buffer=5 * 1024)
+    check_hits(search, algorithm, range(100))
+
+
+@pytest.mark.parametrize(("size", "offset"), [(43, 39), (77, 40), (407, 39), (72, 35)])
+def test_the_nonce_goes_in_its_place_whatever_the_blobs_shape(context, size, offset):
+    algorithm, message = miniature("cn/1"), Message.around((bytes(range(256)) * 2)[:size], offset)
+    check_hits(
+        default_search(context, algorithm), algorithm, range(0x12345600, 0x12345640), message
+    )
+
+
+def test_one_search_serves_every_height(context):
+    algorithm = miniature("cn/r")
+    search = default_search(context, replace(algorithm, height=None))
+    for height in (0, 1, 2**32 + 5):
+        check_hits(search, at_height(algorithm, height), range(40))
+
+
+def test_the_steps_of_a_batch_report_fractions_that_add_up(context):
+    algorithm = parse_algorithm("cn-pico")
+    search, message = default_search(context, algorithm), Message(bytes(76), 39)
+    launches = list(search.launches(Work(0, algorithm, message, range(1), Target(0))))
+    search.queue.finish()
+    assert len(launches) > 30
+    assert sum(launch.hashes for launch in launches) == pytest.approx(1)
+    assert [launch.hit_lists is None for launch in launches].index(False) == len(launches) - 1
+
+
+def test_a_small_card_is_filled_with_whole_work_groups():
+    batch = plan_batch(SMALL_GPU, VARIANTS["cn/0"])
+    assert batch.hashes == 3488
+    assert batch.buffer_sizes == [2000 * MIB] * 3 + [976 * MIB]
+
+
+def test_a_card_too_small_for_one_work_group_says_what_it_needs():
+    with pytest.raises(UsageError, match="needs 128 MiB of device memory, and 100 MiB can be had"):
+        plan_batch(replace(SMALL_GPU, memory=100 * MIB), VARIANTS["cn-heavy/0"])
