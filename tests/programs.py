@@ -1,9 +1,12 @@
 """Runs poolclient as its users do, and other programs beside it."""
 
 import asyncio
+import contextlib
 import os
 import re
 import shutil
+import socket
+import subprocess
 import sys
 
 import aiohttp
@@ -18,6 +21,17 @@ def require(program):
     if path is None:
         (pytest.fail if "TESTS_NEED_PROGRAMS" in os.environ else pytest.skip)(f"needs {program}")
     return path
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in held]
+
+
+def start_until_closed(stack, command):
+    process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+    stack.callback(process.kill)
 
 
 async def until(condition):

@@ -15,6 +15,7 @@ from poolclient.algorithms import parse_algorithm
 from poolclient.config.values import Address
 from poolclient.devices.process import discover_devices
 from poolclient.testpool.base import Code
+from poolclient.testpool.cryptonote import CryptoNotePool
 from poolclient.testpool.stratum import StratumPool
 from tests.builders import SCRYPT, SHA256D
 from tests.programs import until
@@ -153,6 +154,23 @@ async def test_it_follows_the_nfactor_as_the_pools_clock_moves_on(programs):
             assert status["pools"][0]["algorithm"] == f"scrypt-chacha:{nfactor}"
             pool.clock_offset += 1000
             pool.move_tip()
+    assert invalid(pool) == {}
+
+
+async def test_a_cryptonote_pool_fixes_a_nonce_byte_and_changes_algorithm_and_height(programs):
+    async def more_shares():
+        await miner.status(accepted(pool.tally.accepted + 2))
+
+    pool = CryptoNotePool(parse_algorithm("cn/upx2"), Decimal(200), 1000, nicehash=True)
+    async with pool.listening(LOOPBACK) as address:
+        miner = await programs.mine(address, algorithm="cn/upx2")
+        await more_shares()
+        pool.algorithm, pool.difficulty = parse_algorithm("cn/r"), Decimal(2)
+        for _ in range(3):
+            pool.move_tip()
+            await more_shares()
+        assert await miner.stop() == 0
+    assert miner.out.count("preparing cn/r") == 1
     assert invalid(pool) == {}
 
 

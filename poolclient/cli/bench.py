@@ -5,7 +5,7 @@ import asyncio
 import dataclasses
 import json
 
-from poolclient.algorithms import FAMILIES
+from poolclient.algorithms import FAMILIES, parse_algorithm
 from poolclient.cli.arguments import Parser, number_from, settings_from
 from poolclient.cli.output import print_table, progress_bar, start_logging
 from poolclient.cli.tables import provide_tables
@@ -16,7 +16,7 @@ from poolclient.devices.process import choose_devices
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_algorithm(unless_given="each in turn")
+    parser.add_algorithm(unless_given="each family in turn")
     parser.add_argument(
         "--seconds",
         metavar="S",
@@ -31,7 +31,9 @@ def add_arguments(parser: Parser) -> None:
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     settings = settings_from(options)
-    everything = [family.resolve(None) for family in FAMILIES.values()]
+    everything = [family.resolve(None) for family in FAMILIES.values()] + [
+        parse_algorithm("cn/gpu")
+    ]
     start_logging(to_stderr=True)
     devices = await choose_devices(settings.devices)
 

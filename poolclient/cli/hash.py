@@ -3,11 +3,11 @@
 import argparse
 import asyncio
 
-from poolclient.algorithms import family_of
-from poolclient.algorithms.family import Family
-from poolclient.cli.arguments import Parser, settings_from
+from poolclient.algorithms import cryptonight, family_of, for_input
+from poolclient.cli.arguments import Parser, number_from, settings_from
 from poolclient.cli.output import progress_bar, start_logging
 from poolclient.cli.tables import provide_tables
+from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import UsageError
 from poolclient.devices.oneoff import hash_on_device
 from poolclient.devices.process import choose_devices
@@ -17,30 +17,39 @@ def add_arguments(parser: Parser) -> None:
     parser.add_algorithm()
     parser.add_devices()
     parser.add_argument(
-        "inputs", metavar="HEX", nargs="+", help="a block header, or Bismuth's text"
+        "inputs",
+        metavar="HEX",
+        nargs="+",
+        help="a block header, a CryptoNote blob or Bismuth's text",
+    )
+    parser.add_argument(
+        "--height",
+        metavar="H",
+        type=number_from(0, 2**63, whole=True),
+        help="the block's, for cn/r",
     )
     parser.add_heavy3()
     parser.add_schedule()
 
 
-def read_input(family: Family, number: int, text: str) -> bytes:
+def read_input(algorithm: Algorithm, number: int, text: str) -> bytes:
     try:
         data = bytes.fromhex(text.strip().lower().removeprefix("0x"))
     except ValueError:
         raise UsageError(f"input {number} is not pairs of hex digits: '{text[:200]}'") from None
-    if len(data) not in (sizes := family.input_sizes):
+    if len(data) not in (sizes := family_of(algorithm).input_sizes):
         taken = " or ".join(map(str, sizes)) if len(sizes) < 3 else f"{sizes[0]} to {sizes[-1]}"
-        raise UsageError(f"input {number} has {len(data)} bytes, but {family.name} takes {taken}")
+        raise UsageError(f"input {number} has {len(data)} bytes, but {algorithm} takes {taken}")
+    for_input(algorithm, data)  # A variant may ask for more.
     return data
 
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     settings = settings_from(options)
-    algorithm = settings.require_algorithm()
-    inputs = [
-        read_input(family_of(algorithm), number, text)
-        for number, text in enumerate(options.inputs, 1)
-    ]
+    algorithm = cryptonight.at_height(settings.require_algorithm(), options.height)
+    if cryptonight.needs_height(algorithm) and options.height is None:
+        raise UsageError(f"{algorithm} depends on the block's height: give --height")
+    inputs = [read_input(algorithm, number, text) for number, text in enumerate(options.inputs, 1)]
     device, *_ = await choose_devices(settings.devices)
     start_logging(to_stderr=True)
     await provide_tables([algorithm], stop)

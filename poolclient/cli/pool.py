@@ -14,6 +14,7 @@ from poolclient.config.values import PoolUrl, parse_listen
 from poolclient.core.text import format_rate
 from poolclient.testpool import pool_type
 from poolclient.testpool.base import Code
+from poolclient.testpool.cryptonote import CryptoNotePool
 from poolclient.testpool.stratum import StratumPool
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,9 @@ def add_arguments(parser: Parser) -> None:
         type=number_from(1, 4e9, whole=True),
         help="the first job's Unix time (default: now; for scrypt-chacha, one of N-factor 10)",
     )
+    parser.add_argument(
+        "--nicehash", action="store_true", help="CryptoNight: fix each miner's top nonce byte"
+    )
     parser.add_heavy3()
     parser.add_argument(
         "--json", action="store_true", help="log to standard error, and print the tally as JSON"
@@ -61,8 +65,11 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     family, kind, listen = family_of(algorithm), pool_type(algorithm), parse_listen(options.listen)
     one_a_second = kind.difficulty_for(algorithm, family.cpu_rate(family.typical(algorithm)))
     difficulty = Decimal(repr(options.difficulty)) if options.difficulty else one_a_second
-    stratum_only = (options.extranonce2_size, options.start_time) if kind is StratumPool else ()
-    pool = kind(algorithm, difficulty, options.job_interval, *stratum_only)
+    own_options: dict[type, tuple[object, ...]] = {
+        StratumPool: (options.extranonce2_size, options.start_time),
+        CryptoNotePool: (options.nicehash,),
+    }
+    pool = kind(algorithm, difficulty, options.job_interval, *own_options.get(kind, ()))
     start_logging(to_stderr=options.json)
     await provide_tables([algorithm], stop)
 

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import logging
 import time
+from typing import Any
 
 from poolclient import __version__
 from poolclient.cli.arguments import Parser, number_from, settings_from
@@ -17,6 +18,7 @@ from poolclient.devices.process import choose_devices
 log = logging.getLogger(__name__)
 
 POOL_FLAGS = {"url": "-o", "user": "-u", "password": "-p"}
+FLAGS_FOR_EVERY_POOL = ("payout", "cookie", "nicehash", "keepalive", "rig_id")
 
 
 def add_arguments(parser: Parser) -> None:
@@ -43,6 +45,11 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument("--payout", metavar="ADDRESS", help="whom a node or a Bismuth pool pays")
     parser.add_argument("--cookie", metavar="FILE", help="a node's .cookie, in place of -u and -p")
     parser.add_heavy3()
+    group = parser.add_argument_group("for CryptoNote pools")
+    switch: dict[str, Any] = {"action": "store_true", "default": None}
+    group.add_argument("--nicehash", **switch, help="keep the nonce's top byte, even if not asked")
+    group.add_argument("-k", "--keepalive", **switch, help="send keep-alives, even if not asked")
+    group.add_argument("--rig-id", metavar="NAME", help="this rig's name in the pool's statistics")
     parser.add_schedule()
     parser.add_config()
     parser.add_devices()
@@ -86,9 +93,10 @@ def pool_flags(logins: list[tuple[str, str]]) -> dict[Key, Given]:
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     flags = pool_flags(options.logins or [])
-    for flag, field in (("payout", "payout"), ("cookie", "cookie_file")):
+    for flag in FLAGS_FOR_EVERY_POOL:
         if (value := getattr(options, flag)) is not None:
-            flags["pools", "*", field] = Given(value, f"--{flag}")
+            field = "cookie_file" if flag == "cookie" else flag
+            flags["pools", "*", field] = Given(value, "--" + flag.replace("_", "-"))
     settings = settings_from(options, flags)
     pools = settings.resolve_pools()
     start_logging(protocol_dump=settings.log.protocol_dump)

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from poolclient.algorithms import cryptonight
 from poolclient.config.values import PoolUrl, Transport
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.text import printable
@@ -29,6 +30,13 @@ class Pool:
     extranonce_subscribe: bool = False
     payout: str | None = None
     cookie_file: Path | None = None
+    nicehash: bool = False
+    keepalive: bool = False
+    rig_id: str = ""
+
+    @property
+    def is_cryptonote(self) -> bool:
+        return self.algorithm.family == cryptonight.FAMILY
 
     @property
     def beneficiary(self) -> str:

@@ -86,6 +86,10 @@ def _secret(given: SecretStr | None, file: Path | None) -> str | None:
     return None if given is None else given.get_secret_value()
 
 
+def _on_this_host(name: str) -> str:
+    return name.replace("{hostname}", socket.gethostname())
+
+
 File = Annotated[Path | None, PlainValidator(_file)]
 Secret = Annotated[SecretStr | None, _parsed_by(SecretStr)]
 
@@ -103,6 +107,9 @@ class PoolSettings(Section):
     payout: Annotated[str, _parsed_by(str.strip)] = ""
     algorithm: Annotated[Algorithm | None, _parsed_by(parse_algorithm)] = None
     extranonce_subscribe: bool = False
+    nicehash: bool = False
+    keepalive: bool = False
+    rig_id: Annotated[str, _parsed_by(str.strip)] = ""
 
     @model_validator(mode="after")
     def _one_password(self) -> Self:
@@ -119,17 +126,28 @@ class PoolSettings(Section):
                 f"{url} cannot be mined with {algorithm}: bismuth+tcp:// goes with Bismuth, "
                 "and with nothing else"
             )
-        user = (self.user or url.user or "").replace("{hostname}", socket.gethostname())
+        user = _on_this_host(self.user or url.user or "")
         subscribe = self.extranonce_subscribe or url.extranonce_subscribe
         pool = Pool(url, algorithm, user, self._password(), subscribe)
         match url.transport:
             case Transport.BISMUTH:
                 return self._for_bismuth(pool)
+            case Transport.NODE if pool.is_cryptonote:
+                return self._for_daemon(pool)
             case Transport.NODE:
                 return self._for_node(pool)
         if not user:
             raise UsageError(f"no user for {url}: give -u or set its 'user'")
-        return pool
+        rig_id = _on_this_host(self.rig_id)
+        return replace(pool, nicehash=self.nicehash, keepalive=self.keepalive, rig_id=rig_id)
+
+    def _for_daemon(self, pool: Pool) -> Pool:
+        """Other miners take the address in -u. With --payout, that is the daemon's login."""
+        if self.payout:
+            return replace(pool, payout=self.payout)
+        if not pool.user or pool.password != DEFAULT_PASSWORD:
+            raise UsageError(f"no payout address for {pool.url}: give --payout or set its 'payout'")
+        return replace(pool, payout=pool.user, user="")
 
     def _for_bismuth(self, pool: Pool) -> Pool:
         payout, _, worker = (

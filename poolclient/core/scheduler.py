@@ -16,17 +16,20 @@ from poolclient.core.job import Job, Lease, Message, Work
 
 REMEMBERED = 8192
 
+Key = tuple[Algorithm, Message, int]
+"""With the first nonce, since a proxy may give the same message again with other nonces."""
+
 
 class _Cursors:
     """Positions that start at 0. The least recently moved are forgotten."""
 
     def __init__(self) -> None:
-        self._positions: OrderedDict[tuple[Algorithm, Message], int] = OrderedDict()
+        self._positions: OrderedDict[Key, int] = OrderedDict()
 
-    def __getitem__(self, key: tuple[Algorithm, Message]) -> int:
+    def __getitem__(self, key: Key) -> int:
         return self._positions.get(key, 0)
 
-    def __setitem__(self, key: tuple[Algorithm, Message], position: int) -> None:
+    def __setitem__(self, key: Key, position: int) -> None:
         self._positions[key] = position
         self._positions.move_to_end(key)
         if len(self._positions) > REMEMBERED:
@@ -51,13 +54,14 @@ class Scheduler:
     def lease(self, job: Job, size: int, best: Goal | None = None) -> Lease | None:
         """Up to `size` unsearched nonces of one message, or None if the job is used up."""
         goal = _watched_goal(job, size, best)
-        template_key = job.algorithm, job.template.message(0)
+        template_key = job.algorithm, job.template.message(0), job.nonces.start
         for index in range(self._next_message[template_key], job.template.count):
             self._next_message[template_key] = index
             message = job.template.message(index)
-            start = max(self._next_nonce[job.algorithm, message], job.nonces.start)
+            key = job.algorithm, message, job.nonces.start
+            start = max(self._next_nonce[key], job.nonces.start)
             if nonces := range(start, min(start + size, job.nonces.stop)):
-                self._next_nonce[job.algorithm, message] = nonces.stop
+                self._next_nonce[key] = nonces.stop
                 serial = next(self._serials)
                 work = Work(serial, job.algorithm, message, nonces, goal, job.network_goal)
                 return Lease(job, index, work)

@@ -7,7 +7,7 @@ backoff is tried next. A share always goes to the pool whose job it solves.
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NoReturn, Protocol
 
@@ -17,7 +17,10 @@ from poolclient.core.backoff import Backoff
 from poolclient.core.errors import UsageError
 from poolclient.core.job import Fate, Job, Outcome, Share
 from poolclient.core.ledger import PoolRecord, PoolState
+from poolclient.sources.cryptonote.session import CryptoNoteSession
 from poolclient.sources.lines import LineSource
+from poolclient.sources.node.bitcoin import BitcoinNode
+from poolclient.sources.node.cryptonote import CryptoNoteDaemon
 from poolclient.sources.node.source import NodeSource
 from poolclient.sources.optipool import OptipoolSource
 from poolclient.sources.source import Listener, MisconfiguredError, Source, SourceError
@@ -27,11 +30,17 @@ log = logging.getLogger(__name__)
 
 STEADY_SECONDS = 60
 
-SOURCES: dict[Transport, Callable[[Pool, Listener], Source]] = {
-    Transport.STRATUM: lambda pool, listener: LineSource(pool, StratumSession, listener),
-    Transport.NODE: NodeSource,
-    Transport.BISMUTH: OptipoolSource,
-}
+
+def source_for(pool: Pool, listener: Listener) -> Source:
+    match pool.url.transport:
+        case Transport.STRATUM:
+            session = CryptoNoteSession if pool.is_cryptonote else StratumSession
+            return LineSource(pool, session, listener)
+        case Transport.NODE:
+            node = CryptoNoteDaemon(pool) if pool.is_cryptonote else BitcoinNode(pool)
+            return NodeSource(pool, node, listener)
+        case Transport.BISMUTH:
+            return OptipoolSource(pool, listener)
 
 
 class Miner(Protocol):
@@ -52,7 +61,7 @@ class _Candidate:
         self._connected_at: float | None = None
         self.hashrate = miner.hashrate
         self.record = PoolRecord(str(pool.url), pool.user, pool.algorithm)
-        self.source = SOURCES[pool.url.transport](pool, self)
+        self.source = source_for(pool, self)
         self.due = 0.0
         self.hopeless = False
         """It has never given a job, and its last attempt showed the settings to be wrong."""

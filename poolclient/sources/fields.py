@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, StrictInt, ValidationError
 
 from poolclient.sources.source import SourceError
 
@@ -15,7 +15,8 @@ def hex_bytes(least: int = 0, most: int = 2**31) -> BeforeValidator:
         except (TypeError, ValueError):
             raise ValueError("not hex text") from None
         if not least <= len(data) <= most:
-            raise ValueError(f"{len(data)} bytes, where {'at most ' * (least < most)}{most} belong")
+            span = most if least == most else f"{least} to {most}" if least else f"at most {most}"
+            raise ValueError(f"{len(data)} bytes, where {span} belong")
         return data
 
     return BeforeValidator(unhex)
@@ -27,6 +28,7 @@ def _word(value: object) -> int:
     return int(value, 16)
 
 
+Id = Annotated[str, Field(max_length=256)] | StrictInt
 Hex = Annotated[bytes, hex_bytes()]
 Hash = Annotated[bytes, hex_bytes(32, 32)]
 Word = Annotated[int, BeforeValidator(_word)]

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from poolclient.algorithms import FAMILIES
-from tests.known import DIGESTS, blocks_of
+from tests.known import DIGESTS, blocks_of, cryptonight_cases
 
 LOGIN = "-a scrypt -o 127.0.0.1:1 -u me"
 
@@ -37,6 +37,11 @@ LOGIN = "-a scrypt -o 127.0.0.1:1 -u me"
         (f"-a bismuth -o 127.0.0.1:1 -u {'1' * 56}", "silently drop"),
         ("hash -a bismuth --heavy3 missing.bin 00", "cannot use missing.bin"),
         ("hash -a scrypt 00ff", "has 2 bytes"),
+        ("hash -a cn/r 00", "give --height"),
+        ("hash -a cn/1 00", "cn/1 needs at least 43 bytes"),
+        ("-a rx/0 -o 127.0.0.1:1 -u me", "Monero left CryptoNight"),
+        ("-a cn/0 -o http://me:hunter2@127.0.0.1:1", "no payout address"),
+        ("pool -a cn/0 --difficulty 0.5", "a whole number from 1 up"),
         ("hash -a scrypt xyz", "not pairs of hex digits"),
     ],
 )
@@ -60,6 +65,12 @@ async def test_hash_takes_each_headers_own_nfactor(programs):
         "hash", "-a", "scrypt-chacha", *(data.hex() for _, data, _ in cases)
     )
     assert result.out.split() == [digest for _, _, digest in cases]
+
+
+async def test_hash_takes_cn_rs_height(programs):
+    algorithm, data, digest = min(cryptonight_cases("cn/r"), key=lambda case: case[2])
+    result = await programs.run("hash", "-a", "cn/r", "--height", algorithm.height, data.hex())
+    assert result.out.split() == [digest]
 
 
 async def test_devices_are_found_even_with_no_folder_to_cache_in(programs):

@@ -2,25 +2,17 @@
 
 import contextlib
 import json
-import socket
-import subprocess
 from pathlib import Path
 
 import aiohttp
 import pytest
 
-from tests.programs import require, until
+from tests.programs import free_ports, require, start_until_closed, until
 
 OFFLINE = "-regtest -dnsseed=0 -listenonion=0 -upnp=0 -discover=0 -printtoconsole=0"
 LOOPBACK = "-rpcbind=127.0.0.1 -rpcallowip=127.0.0.1 -fallbackfee=0.001"
 DEBIAN_BINARY = Path("/usr/lib/litecoin/litecoind")  # Its wrapper writes to the home folder.
 MWEB_HEIGHT = 432
-
-
-def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in held]
 
 
 class Chain:
@@ -35,9 +27,7 @@ class Chain:
         (self._folder / name).mkdir()
         binary = DEBIAN_BINARY if DEBIAN_BINARY.exists() else require("litecoind")
         options = [*OFFLINE.split(), *LOOPBACK.split(), f"-datadir={self._folder / name}"]
-        process = subprocess.Popen([binary, *options, f"-rpcport={rpc}", *more])
-        self._stack.enter_context(process)
-        self._stack.callback(process.kill)
+        start_until_closed(self._stack, [binary, *options, f"-rpcport={rpc}", *more])
 
     async def add_peer(self):
         self._start("peer", self._peer_rpc, "-listen=0", f"-connect=127.0.0.1:{self._p2p}")

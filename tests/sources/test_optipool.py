@@ -14,7 +14,7 @@ from poolclient.core.job import Share
 from poolclient.sources import optipool
 from poolclient.sources.source import SourceError
 from tests.programs import until
-from tests.sources.stratum.test_session import JSON
+from tests.sources.damage import JSON
 
 BISMUTH, PAYOUT = parse_algorithm("bismuth-legacy"), "4e" * 28
 POOL = Pool(parse_pool_url("bismuth+tcp://pool"), BISMUTH, "attic", payout=PAYOUT)

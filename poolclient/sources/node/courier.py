@@ -23,8 +23,8 @@ TRIES_PER_WARNING = 30
 
 
 class Courier:
-    def __init__(self, pool: Pool, on_outcome: Callable[[Outcome], None]) -> None:
-        self._pool, self._on_outcome = pool, on_outcome
+    def __init__(self, pool: Pool, dialect: Dialect, on_outcome: Callable[[Outcome], None]) -> None:
+        self._pool, self._dialect, self._on_outcome = pool, dialect, on_outcome
         self._on_the_way: dict[bytes, tuple[Share, asyncio.Task[None]]] = {}
         self.won: set[bytes] = set()
         """Tips that we have built on, until the node has been asked for work again."""
@@ -33,14 +33,14 @@ class Courier:
     def awaited(self) -> int:
         return len(self._on_the_way)
 
-    def send(self, share: Share, dialect: Dialect) -> None:
+    def send(self, share: Share) -> None:
         tip = share.job.tip
         if tip in self._on_the_way or tip in self.won:
             self._on_outcome(Outcome(share, Fate.DISCARDED, "we have a block on this tip already"))
             return
-        encoded = dialect.encode(share)
+        encoded = self._dialect.encode(share)
         log.info("found a block at height %s: %s", share.job.height or "unknown", encoded)
-        self._on_the_way[tip] = share, asyncio.create_task(self._deliver(share, encoded, dialect))
+        self._on_the_way[tip] = share, asyncio.create_task(self._deliver(share, encoded))
 
     def close(self) -> None:
         for share, task in self._on_the_way.values():
@@ -50,11 +50,11 @@ class Courier:
             )
         self._on_the_way.clear()
 
-    async def _deliver(self, share: Share, encoded: str, dialect: Dialect) -> None:
+    async def _deliver(self, share: Share, encoded: str) -> None:
         began = time.monotonic()
         for tries in itertools.count():
             try:
-                fate, reason = await dialect.deliver(share, encoded, again=tries > 0)
+                fate, reason = await self._dialect.deliver(share, encoded, again=tries > 0)
                 break
             except SourceError as error:
                 if tries % TRIES_PER_WARNING == 0:

@@ -22,6 +22,14 @@ class Dialect(Protocol):
         """The node's verdict. Raises SourceError if there is none yet."""
 
 
+class Node(Dialect, Protocol):
+    async def mark(self) -> tuple[object, float]:
+        """Anything that changes when the tip does, and how long work stays fresh if it does not."""
+
+    def has_forgotten(self, error: SourceError) -> bool:
+        """Whether the work that it gave before this failure is lost."""
+
+
 def solo_job(algorithm: Algorithm, template: Template, target: Target, height: int | None) -> Job:
     if not target.value:
         raise SourceError("its target is zero, which no hash meets")

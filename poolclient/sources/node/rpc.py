@@ -6,6 +6,7 @@ Each call has a connection of its own, so a long poll never holds up a block.
 import base64
 import json
 import logging
+from collections.abc import Mapping
 
 import aiohttp
 
@@ -36,22 +37,25 @@ class NodeDownError(SourceError):
 class RpcError(SourceError):
     """The node understood the call and answered with an error."""
 
-    def __init__(self, method: str, error: object) -> None:
+    def __init__(self, method: str, error: object, meanings: Mapping[int, str]) -> None:
         fields = error if isinstance(error, dict) else {"message": error}
         self.method = method
         self.code = code if isinstance(code := fields.get("code"), int) else None
-        meaning = NOT_READY.get(self.code or 0, f"{method} failed")
+        meaning = meanings.get(self.code or 0, f"{method} failed")
         super().__init__(f"{meaning}: {fields.get('message')} (code {self.code})")
 
 
 class Rpc:
+    not_ready: Mapping[int, str] = NOT_READY
+    default_path = ""
+
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
 
     async def call(
         self, method: str, *params: object, patience: float | None = REPLY_SECONDS
     ) -> object:
-        request = json.dumps({"id": 1, "method": method, "params": params})
+        request = json.dumps(self._request(method, params))
         self._dump(">", request)
         status, body = await self._post(request, patience)
         if status == 401:
@@ -68,7 +72,7 @@ class Rpc:
         except (ValueError, RecursionError, AttributeError):
             raise SourceError(f"its answer is not JSON-RPC: HTTP {status} {text[:100]}") from None
         if error is not None:
-            raise RpcError(method, error)
+            raise RpcError(method, error, self.not_ready)
         return result
 
     async def optional(self, method: str, *params: object) -> object:
@@ -76,23 +80,31 @@ class Rpc:
         try:
             return await self.call(method, *params)
         except RpcError as error:
-            if error.code in NOT_READY:
+            if error.code in self.not_ready:
                 raise
             return None
 
+    def _request(self, method: str, params: tuple[object, ...]) -> dict[str, object]:
+        return {"id": 1, "method": method, "params": params}
+
+    def _session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(headers={"Authorization": self._authorization()})
+
     async def _post(self, request: str, patience: float | None) -> tuple[int, bytes]:
         url = self._pool.url
-        headers = {"Content-Type": "application/json", "Authorization": self._authorization()}
+        headers = {"Content-Type": "application/json"}
         timeout = aiohttp.ClientTimeout(total=patience, connect=CONNECT_SECONDS)
         try:
-            async with aiohttp.request(
-                "POST",
-                f"{url}{url.path}",
-                data=request,
-                headers=headers,
-                timeout=timeout,
-                allow_redirects=False,
-            ) as response:
+            async with (
+                self._session() as session,
+                session.post(
+                    f"{url}{url.path or self.default_path}",
+                    data=request,
+                    headers=headers,
+                    timeout=timeout,
+                    allow_redirects=False,
+                ) as response,
+            ):
                 body = bytearray()
                 async for chunk in response.content.iter_any():
                     body += chunk

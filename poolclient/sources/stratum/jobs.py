@@ -99,16 +99,11 @@ class JobBook:
         return None if before and job == replace(before, clean=job.clean) else job
 
     def submission(self, share: Share) -> list[str | int] | None:
-        """The parameters of mining.submit after the user, or None if the pool would refuse it.
-
-        An id may have been given again for other work or at another difficulty, so the share is
-        held against what its id means now.
-        """
+        """The parameters of mining.submit after the user, or None if the pool would refuse it."""
         if share.job.id not in self._live:
             return None
         job, template, job_id = self._live[share.job.id]
-        same_work = (job.algorithm, template) == (share.job.algorithm, share.job.template)
-        if not (same_work and job.goal.met_by(share.digest)):
+        if not job.would_take(share):
             return None
         extranonce2, time = template.choices(share.index)
         return [job_id, extranonce2.hex(), f"{time:08x}", f"{share.nonce:08x}"]

@@ -11,8 +11,8 @@ from poolclient.sources.node.block import (
 )
 from poolclient.sources.source import SourceError
 from tests.known import double_sha256, further
+from tests.sources.damage import JSON
 from tests.sources.node.stage import OLD_TEMPLATE
-from tests.sources.stratum.test_session import JSON
 
 
 def merkle_root(level):

@@ -33,8 +33,8 @@ AUTHORIZED = {"id": 2, "result": True, "error": None}
 
 
 class Conversation:
-    def __init__(self, algorithm=SHA256D, **options):
-        self.session = StratumSession(Pool(parse_pool_url("pool:1"), algorithm, "me", **options))
+    def __init__(self, algorithm=SHA256D, kind=StratumSession, **options):
+        self.session = kind(Pool(parse_pool_url("pool:1"), algorithm, "me", **options))
         self.now = 1000.0
         self.events = self.session.open(self.now)
 

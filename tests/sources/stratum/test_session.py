@@ -1,14 +1,14 @@
 import contextlib
-import json
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from poolclient.core.scheduler import Scheduler
+from poolclient.sources.session import MOST_AWAITED
 from poolclient.sources.source import SourceError
-from poolclient.sources.stratum.session import MOST_AWAITED
 from tests.known import double_sha256
+from tests.sources.damage import damaged
 from tests.sources.stratum.conversation import (
     AUTHORIZED,
     Conversation,
@@ -147,11 +147,6 @@ def test_a_flood_is_discarded_with_one_warning_but_a_block_is_sent():
     assert talk.submit(nonce=0xB10C, precious=True).sent[-1]["params"][4] == "0000b10c"
 
 
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers(-2, 70) | st.floats() | st.text("0af z", max_size=8),
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.just("message"), inner),
-    max_leaves=6,
-)
 SOUND = [
     notify("b"),
     subscribed(),
@@ -162,16 +157,8 @@ SOUND = [
 ]
 
 
-@st.composite
-def damaged_messages(draw):
-    message = json.loads(json.dumps(draw(st.sampled_from(SOUND))))
-    part = draw(st.sampled_from([message, *(v for v in message.values() if isinstance(v, list))]))
-    part[draw(st.sampled_from(list(part) if part is message else range(len(part))))] = draw(JSON)
-    return message
-
-
 @settings(max_examples=400)
-@given(st.booleans(), st.lists(damaged_messages() | st.binary(max_size=20), max_size=4))
+@given(st.booleans(), st.lists(damaged(SOUND) | st.binary(max_size=20), max_size=4))
 def test_a_damaged_line_costs_at_most_the_connection(logged_in, messages):
     talk = Conversation.mining().submit() if logged_in else Conversation()
     with contextlib.suppress(SourceError):

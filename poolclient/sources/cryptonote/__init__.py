@@ -1,0 +1,1 @@
+"""CryptoNote's pool protocol and its blocks, with no I/O."""

@@ -1,0 +1,75 @@
+"""Reads a CryptoNote block, to find its nonce and to make the blob that is hashed.
+
+Monero's daemon and its descendants give that blob themselves. Bytecoin's descendants, Conceal among
+them, give only the block.
+"""
+
+import io
+
+from Crypto.Hash import keccak
+
+HASH = 32
+NONCE = 4
+COINBASE_INPUT, KEY_OUTPUT = b"\xff", b"\x02"
+
+
+class _Reader(io.BytesIO):
+    def take(self, size: int) -> bytes:
+        if size > len(self.getbuffer()) - self.tell():
+            raise ValueError("it ends too soon")
+        return self.read(size)
+
+    def varint(self) -> int:
+        value = 0
+        for shift in range(0, 70, 7):
+            (byte,) = self.take(1)
+            value |= (byte & 0x7F) << shift
+            if byte < 0x80:
+                return value
+        raise ValueError("a number in it is too long")
+
+
+def _varint(value: int) -> bytes:
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
+
+
+def _fast_hash(data: bytes) -> bytes:
+    return keccak.new(data=data, digest_bits=256).digest()
+
+
+def tree_root(hashes: list[bytes]) -> bytes:
+    """The last hashes are paired first, as many as leaves a power of two."""
+    while len(hashes) > 1:
+        kept = 2 ** (len(hashes) - 1).bit_length() - len(hashes)
+        pairs = range(kept, len(hashes), 2)
+        hashes = hashes[:kept] + [_fast_hash(hashes[i] + hashes[i + 1]) for i in pairs]
+    return hashes[0]
+
+
+def nonce_offset(block: bytes) -> int:
+    """After two versions, the time and the previous block's id. Raises ValueError."""
+    reader = _Reader(block)
+    for _ in range(3):
+        reader.varint()
+    reader.take(HASH + NONCE)
+    return reader.tell() - NONCE
+
+
+def hashing_blob(block: bytes) -> bytes:
+    """For a block whose coinbase is of the original kind. Raises ValueError."""
+    reader = _Reader(block)
+    header = reader.take(nonce_offset(block) + NONCE)
+    version, _unlock_time, inputs = reader.varint(), reader.varint(), reader.varint()
+    if (version, inputs, reader.take(1)) != (1, 1, COINBASE_INPUT):
+        raise ValueError("its coinbase is of a kind that we cannot read")
+    reader.varint()  # The height.
+    for _ in range(reader.varint()):
+        _amount, kind, _key = reader.varint(), reader.take(1), reader.take(HASH)
+        if kind != KEY_OUTPUT:
+            raise ValueError("its coinbase has an output that we cannot read")
+    reader.take(reader.varint())  # The extra field.
+    hashes = [_fast_hash(block[len(header) : reader.tell()])]
+    hashes += [reader.take(HASH) for _ in range(reader.varint())]
+    if reader.read(1):
+        raise ValueError("it goes on after its transactions")
+    return header + tree_root(hashes) + _varint(len(hashes))

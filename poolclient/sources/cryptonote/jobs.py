@@ -1,0 +1,86 @@
+"""The jobs of a CryptoNote pool. Each is one blob, with its own target and algorithm."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, StrictInt
+
+from poolclient.algorithms import cryptonight
+from poolclient.algorithms.cryptonight import LONGEST_BLOB, NONCE_OFFSET, SHORTEST_BLOB
+from poolclient.core.algorithm import Algorithm
+from poolclient.core.goal import EASIEST, Target
+from poolclient.core.job import ALL_NONCES, Job, Message
+from poolclient.sources.fields import Hex, Id, Reply, hex_bytes
+from poolclient.sources.source import SourceError
+
+NONCES_PER_MINER = 2**24
+"""Behind a proxy that shares a job by fixing the nonce's top byte, as NiceHash does."""
+
+Height = Annotated[StrictInt, Field(ge=0, lt=2**64)]
+
+
+def _usable_target(target: bytes) -> bytes:
+    if len(target) not in (4, 8):
+        raise ValueError(f"{2 * len(target)} hex digits, where 8 or 16 belong")
+    if not any(target):
+        raise ValueError("zero, which no hash meets")
+    return target
+
+
+class Offer(Reply, frozen=True):
+    job_id: Id
+    blob: Annotated[bytes, hex_bytes(SHORTEST_BLOB, LONGEST_BLOB)]
+    target: Annotated[Hex, AfterValidator(_usable_target)]
+    algo: Annotated[str, Field(max_length=256)] | None = None
+    height: Height | None = None
+    seed_hash: str | None = None
+
+
+@dataclass(frozen=True)
+class OneBlob:
+    blob: Message
+    count: int = 1
+
+    def message(self, index: int) -> Message:
+        return self.blob
+
+
+def is_randomx(seed_hash: str | None) -> bool:
+    """Only RandomX has a seed."""
+    return bool(seed_hash and seed_hash.strip("0"))
+
+
+def _algorithm(offer: Offer, configured: Algorithm) -> Algorithm:
+    name = offer.algo or ("rx/0" if is_randomx(offer.seed_hash) else configured.name)
+    algorithm = cryptonight.named(name)
+    if algorithm is None:
+        why = cryptonight.MONERO_LEFT if cryptonight.RANDOMX.fullmatch(name) else "we lack it"
+        raise SourceError(f"it asks for the algorithm '{name}': {why}")
+    if cryptonight.needs_height(algorithm) and offer.height is None:
+        raise SourceError(f"malformed job: height: missing, and {algorithm} needs it")
+    return cryptonight.at_height(algorithm, offer.height)
+
+
+def make_job(offer: Offer, configured: Algorithm, fixed_byte: bool, before: Job | None) -> Job:
+    """A blob that comes with a nonce has its top byte fixed, whether or not the pool said so.
+
+    Only a new block or a new algorithm voids earlier jobs: pools honour their last few.
+    """
+    algorithm, bits = _algorithm(offer, configured), 8 * len(offer.target)
+    target = int.from_bytes(offer.target, "little")
+    given = int.from_bytes(offer.blob[NONCE_OFFSET:SHORTEST_BLOB], "little")
+    first = given - given % NONCES_PER_MINER
+    tip = offer.blob[NONCE_OFFSET - 32 : NONCE_OFFSET]
+    return Job(
+        id=str(offer.job_id),
+        algorithm=algorithm,
+        template=OneBlob(Message.around(offer.blob, NONCE_OFFSET)),
+        goal=Target((target << 256 - bits) - 1, EASIEST),
+        difficulty=Fraction((2**bits - 1) // target),
+        tip=tip,
+        clean=not before
+        or (before.tip, before.height, before.algorithm) != (tip, offer.height, algorithm),
+        nonces=range(first, first + NONCES_PER_MINER) if fixed_byte or given else ALL_NONCES,
+        height=offer.height,
+    )

@@ -1,0 +1,138 @@
+"""One connection to a CryptoNote pool.
+
+We log in, listing every algorithm that we have, and the answer brings the first job. Every error
+has the code -1, so only its text tells a late share from a bad one, or from a lost login.
+"""
+
+import re
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from poolclient.algorithms.cryptonight.variants import VARIANTS
+from poolclient.config.pool import Pool
+from poolclient.core.job import Fate, Job, Share
+from poolclient.sources.answers import read_refusal
+from poolclient.sources.cryptonote.jobs import Offer, make_job
+from poolclient.sources.fields import Id, Reply
+from poolclient.sources.session import AGENT, Event, Json, Send, Session
+from poolclient.sources.source import SourceError
+
+LOGIN, KEEPALIVE = 1, 2
+KEEPALIVE_SECONDS = 60
+REMEMBERED_JOBS = 4
+LOGGED_OUT = re.compile("unauthenticated|banned", re.IGNORECASE)
+HINTS = {
+    re.compile("invalid nonce", re.I): "--nicehash keeps the nonce byte that it fixes",
+    re.compile(r"\brx\b|randomx", re.I): "Monero left CryptoNight for RandomX in 2019",
+}
+
+
+class Welcome(Reply, frozen=True):
+    id: Id
+    job: object = None
+    extensions: Annotated[list[object], BeforeValidator(lambda value: value or [])] = []  # noqa: RUF012
+
+
+def _request(number: int, method: str, **params: object) -> Json:
+    return {"id": number, "jsonrpc": "2.0", "method": method, "params": params}
+
+
+def _refusal(answer: Json) -> tuple[Fate, str]:
+    fate, reason = read_refusal(answer)
+    hints = [hint for pattern, hint in HINTS.items() if pattern.search(reason)]
+    return fate, "; ".join([reason.removesuffix(" (code -1)"), *hints])
+
+
+class CryptoNoteSession(Session):
+    _welcome: Welcome
+
+    def __init__(self, pool: Pool) -> None:
+        super().__init__(pool)
+        self._offer: Offer | None = None
+        self._current: Job | None = None
+        self._live: dict[str, tuple[Job, str | int]] = {}
+        self._spoke = 0.0
+        self._dismissal: str | None = None
+
+    def submit(self, share: Share, now: float) -> list[Event]:
+        events = super().submit(share, now)
+        if any(isinstance(event, Send) for event in events):
+            self._spoke = now
+        return events
+
+    def tick(self, now: float) -> list[Event]:
+        if self._dismissal:
+            raise SourceError(f"it has ended our login: {self._dismissal}")
+        events = super().tick(now)
+        is_due = now - max(self._spoke, self._opened) >= KEEPALIVE_SECONDS
+        if self._logged_in and is_due and (self._pool.keepalive or self._offers("keepalive")):
+            self._spoke = now
+            events.append(Send(_request(KEEPALIVE, "keepalived", id=self._welcome.id)))
+        return events
+
+    def _offers(self, extension: str) -> bool:
+        return extension in self._welcome.extensions
+
+    def _greeting(self) -> list[Event]:
+        pool = self._pool
+        params: Json = {"login": pool.user, "pass": pool.password, "agent": AGENT}
+        params["algo"] = list(dict.fromkeys([pool.algorithm.name, *VARIANTS]))
+        if pool.rig_id:
+            params["rigid"] = pool.rig_id
+        shown = _request(LOGIN, "login", **params | {"pass": "***"})
+        return [Send(_request(LOGIN, "login", **params), shown)]
+
+    def _call(self, call: Json, now: float) -> list[Event]:
+        match call["method"]:
+            case "job":
+                self._offer = Offer.read("job", call.get("params"))
+            case "client.reconnect":  # Never to the address it names: anyone on the path can ask.
+                raise SourceError("it asked us to connect again")
+        return []
+
+    def _answer(self, number: str, answer: Json) -> list[Event]:
+        failed = answer.get("error") is not None
+        if not self._logged_in and (number == str(LOGIN) or failed):
+            if failed:
+                raise SourceError(
+                    f"it refused the login of {self._pool.user}: {_refusal(answer)[1]}"
+                )
+            self._welcome = Welcome.read("answer to the login", answer.get("result"))
+            if self._welcome.job is not None:
+                self._offer = Offer.read("job", self._welcome.job)
+            self._logged_in = True
+        elif failed:
+            self._verdict(answer)
+        return []
+
+    def _next_job(self) -> Job | None:
+        offer, before, self._offer = self._offer, self._current, None
+        if offer is None:
+            return None
+        fixed_byte = self._pool.nicehash or self._offers("nicehash")
+        job = self._current = make_job(offer, self._pool.algorithm, fixed_byte, before)
+        kept = [] if job.clean else [item for item in self._live.items() if item[0] != job.id]
+        self._live = dict([*kept, (job.id, (job, offer.job_id))][-REMEMBERED_JOBS:])
+        return None if before and job == replace(before, clean=job.clean) else job
+
+    def _submission(self, number: int, share: Share) -> Json | None:
+        job, job_id = self._live.get(share.job.id, (None, None))
+        if job is None or not job.would_take(share):
+            return None
+        nonce = share.nonce.to_bytes(4, "little")
+        proof = {"job_id": job_id, "nonce": nonce.hex(), "result": share.digest.hex()}
+        named = {"algo": job.algorithm.name} if self._offers("algo") else {}
+        return _request(number, "submit", id=self._welcome.id, **proof, **named)
+
+    def _verdict(self, answer: Json) -> tuple[Fate, str]:
+        match answer.get("error"), answer.get("result"):
+            case None, True | {"status": "OK" | "ok"}:
+                return Fate.ACCEPTED, ""
+            case None, {"status": str(status)}:
+                answer = {"error": status}
+        fate, reason = _refusal(answer)
+        if LOGGED_OUT.search(reason):
+            self._dismissal = reason
+        return fate, reason

@@ -1,0 +1,75 @@
+"""A node of Bitcoin's kind: getblocktemplate if there is an address to pay, otherwise getwork."""
+
+import logging
+
+from poolclient.config.pool import Pool
+from poolclient.core.job import Fate, Job, Share
+from poolclient.sources.node.dialect import Dialect
+from poolclient.sources.node.getblocktemplate import GetBlockTemplate
+from poolclient.sources.node.getwork import Getwork, OneHeader
+from poolclient.sources.node.rpc import NO_SUCH_METHOD, STARTING, NodeDownError, Rpc, RpcError
+from poolclient.sources.source import MisconfiguredError, SourceError
+
+log = logging.getLogger(__name__)
+
+REFRESH_SECONDS = 60
+YACOIN_REFRESH_SECONDS = 1800
+"""A fetch can make Yacoin's node free its earlier template, and with it a block still under way."""
+BLIND_REFRESH_SECONDS = 5
+"""For a server that has no way to say where its tip is."""
+
+
+class BitcoinNode:
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._rpc = pool, Rpc(pool)
+        self._getwork, self._templates = Getwork(pool, self._rpc), GetBlockTemplate(pool, self._rpc)
+        self._dialect: Dialect = self._templates if pool.payout else self._getwork
+        self._is_yacoin = pool.algorithm.family == "scrypt-chacha"
+
+    async def fetch(self) -> Job:
+        try:
+            return await self._dialect.fetch()
+        except RpcError as error:
+            if error.code != NO_SUCH_METHOD:
+                raise
+            if self._dialect is self._getwork:
+                other = (
+                    "it is no scrypt-chacha node"
+                    if self._is_yacoin
+                    else "it needs --payout ADDRESS"
+                )
+                need = f"this node has no getwork, so {other}"
+                raise (SourceError if self._pool.payout else MisconfiguredError)(need) from None
+            if error.method != "getblocktemplate":
+                raise
+        job = await self._getwork.fetch()
+        self._dialect = self._getwork
+        log.warning(
+            "%s has only getwork, so blocks will pay its own wallet, not %s",
+            self._pool.url, self._pool.payout,
+        )  # fmt: skip
+        return job
+
+    async def mark(self) -> tuple[object, float]:
+        """It also changes when the node's last peer leaves."""
+        optional = self._rpc.optional
+        tip = await optional("getbestblockhash") or await optional("getblockcount")
+        refresh = YACOIN_REFRESH_SECONDS if self._is_yacoin else REFRESH_SECONDS
+        is_alone = await optional("getconnectioncount") == 0
+        return (tip, is_alone), BLIND_REFRESH_SECONDS if tip is None else refresh
+
+    def has_forgotten(self, error: SourceError) -> bool:
+        is_starting = isinstance(error, RpcError) and error.code == STARTING
+        return self._dialect is self._getwork and (is_starting or isinstance(error, NodeDownError))
+
+    async def long_poll(self) -> bool:
+        return await self._dialect.long_poll()
+
+    def encode(self, share: Share) -> str:
+        return self._dialect_of(share).encode(share)
+
+    async def deliver(self, share: Share, encoded: str, again: bool) -> tuple[Fate, str]:
+        return await self._dialect_of(share).deliver(share, encoded, again)
+
+    def _dialect_of(self, share: Share) -> Dialect:
+        return self._getwork if isinstance(share.job.template, OneHeader) else self._templates

@@ -1,0 +1,161 @@
+"""A CryptoNote daemon: it builds the block, paying the address that we name.
+
+The calls have their old spellings, which every daemon knows.
+"""
+
+import secrets
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Annotated, cast
+
+import aiohttp
+from pydantic import Field
+
+from poolclient.algorithms.cryptonight import LONGEST_BLOB, MONERO_LEFT, at_height
+from poolclient.config.pool import Pool
+from poolclient.core.goal import EASIEST, Target
+from poolclient.core.job import Fate, Job, Message, Share
+from poolclient.sources.cryptonote import block
+from poolclient.sources.cryptonote.jobs import Height, is_randomx
+from poolclient.sources.fields import Hex, Reply
+from poolclient.sources.node.rpc import Rpc, RpcError
+from poolclient.sources.source import MisconfiguredError, SourceError
+
+REFRESH_SECONDS = 15
+BUSY = -9
+WRONG_ADDRESS, SUBADDRESS = -4, -12
+
+
+class DaemonRpc(Rpc):
+    """JSON-RPC 2.0, its parameters an object unless they are a block; and digest logins."""
+
+    not_ready = {BUSY: "the daemon is busy or still syncing"}  # noqa: RUF012
+    default_path = "/json_rpc"
+
+    def _request(self, method: str, params: tuple[object, ...]) -> dict[str, object]:
+        return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params[0] if params else {}}
+
+    def _session(self) -> aiohttp.ClientSession:
+        user, password = self._pool.user, self._pool.password
+        return aiohttp.ClientSession(
+            middlewares=[aiohttp.DigestAuthMiddleware(user, password)] if user else []
+        )
+
+
+class Offer(Reply, frozen=True):
+    blocktemplate_blob: Hex
+    blockhashing_blob: Hex = b""
+    difficulty: int
+    wide_difficulty: Annotated[str, Field(pattern="^(0x)?[0-9a-fA-F]{0,64}$")] = ""
+    height: Height
+    seed_hash: str | None = None
+
+
+class Header(Reply, frozen=True):
+    hash: str
+    nonce: int
+
+
+@dataclass(frozen=True)
+class Candidate:
+    block: Message
+    blob: Message
+    count: int = 1
+
+    def message(self, index: int) -> Message:
+        return self.blob
+
+
+def read_candidate(offer: Offer) -> Candidate:
+    whole = offer.blocktemplate_blob
+    try:
+        offset, blob = (
+            block.nonce_offset(whole),
+            offer.blockhashing_blob or block.hashing_blob(whole),
+        )
+    except ValueError as error:
+        raise SourceError(f"malformed block template: blocktemplate_blob: {error}") from None
+    if blob[: offset + 4] != whole[: offset + 4] or len(blob) > LONGEST_BLOB:
+        raise SourceError(
+            "malformed block template: blockhashing_blob: it does not begin with the block's "
+            "header, or is too long (merged mining is not supported)"
+        )
+    return Candidate(Message.around(whole, offset), Message.around(blob, offset))
+
+
+class CryptoNoteDaemon:
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._rpc = pool, DaemonRpc(pool)
+        self._request = {
+            "wallet_address": pool.payout,
+            "reserve_size": 0,
+            "extra_nonce": secrets.token_hex(8),
+        }
+        # Older daemons ignore the extra nonce, and may give two rigs the same block.
+        self._nonces = range(secrets.randbelow(2**31), 2**32)
+
+    async def fetch(self) -> Job:
+        try:
+            offer = Offer.read(
+                "block template", await self._rpc.call("getblocktemplate", self._request)
+            )
+        except RpcError as error:
+            if error.code in (WRONG_ADDRESS, SUBADDRESS):
+                raise MisconfiguredError(
+                    f"it will not pay '{self._pool.payout}': {error}"
+                ) from None
+            raise
+        if is_randomx(offer.seed_hash):
+            raise MisconfiguredError(f"its chain uses RandomX: {MONERO_LEFT}")
+        difficulty = int(offer.wide_difficulty.removeprefix("0x") or "0", 16) or offer.difficulty
+        if not 0 < difficulty <= EASIEST:
+            raise SourceError("malformed block template: difficulty: no hash could meet it")
+        candidate, target = read_candidate(offer), Target(EASIEST // difficulty, EASIEST)
+        blob, offset = candidate.blob.data, candidate.blob.nonce_offset
+        return Job(
+            id=blob[offset + 4 : offset + 8].hex(),
+            algorithm=at_height(self._pool.algorithm, offer.height),
+            template=candidate,
+            goal=target,
+            difficulty=Fraction(target.difficulty),
+            network_goal=target,
+            tip=blob[offset - 32 : offset],
+            nonces=self._nonces,
+            height=offer.height,
+        )
+
+    async def mark(self) -> tuple[object, float]:
+        header = await self._header("getlastblockheader")
+        return header and header.hash, REFRESH_SECONDS
+
+    def has_forgotten(self, error: SourceError) -> bool:
+        return False
+
+    async def long_poll(self) -> bool:
+        return False
+
+    def encode(self, share: Share) -> str:
+        return cast(Candidate, share.job.template).block.with_nonce(share.nonce).hex()
+
+    async def deliver(self, share: Share, encoded: str, again: bool) -> tuple[Fate, str]:
+        """The chain has the last word: Monero's daemon says OK to a block that came too late, and
+        Conceal's refuses one that it already has."""
+        verdict = Fate.ACCEPTED, ""
+        try:
+            await self._rpc.call("submitblock", [encoded])
+        except RpcError as error:
+            if error.code == BUSY:
+                raise
+            verdict = Fate.REJECTED, f"{error}; does this chain use {share.job.algorithm}?"
+        if winner := await self._header("getblockheaderbyheight", {"height": share.job.height}):
+            is_ours = winner.nonce == share.nonce
+            return (Fate.ACCEPTED, "") if is_ours else (Fate.STALE, "another block came first")
+        return verdict
+
+    async def _header(self, method: str, *params: object) -> Header | None:
+        match await self._rpc.optional(method, *params):
+            case {"status": "BUSY"}:
+                raise SourceError(DaemonRpc.not_ready[BUSY])
+            case {"block_header": header}:
+                return Header.read("block header", header)
+        return None
