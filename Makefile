@@ -7,7 +7,7 @@ demo: driver
 	$(BIN)/poolclient demo
 
 test: driver .venv/dev-installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

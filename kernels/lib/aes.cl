@@ -18,7 +18,7 @@ INLINE aes_table load_aes_table(__local uint *space)
 INLINE uint aes_row(aes_table table, uint column, uint row)
 {
     uint offset = byte_times(column, row, 4 * AES_COPIES, get_local_id(0) % AES_COPIES * 4);
-    return rotate(*(aes_table)((__local const uchar *)table + offset), 8 * row);
+    return rotl(*(aes_table)((__local const uchar *)table + offset), 8 * row);
 }
 
 // A column after SubBytes, ShiftRows and MixColumns, from the columns that its rows come from.
