@@ -16,7 +16,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from poolclient.config import settings
-from poolclient.config.settings import Settings, expand_home, read_text
+from poolclient.config.fields import Section, expand_home, read_text
+from poolclient.config.pool_settings import PoolSettings
+from poolclient.config.settings import Settings
 from poolclient.core.errors import UsageError
 
 Key = tuple[str | int, ...]
@@ -24,8 +26,8 @@ Key = tuple[str | int, ...]
 PREFIX = "POOLCLIENT_"
 # Kubernetes sets these in every pod, for a Service whose name begins with ours.
 NOT_OURS = re.compile(r"POOLCLIENT_([A-Z0-9]+_)*(SERVICE_(HOST|PORT.*)|PORT(_\d+_.*)?)")
-SECTIONS: dict[str, type[settings.Section]] = {
-    "pools": settings.PoolSettings,
+SECTIONS: dict[str, type[Section]] = {
+    "pools": PoolSettings,
     "nfactor": settings.NfactorSettings,
     "devices": settings.DeviceSettings,
     "http": settings.HttpSettings,

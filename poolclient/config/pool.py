@@ -2,16 +2,26 @@
 
 import json
 from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import StrEnum
 from pathlib import Path
 
 from poolclient.algorithms import cryptonight
-from poolclient.config.values import PoolUrl, Transport
+from poolclient.config.values import PoolUrl, ProxyUrl, Transport
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.text import printable
 
 DEFAULT_PASSWORD = "x"
 SHORTEST_SECRET = 4
 """Shorter passwords are placeholders, and hiding every x would garble the log."""
+
+
+class Redirects(StrEnum):
+    """Where a pool may send us."""
+
+    NONE = "none"
+    SAME_HOST = "same-host"
+    ANY = "any"
 
 
 def transport_for(algorithm: Algorithm) -> Transport:
@@ -30,6 +40,14 @@ class Pool:
     extranonce_subscribe: bool = False
     payout: str | None = None
     cookie_file: Path | None = None
+    tls_ca_file: Path | None = None
+    tls_fingerprint: bytes | None = None
+    proxy: ProxyUrl | None = None
+    redirects: Redirects = Redirects.SAME_HOST
+    silence: float = 300
+    difficulty_multiplier: Decimal = Decimal(1)
+    immediate_difficulty: bool = False
+    suggest_difficulty: Decimal | None = None
     nicehash: bool = False
     keepalive: bool = False
     rig_id: str = ""

@@ -67,6 +67,16 @@ class PoolUrl:
         return f"{self.scheme}://{self.address}"
 
 
+@dataclass(frozen=True)
+class ProxyUrl:
+    address: Address
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+
+    def __str__(self) -> str:
+        return f"socks5://{self.address}"
+
+
 def parse_address(text: str, lowest_port: int = 1, default_port: int | None = None) -> Address:
     """Errors repeat nothing after the port's digits, where a misplaced password may stand."""
     safe = re.match(r"(\[.*?\]|[^:/]*)(:\d{0,5})?", text)
@@ -128,6 +138,25 @@ def parse_pool_url(text: str) -> PoolUrl:
         path=slash + path if path else "",
         bare=not match,
     )
+
+
+def parse_proxy(text: str) -> ProxyUrl:
+    match = re.fullmatch(r"(?:([\w+.-]*)://)?(?:(.*)@)?(.*?)/?", text.strip(), re.DOTALL)
+    assert match
+    if (match[1] or "socks5").lower() not in ("socks5", "socks5h"):
+        raise UsageError(f"a proxy must be socks5://, not {match[1]}://")
+    user, _, password = map(unquote, (match[2] or "").partition(":"))
+    if bool(user) != bool(password) or not re.fullmatch("[ -~]{0,255}", user + password):
+        raise UsageError("a proxy's login is USER:PASSWORD, in up to 255 ASCII characters")
+    return ProxyUrl(parse_address(match[3], default_port=1080), user or None, password or None)
+
+
+def parse_fingerprint(text: str) -> bytes:
+    """As openssl, a browser or another miner prints it."""
+    digits = re.sub(r"(?i)^sha-?256( fingerprint)?[=:]|[\s:]", "", text.strip())
+    if not re.fullmatch("[0-9a-fA-F]{64}", digits):
+        raise UsageError(f"a certificate's SHA-256 has 64 hex digits, which '{text}' has not")
+    return bytes.fromhex(digits)
 
 
 def parse_selection(text: str) -> Selection:

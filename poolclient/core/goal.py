@@ -31,6 +31,9 @@ class Goal(Protocol):
     def reached_by(self, digest: bytes) -> "Goal":
         """The hardest goal of this kind that the digest meets."""
 
+    def beside(self, digest: bytes) -> tuple[str, str]:
+        """The digest and the goal, as text that can be compared by eye."""
+
 
 @dataclass(frozen=True)
 class Target:
@@ -70,6 +73,9 @@ class Target:
     def reached_by(self, digest: bytes) -> Self:
         return replace(self, value=int.from_bytes(digest, "little"))
 
+    def beside(self, digest: bytes) -> tuple[str, str]:
+        return digest[::-1].hex(), f"{self.value:064x}"
+
 
 @dataclass(frozen=True)
 class Substring:
@@ -99,6 +105,9 @@ class Substring:
         key, text = _bits(self.key), _bits(digest.hex())
         missing = bisect.bisect(range(len(key) + 1), False, key=lambda n: key[:n] not in text)
         return replace(self, difficulty=missing - 1)
+
+    def beside(self, digest: bytes) -> tuple[str, str]:
+        return digest.hex(), f"{self.key}/{self.difficulty}"
 
 
 def _bits(text: str) -> str:

@@ -64,7 +64,7 @@ class Job:
     nonces: range = ALL_NONCES
     height: int | None = None
     pool: int = 0
-    """The place of its source among those configured."""
+    """The number of its source's record."""
 
     @property
     def is_solo(self) -> bool:
@@ -118,6 +118,13 @@ class Share:
     is_block: bool = False
     precious: bool = False
     """The first block found on its tip, which no limit may discard."""
+
+    @property
+    def evidence(self) -> dict[str, str]:
+        """What a pool's developer needs to see who is wrong."""
+        header = self.job.template.message(self.index).with_nonce(self.nonce)
+        digest, target = self.job.goal.beside(self.digest)
+        return {"header": header.hex(), "hash": digest, "target": target}
 
 
 class Fate(StrEnum):

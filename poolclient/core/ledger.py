@@ -14,7 +14,9 @@ class PoolState(StrEnum):
     STANDBY = "standby"
     CONNECTING = "connecting"
     CONNECTED = "connected"
-    """Logged in, and holding a job."""
+    """Logged in, and being mined."""
+    PROBING = "probing"
+    """Logged in and holding a job, to show that it can be gone back to."""
     FAILED = "failed"
 
 
@@ -22,6 +24,7 @@ class DeviceState(StrEnum):
     PREPARING = "preparing"
     IDLE = "idle"
     MINING = "mining"
+    RESTARTING = "restarting"
     FAILED = "failed"
 
 
@@ -36,9 +39,11 @@ class PoolRecord:
     connections: int = 0
     delay: float | None = None
     fates: Counter[Fate] = field(default_factory=Counter)
+    number: int = 0
+    """Unlike its place in the list, this outlasts a reload."""
 
 
-@dataclass
+@dataclass(eq=False)
 class DeviceRecord:
     number: int
     name: str
@@ -47,6 +52,7 @@ class DeviceRecord:
     pid: int | None = None
     hashes: Meter = field(default_factory=Meter)
     hardware_errors: int = 0
+    faults: int = 0
     batch_done: float = 0.0
     batch_began: float = 0.0
     last_whole: tuple[float, float] | None = None
@@ -74,6 +80,23 @@ class Ledger:
     best: dict[int, Goal] = field(default_factory=dict)
     """For each pool, the hardest goal that a hash has met."""
     paused: bool = False
+    found: int = 0
+    """Shares, and hits discarded unchecked. Each has one fate, or is pending."""
+    pending: int = 0
+    reload_error: str | None = None
+    former_hashes: float = 0
+    former_errors: int = 0
+    """Of devices that a reload has taken away."""
+
+    def use_devices(self, devices: list[DeviceRecord]) -> None:
+        for former in set(self.devices) - set(devices):
+            self.former_hashes += former.hashes.total
+            self.former_errors += former.hardware_errors
+        self.devices = devices
+
+    def discard_unchecked(self, job: Job, count: int) -> None:
+        self.found += count
+        self._count(job, Fate.DISCARDED, count)
 
     def note_hash(self, job: Job, digest: bytes) -> None:
         reached = job.goal.reached_by(digest)
@@ -81,12 +104,16 @@ class Ledger:
             self.best[job.pool] = reached
 
     def settle(self, outcome: Outcome, now: float) -> None:
-        pool = self.pools[outcome.share.job.pool]
         self.delivered += outcome.delivered
-        self.fates[outcome.fate] += 1
-        pool.fates[outcome.fate] += 1
-        if outcome.delay is not None:
+        pool = self._count(outcome.share.job, outcome.fate, 1)
+        if pool and outcome.delay is not None:
             pool.delay = outcome.delay
         if outcome.fate is Fate.ACCEPTED:
             self.accepted_work.add(outcome.share.job.goal.expected_hashes, now)
             self.blocks += outcome.share.is_block
+
+    def _count(self, job: Job, fate: Fate, count: int) -> PoolRecord | None:
+        self.fates[fate] += count
+        if pool := next((pool for pool in self.pools if pool.number == job.pool), None):
+            pool.fates[fate] += count
+        return pool

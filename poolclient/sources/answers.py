@@ -1,22 +1,45 @@
-"""Reads the JSON-RPC that both kinds of Stratum are made of."""
+"""Reads the JSON that pools and nodes send, and the refusals in it."""
 
 import json
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
 from poolclient.core.job import Fate
 from poolclient.sources.source import SourceError
 
+DEEPEST = 32
+TOO_DEEP = f"it sent JSON nested more than {DEEPEST} deep"
 STALE_CODE = 21
-STALE_WORDS = re.compile(r"stale|expired|job.*not found|(unknown|invalid) job", re.IGNORECASE)
+STALE_WORDS = re.compile(
+    r"stale|expired|outdated|job.*not found|(unknown|invalid) job", re.IGNORECASE
+)
+
+
+def read_json(text: str | bytes, parse_float: Callable[[str], object] = float) -> Any:
+    """Raises ValueError if it is not JSON, and SourceError if it is nested too deeply."""
+    try:
+        level = [value := json.loads(text, parse_float=parse_float)]
+    except ArithmeticError:
+        raise ValueError("a number is out of range") from None
+    except RecursionError:
+        raise SourceError(TOO_DEEP) from None
+    for _ in range(DEEPEST + 1):
+        level = [each for each in level if isinstance(each, list | dict)]
+        if not level:
+            return value
+        level = [
+            item for each in level for item in (each.values() if isinstance(each, dict) else each)
+        ]
+    raise SourceError(TOO_DEEP)
 
 
 def read_line(line: bytes) -> dict[str, Any]:
     text = line.decode(errors="replace")
     try:
-        message = json.loads(text, parse_float=Decimal)  # Keeps a difficulty of 0.02 exact.
-    except (ValueError, ArithmeticError, RecursionError):
+        message = read_json(text, parse_float=Decimal)  # Keeps a difficulty of 0.02 exact.
+    except ValueError:
         message = None
     if text.startswith("HTTP/"):
         raise SourceError("it speaks HTTP; a node's URL begins with http://")

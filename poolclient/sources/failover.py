@@ -1,10 +1,12 @@
-"""Keeps one pool connected, trying them in order of priority.
+"""Mines at the best pool that works, by the rules of `core/standing.py`.
 
-Each pool has its own backoff. When an attempt ends, the first pool that is not waiting out its
-backoff is tried next. A share always goes to the pool whose job it solves.
+A share always goes to the pool whose job it solves. So a pool that is no longer wanted stays
+connected for a moment, until the last of its shares have been answered.
 """
 
 import asyncio
+import contextlib
+import itertools
 import logging
 import time
 from collections.abc import Sequence
@@ -12,118 +14,112 @@ from dataclasses import replace
 from typing import NoReturn, Protocol
 
 from poolclient.config.pool import Pool
-from poolclient.config.values import Transport
-from poolclient.core.backoff import Backoff
 from poolclient.core.errors import UsageError
-from poolclient.core.job import Fate, Job, Outcome, Share
+from poolclient.core.job import Job, Share
 from poolclient.core.ledger import PoolRecord, PoolState
-from poolclient.sources.cryptonote.session import CryptoNoteSession
-from poolclient.sources.lines import LineSource
-from poolclient.sources.node.bitcoin import BitcoinNode
-from poolclient.sources.node.cryptonote import CryptoNoteDaemon
-from poolclient.sources.node.source import NodeSource
-from poolclient.sources.optipool import OptipoolSource
-from poolclient.sources.source import Listener, MisconfiguredError, Source, SourceError
-from poolclient.sources.stratum.session import StratumSession
+from poolclient.core.standing import pool_to_mine, pools_to_connect
+from poolclient.sources.link import Accountant, Link
 
 log = logging.getLogger(__name__)
 
-STEADY_SECONDS = 60
+TICK_SECONDS = 0.5
+LINGER_SECONDS, LONGEST_LINGER = 2, 10
+REMEMBERED_POOLS = 32
+"""Those that reloads have removed. A slow hash may bring one of them a share much later."""
 
 
-def source_for(pool: Pool, listener: Listener) -> Source:
-    match pool.url.transport:
-        case Transport.STRATUM:
-            session = CryptoNoteSession if pool.is_cryptonote else StratumSession
-            return LineSource(pool, session, listener)
-        case Transport.NODE:
-            node = CryptoNoteDaemon(pool) if pool.is_cryptonote else BitcoinNode(pool)
-            return NodeSource(pool, node, listener)
-        case Transport.BISMUTH:
-            return OptipoolSource(pool, listener)
-
-
-class Miner(Protocol):
-    def job(self, job: Job | None) -> None:
-        """None when the pool is lost."""
-
-    def outcome(self, outcome: Outcome) -> None: ...
-
-    def hashrate(self) -> float: ...
-
-
-class _Candidate:
-    """One pool: its source, its record, and when it may next be tried."""
-
-    def __init__(self, number: int, pool: Pool, miner: Miner) -> None:
-        self._number, self._pool, self._miner = number, pool, miner
-        self._backoff = Backoff()
-        self._connected_at: float | None = None
-        self.hashrate = miner.hashrate
-        self.record = PoolRecord(str(pool.url), pool.user, pool.algorithm)
-        self.source = source_for(pool, self)
-        self.due = 0.0
-        self.hopeless = False
-        """It has never given a job, and its last attempt showed the settings to be wrong."""
-
-    def job(self, job: Job) -> None:
-        record = self.record
-        if record.state is not PoolState.CONNECTED:
-            record.state, record.error = PoolState.CONNECTED, None
-            self._connected_at = time.monotonic()
-            log.info("%s: mining for %s", self._pool.url.address, self._pool.beneficiary)
-        record.job = replace(job, pool=self._number)
-        self._miner.job(record.job)
-
-    def outcome(self, outcome: Outcome) -> None:
-        if outcome.fate is Fate.ACCEPTED:
-            self._backoff.reset()
-        self._miner.outcome(replace(outcome, reason=self._pool.quote(outcome.reason)))
-
-    async def attempt(self) -> None:
-        pool, record = self._pool, self.record
-        record.state = PoolState.CONNECTING
-        record.connections += 1
-        log.info("connecting to %s for %s", pool.url, pool.algorithm)
-        try:
-            await self.source.run()
-        except SourceError as error:
-            now, since = time.monotonic(), self._connected_at
-            self.hopeless = since is None and isinstance(error, MisconfiguredError)
-            if record.job is not None and since is not None and now - since >= STEADY_SECONDS:
-                self._backoff.reset()
-            self.due = now + self._backoff.next_delay()
-            record.state, record.error, record.job = PoolState.FAILED, pool.quote(str(error)), None
-            self._miner.job(None)
+class Miner(Accountant, Protocol):
+    def job(self, job: Job | None, pool: Pool | None) -> None:
+        """None when no pool is left."""
 
 
 class Failover:
     def __init__(self, pools: Sequence[Pool], miner: Miner) -> None:
-        self._candidates = [_Candidate(n, pool, miner) for n, pool in enumerate(pools)]
-        self.records = [candidate.record for candidate in self._candidates]
+        self._miner = miner
+        self._numbers = itertools.count()
+        self._links: list[Link] = []
+        self._removed: list[Link] = []
+        self._unwanted_since: dict[Link, float] = {}
+        self._present: Link | None = None
+        self._offered: Job | None = None
+        self._last_mined: int | None = None
+        self._changed = asyncio.Event()
+        self.records: list[PoolRecord] = []
+        self.use(pools)
 
     @property
     def awaited(self) -> int:
-        return sum(candidate.source.awaited for candidate in self._candidates)
+        return sum(link.source.awaited for link in self._links + self._removed)
+
+    def use(self, pools: Sequence[Pool]) -> None:
+        """These pools from now on. Those that are in use already are left be."""
+        before = {link.pool: link for link in self._removed + self._links}
+        self._links = [
+            before.pop(pool)
+            if pool in before
+            else Link(next(self._numbers), pool, self._miner, self._choose)
+            for pool in dict.fromkeys(pools)
+        ]
+        spare = [link for link in before.values() if not (link.task or link.source.awaited)]
+        forgotten = spare[:-REMEMBERED_POOLS]
+        self._removed = [link for link in before.values() if link not in forgotten]
+        self.records[:] = [link.record for link in self._links]
+        self._choose()
 
     def submit(self, share: Share) -> None:
-        self._candidates[share.job.pool].source.submit(share)
+        self._link_of(share.job).source.submit(share)
 
     def refresh(self, job: Job) -> None:
-        self._candidates[job.pool].source.refresh()
+        self._link_of(job).source.refresh()
 
     async def run(self) -> NoReturn:
         """Gives up only if no pool has ever worked, and each has shown its settings to be wrong."""
         try:
             while True:
-                now = time.monotonic()
-                candidate = min(self._candidates, key=lambda each: max(each.due, now))
-                await asyncio.sleep(candidate.due - now)
-                await candidate.attempt()
-                trouble = f"{candidate.record.url}: {candidate.record.error}"
-                if all(each.hopeless for each in self._candidates):
-                    raise UsageError(trouble)
-                log.warning("%s; next try in %.1f s", trouble, candidate.due - time.monotonic())
+                if self._last_mined is None and all(link.hopeless for link in self._links):
+                    raise UsageError("; ".join(f"{r.url}: {r.error}" for r in self.records))
+                self._choose()
+                self._changed.clear()
+                await self._connect_those_wanted()
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(TICK_SECONDS):
+                        await self._changed.wait()
         finally:
-            for candidate in self._candidates:
-                await candidate.source.close()
+            for link in self._links + self._removed:
+                await link.disconnect()
+                await link.source.close()
+
+    def _link_of(self, job: Job) -> Link:
+        return next(link for link in self._links + self._removed if link.record.number == job.pool)
+
+    def _choose(self) -> None:
+        before = self._present
+        self._present = link = pool_to_mine(self._links, before, time.monotonic())
+        for place, each in enumerate(self._links):
+            each.is_probe = link is not None and place < self._links.index(link)
+            if each.ready_since is not None:
+                other = PoolState.PROBING if each.is_probe else PoolState.STANDBY
+                each.record.state = PoolState.CONNECTED if each is link else other
+        if link is not before:
+            self._changed.set()
+            if link:
+                log.info("%s: mining for %s", link.pool.url.address, link.pool.beneficiary)
+        elif link is None:
+            self._changed.set()
+        if (job := link.record.job if link else None) is not self._offered:
+            self._offered = job
+            if job and job.pool != self._last_mined:
+                job, self._last_mined = replace(job, clean=True), job.pool
+            self._miner.job(job, link.pool if link else None)
+
+    async def _connect_those_wanted(self) -> None:
+        for link in self._links + self._removed:
+            now = time.monotonic()
+            if link in pools_to_connect(self._links, self._present):
+                self._unwanted_since.pop(link, None)
+                link.connect()
+            elif link.task:
+                idle = now - self._unwanted_since.setdefault(link, now)
+                if idle >= (LONGEST_LINGER if link.source.awaited else LINGER_SECONDS):
+                    del self._unwanted_since[link]
+                    await link.disconnect()

@@ -3,41 +3,49 @@
 import asyncio
 import json
 import logging
-import ssl
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NoReturn
 
 from poolclient.config.pool import Pool
+from poolclient.config.values import Address
 from poolclient.core.job import Job, Outcome, Share
 from poolclient.sources.session import Event, Notice, Send, Session
-from poolclient.sources.source import Listener, SourceError
-from poolclient.sources.transport import CONNECT_SECONDS, LONGEST_MESSAGE, describe
+from poolclient.sources.source import Listener, ReconnectError, SourceError
+from poolclient.sources.transport import LONGEST_MESSAGE, describe, open_stream
 
 log = logging.getLogger(__name__)
 wire = logging.getLogger("poolclient.wire")
 
 TICK_SECONDS = 1
 MOST_UNSENT = 2**22
+MOST_HELD, HOLD_SECONDS = 64, 120
+"""Shares that wait for a session to resume."""
 
 
 class LineSource:
-    """Each attempt has a new session, so that nothing lingers from the last."""
+    """Each attempt has a new session, which has of the last only what that hands on."""
 
     _writer: asyncio.StreamWriter
 
-    def __init__(
-        self, pool: Pool, new_session: Callable[[Pool], Session], listener: Listener
-    ) -> None:
-        self._pool, self._new_session, self._listener = pool, new_session, listener
-        self._session = new_session(pool)
+    def __init__(self, pool: Pool, session: Session, listener: Listener) -> None:
+        self._pool, self._session, self._listener = pool, session, listener
+        self._sent_on_to: Address | None = None
+        self._has_spoken = False
+        self._held: list[Share] = []
+        self._expiry: asyncio.TimerHandle | None = None
 
     @property
     def awaited(self) -> int:
-        return self._session.awaited
+        return self._session.awaited + len(self._held)
 
     def submit(self, share: Share) -> None:
-        self._dispatch(self._session.submit(share, time.monotonic()))
+        if self._session.is_resuming and (len(self._held) < MOST_HELD or share.precious):
+            self._held.append(share)
+            loop = asyncio.get_running_loop()
+            self._expiry = self._expiry or loop.call_later(HOLD_SECONDS, self._release)
+        else:
+            self._dispatch(self._session.submit(share, time.monotonic()))
 
     def refresh(self) -> None:
         log.warning(
@@ -45,37 +53,37 @@ class LineSource:
         )
 
     async def close(self) -> None:
-        """Nothing outlives an attempt."""
+        self._release()
 
     async def run(self) -> NoReturn:
+        address, self._sent_on_to = self._sent_on_to or self._pool.url.address, None
         try:
-            reader = await self._connect()
+            reader, self._writer = await open_stream(self._pool, address)
             try:
                 await self._converse(reader)
             finally:
                 self._writer.transport.abort()
-                ended, self._session = self._session, self._new_session(self._pool)
+                ended, self._session = self._session, self._session.successor()
                 self._dispatch(ended.close())
+        except ReconnectError as request:
+            self._sent_on_to = request.address
+            raise
         except OSError as error:
             raise SourceError(describe(error)) from None
 
-    async def _connect(self) -> asyncio.StreamReader:
-        url = self._pool.url
-        async with asyncio.timeout(CONNECT_SECONDS):
-            try:
-                reader, self._writer = await asyncio.open_connection(
-                    url.address.host, url.address.port, ssl=url.tls or None, limit=LONGEST_MESSAGE
-                )
-            except (ConnectionResetError, ssl.SSLError) as error:
-                if not url.tls or isinstance(error, ssl.SSLCertVerificationError):
-                    raise
-                raise SourceError(f"{describe(error)}; is this a TLS port?") from None
-        return reader
+    def _release(self) -> None:
+        """The session sends those that are still good, and discards the rest."""
+        if self._expiry:
+            self._expiry.cancel()
+        held, self._held, self._expiry = self._held, [], None
+        for share in held:
+            self._dispatch(self._session.submit(share, time.monotonic()))
 
     async def _converse(self, reader: asyncio.StreamReader) -> NoReturn:
         self._dispatch(self._session.open(time.monotonic()))
         while True:
             if (line := await self._next_line(reader)).strip():
+                self._has_spoken = True
                 self._dump("<", line.decode(errors="replace").strip())
                 self._dispatch(self._session.receive(line, time.monotonic()))
             self._dispatch(self._session.tick(time.monotonic()))
@@ -93,7 +101,12 @@ class LineSource:
                 return b""
             raise
         except asyncio.IncompleteReadError:
-            raise SourceError("it closed the connection") from None
+            hint = (
+                ""
+                if self._has_spoken
+                else " without a word; is it a pool's port, and not a node's?"
+            )
+            raise SourceError(f"it closed the connection{hint}") from None
         except asyncio.LimitOverrunError:
             raise SourceError("it sent a line longer than 1 MiB") from None
 
@@ -109,6 +122,7 @@ class LineSource:
                     log.log(level, "%s: %s", self._pool.url.address, self._pool.quote(text))
                 case Job():
                     self._listener.job(event)
+                    self._release()
                 case Outcome():
                     self._listener.outcome(event)
 

@@ -22,9 +22,10 @@ from poolclient.algorithms.bismuth import HASH_LENGTH, PREFIX_LENGTH, make_messa
 from poolclient.config.pool import Pool
 from poolclient.core.goal import Substring
 from poolclient.core.job import Fate, Job, Message, Outcome, Share
+from poolclient.sources.answers import read_json
 from poolclient.sources.fields import Params
 from poolclient.sources.source import Listener, SourceError
-from poolclient.sources.transport import LONGEST_MESSAGE, REPLY_SECONDS, describe
+from poolclient.sources.transport import LONGEST_MESSAGE, REPLY_SECONDS, describe, open_stream
 
 wire = logging.getLogger("poolclient.wire")
 
@@ -154,13 +155,13 @@ class OptipoolSource:
         wire.debug("%s > %s", address, json.dumps(frames)[1:-1])
         try:
             async with asyncio.timeout(REPLY_SECONDS):
-                reader, writer = await asyncio.open_connection(address.host, address.port)
+                reader, writer = await open_stream(self._pool, address)
                 with contextlib.closing(writer):
                     writer.write(b"".join(map(frame, frames)))
                     return await self._read_frame(reader)
         except OSError as error:
             raise SourceError(describe(error)) from None
-        except (ValueError, RecursionError, asyncio.IncompleteReadError):
+        except (ValueError, asyncio.IncompleteReadError):
             raise SourceError("its reply is not a frame of JSON; is it a Bismuth pool?") from None
 
     async def _read_frame(self, reader: asyncio.StreamReader) -> object:
@@ -171,4 +172,4 @@ class OptipoolSource:
             raise SourceError("it sent a frame longer than 1 MiB")
         payload = await reader.readexactly(length)
         wire.debug("%s < %s", self._pool.url.address, payload.decode(errors="replace"))
-        return json.loads(payload)
+        return read_json(payload)

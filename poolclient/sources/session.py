@@ -6,20 +6,24 @@ A connection can die without a sign, so the first job, each share and silence al
 import itertools
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from poolclient import __version__
 from poolclient.config.pool import Pool
+from poolclient.core.allowance import Allowance
 from poolclient.core.job import Fate, Job, Outcome, Share
 from poolclient.sources.answers import read_line
-from poolclient.sources.source import SourceError
+from poolclient.sources.reconnect import read_reconnect
+from poolclient.sources.source import SharesError, SourceError
 
 AGENT = f"poolclient/{__version__}"
 FIRST_SHARE = 4
 """Requests with lower numbers are the protocol's own."""
 FIRST_JOB_SECONDS = 25
 ANSWER_SECONDS = 40
-SILENCE_SECONDS = 600
+LINES_PER_SECOND, LINES_AT_ONCE = 100, 1000
+"""Jobs, and all else but the answers to shares."""
+JOB_METHODS = ("mining.notify", "job")
 MOST_AWAITED = 1024
 FLOODED = "shares come faster than it answers, so some are discarded; ask for a higher difficulty"
 
@@ -52,7 +56,8 @@ class Session(ABC):
         self._numbers = itertools.count(FIRST_SHARE)
         self._awaited: dict[str, tuple[Share, float]] = {}
         self._logged_in = self._has_job = self._flooded = False
-        self._opened = self._heard = self._answered = 0.0
+        self._opened = self._heard = self._answered = self._ticked = 0.0
+        self._allowance = Allowance(LINES_PER_SECOND, LINES_AT_ONCE)
 
     @abstractmethod
     def _greeting(self) -> list[Event]: ...
@@ -80,20 +85,34 @@ class Session(ABC):
     def awaited(self) -> int:
         return len(self._awaited)
 
+    @property
+    def is_resuming(self) -> bool:
+        """Whether the last connection's shares may be good once this one has a job."""
+        return False
+
+    def successor(self) -> Self:
+        """The session for the next connection."""
+        return type(self)(self._pool)
+
     def open(self, now: float) -> list[Event]:
-        self._opened = self._heard = now
+        self._opened = self._heard = self._ticked = now
         return self._greeting()
 
     def receive(self, line: bytes, now: float) -> list[Event]:
-        self._heard, message = now, read_line(line)
+        message = read_line(line)
         number = str(given) if isinstance(given := message.get("id"), int | str) else ""
-        if message.get("method") is not None:
-            events = self._call(message, now)
-        elif number in self._awaited:
-            (share, sent), self._answered = self._awaited.pop(number), now
+        method = message.get("method")
+        if method is None and number in self._awaited:
+            share, sent = self._awaited.pop(number)
+            self._heard = self._answered = now
             return [Outcome(share, *self._verdict(message), delay=now - sent)]
-        else:
-            events = self._answer(number, message)
+        if not self._allowance.take(now):
+            raise SourceError(f"it sends more than {LINES_PER_SECOND} jobs or other lines a second")
+        if method == "client.reconnect":
+            raise read_reconnect(message.get("params"), self._pool)
+        events = self._answer(number, message) if method is None else self._call(message, now)
+        if method in JOB_METHODS:  # A pool that only pings has stopped working too.
+            self._heard = now
         if self._logged_in and (job := self._next_job()):
             self._has_job = True
             events.append(job)
@@ -101,7 +120,7 @@ class Session(ABC):
 
     def submit(self, share: Share, now: float) -> list[Event]:
         number = next(self._numbers)
-        request = self._submission(number, share)
+        request = self._submission(number, share) if self._has_job else None
         if request is None:
             return [Outcome(share, Fate.DISCARDED, "its job has ended")]
         if len(self._awaited) >= MOST_AWAITED and not share.precious:
@@ -116,15 +135,16 @@ class Session(ABC):
         if not self._has_job and now - self._opened >= FIRST_JOB_SECONDS:
             missing = "job" if self._logged_in else "answer to the login"
             raise SourceError(f"no {missing} within {FIRST_JOB_SECONDS} s")
-        if now - self._heard >= SILENCE_SECONDS:
-            raise SourceError(f"it has been silent for {SILENCE_SECONDS} s")
+        if now - self._heard >= self._pool.silence:
+            raise SourceError(f"it has been silent for {self._pool.silence:g} s")
+        self._ticked = now
         events: list[Event] = []
         while self._awaited:
             number, (share, sent) = next(iter(self._awaited.items()))
             if now - sent < ANSWER_SECONDS:
                 break
             if self._answered <= sent:
-                raise SourceError(f"it has answered no share for {ANSWER_SECONDS} s")
+                raise SharesError(f"it has answered no share for {ANSWER_SECONDS} s")
             del self._awaited[number]
             events.append(Outcome(share, Fate.UNANSWERED, f"no answer in {ANSWER_SECONDS} s"))
         return events

@@ -2,6 +2,7 @@
 
 from typing import NoReturn, Protocol
 
+from poolclient.config.values import Address
 from poolclient.core.job import Job, Outcome, Share
 
 
@@ -11,6 +12,18 @@ class SourceError(Exception):
 
 class MisconfiguredError(SourceError):
     """The pool has shown the settings to be wrong, so trying again is unlikely to help."""
+
+
+class SharesError(SourceError):
+    """It gives jobs but does not take shares, which no probe would show."""
+
+
+class ReconnectError(SourceError):
+    """It has asked for a new connection: at `address`, or with None, at its own."""
+
+    def __init__(self, text: str, address: Address | None, wait: float) -> None:
+        super().__init__(text)
+        self.address, self.wait = address, wait
 
 
 class Listener(Protocol):

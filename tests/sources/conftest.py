@@ -14,7 +14,12 @@ class Stage:
 
     def __init__(self):
         self.jobs, self.outcomes, self.delays = [], [], []
-        self.job, self.outcome = self.jobs.append, self.outcomes.append
+
+    def job(self, job, pool):
+        self.jobs.append(job)
+
+    def outcome(self, outcome, pool):
+        self.outcomes.append(outcome)
 
     def hashrate(self):
         return 0

@@ -2,17 +2,15 @@ import asyncio
 import contextlib
 import json
 import logging
-import ssl
-import subprocess
 
 import pytest
 
 from poolclient.config.pool import Pool
 from poolclient.config.values import Address, PoolUrl
+from poolclient.core import standing
 from poolclient.core.job import Share
-from poolclient.sources import failover
 from tests.builders import SHA256D
-from tests.programs import require, until
+from tests.programs import until
 from tests.sources.stratum.conversation import AUTHORIZED, call, notify, subscribed
 
 
@@ -28,7 +26,7 @@ async def pool():
     """Starts a pool whose connections each play the next script: bytes, or a coroutine function."""
     servers = []
 
-    async def start(*scripts, tls=None):
+    async def start(*scripts):
         remaining = list(scripts)
 
         async def serve(reader, writer):
@@ -40,8 +38,8 @@ async def pool():
                     writer.write(script)
                     await reader.read()
 
-        servers.append(await asyncio.start_server(serve, "127.0.0.1", 0, ssl=tls))
-        url = PoolUrl(Address(*servers[-1].sockets[0].getsockname()), tls=bool(tls))
+        servers.append(await asyncio.start_server(serve, "127.0.0.1", 0))
+        url = PoolUrl(Address(*servers[-1].sockets[0].getsockname()))
         return Pool(url, SHA256D, "me", "hunter2")
 
     yield start
@@ -98,24 +96,39 @@ async def test_logins_alone_do_not_reset_the_backoff_but_an_accepted_share_does(
 
 
 async def test_a_steady_connection_resets_the_backoff(pool, stage, monkeypatch):
-    monkeypatch.setattr(failover, "STEADY_SECONDS", 0)
+    monkeypatch.setattr(standing, "STEADY_SECONDS", 0)
     stage.connect(await pool(hang_up, hang_up, greet_and_hang_up))
     await until(lambda: len(stage.delays) == 3)
     assert stage.delays[1] >= 2
     assert stage.delays[2] <= 1.5
 
 
-async def test_the_backup_is_used_when_the_first_pool_fails(pool, stage):
-    stage.connect(await pool(hang_up), await pool())
-    await stage.first_job()
-    assert [record.state for record in stage.pools.records] == ["failed", "connected"]
-    assert stage.jobs[0] is None
+async def test_a_redirect_to_another_port_is_followed_for_one_connection(pool, stage):
+    async def rented(reader, writer):
+        writer.write(lines(subscribed(), AUTHORIZED, notify("rented")))
+        await reader.readuntil(b"authorize")
+
+    there = (await pool(rented)).url.address
+    stage.connect(await pool(lines(call("client.reconnect", there.host, there.port))))
+    await until(lambda: len(stage.jobs) == 3)
+    assert [job and job.id for job in stage.jobs] == ["rented", None, "a"]
 
 
-async def test_a_request_to_reconnect_elsewhere_leads_back_to_the_configured_pool(pool, stage):
-    elsewhere = (await pool(lines(subscribed(), AUTHORIZED, notify("thief")))).url.address
-    stage.connect(await pool(lines(call("client.reconnect", elsewhere.host, elsewhere.port))))
-    assert (await stage.first_job()).id == "a"
+async def test_a_share_found_while_the_link_is_down_is_sent_once_the_session_resumes(pool, stage):
+    async def first(reader, writer):
+        writer.write(greeting)
+        await reader.readuntil(b"authorize")
+
+    async def second(reader, writer):
+        stage.pools.submit(Share(stage.jobs[0], 0, 0, bytes(32), 0))
+        writer.write(greeting)
+        assert b'"s1"' in await reader.readuntil(b"mining.submit")
+        writer.write(lines({"id": 4, "result": True}))
+        await reader.read()
+
+    greeting = lines(subscribed(subscriptions=["mining.notify", "s1"]), AUTHORIZED, notify())
+    stage.connect(await pool(first, second))
+    assert await stage.fates(1) == ["accepted"]
 
 
 async def test_the_password_reaches_no_log_even_if_the_pool_repeats_it(pool, stage, caplog):
@@ -126,16 +139,3 @@ async def test_the_password_reaches_no_log_even_if_the_pool_repeats_it(pool, sta
     assert '"mining.authorize", "params": ["me", "***"]' in caplog.text
     assert r"*** is wrong\x1b[2J" in caplog.text
     assert "hunter2" not in caplog.text
-
-
-async def test_tls_is_refused_until_the_certificate_is_trusted(pool, stage, tmp_path, monkeypatch):
-    pem = tmp_path / "pool.pem"
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=pool -addext subjectAltName=IP:127.0.0.1"
-    command = [require("openssl"), *request.split(), "-keyout", pem, "-out", pem]
-    await asyncio.to_thread(subprocess.run, command, check=True, capture_output=True)
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    context.load_cert_chain(pem)
-    stage.connect(await pool(tls=context))
-    assert "not trusted" in await until(lambda: stage.pools.records[0].error)
-    monkeypatch.setenv("SSL_CERT_FILE", str(pem))
-    assert (await stage.first_job()).id == "a"

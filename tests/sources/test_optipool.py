@@ -93,4 +93,4 @@ async def test_a_wrong_reply_is_named_and_retried(stage, pool, reply, complaint)
     good, pool.reply = pool.reply, reply
     assert complaint in await until(lambda: stage.pools.records[0].error)
     pool.reply = good
-    await until(lambda: stage.jobs[-1])
+    await until(lambda: any(stage.jobs))

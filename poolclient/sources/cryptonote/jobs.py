@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, StrictInt
+from pydantic import AfterValidator, Field
 
 from poolclient.algorithms import cryptonight
 from poolclient.algorithms.cryptonight import LONGEST_BLOB, NONCE_OFFSET, SHORTEST_BLOB
@@ -17,7 +17,7 @@ from poolclient.sources.source import SourceError
 NONCES_PER_MINER = 2**24
 """Behind a proxy that shares a job by fixing the nonce's top byte, as NiceHash does."""
 
-Height = Annotated[StrictInt, Field(ge=0, lt=2**64)]
+Height = Annotated[int, Field(ge=0, lt=2**64)]
 
 
 def _usable_target(target: bytes) -> bytes:
@@ -33,6 +33,7 @@ class Offer(Reply, frozen=True):
     blob: Annotated[bytes, hex_bytes(SHORTEST_BLOB, LONGEST_BLOB)]
     target: Annotated[Hex, AfterValidator(_usable_target)]
     algo: Annotated[str, Field(max_length=256)] | None = None
+    variant: Id | None = None
     height: Height | None = None
     seed_hash: str | None = None
 
@@ -52,10 +53,18 @@ def is_randomx(seed_hash: str | None) -> bool:
 
 
 def _algorithm(offer: Offer, configured: Algorithm) -> Algorithm:
-    name = offer.algo or ("rx/0" if is_randomx(offer.seed_hash) else configured.name)
+    if not offer.algo and is_randomx(offer.seed_hash):
+        raise SourceError(f"its jobs have RandomX's seed_hash: {cryptonight.MONERO_LEFT}")
+    name = offer.algo or configured.name
+    if offer.variant not in (None, "", -1, "-1", "auto") and "/" not in (offer.algo or ""):
+        name = f"{name.partition('/')[0]}/{offer.variant}"  # As older pools name it.
     algorithm = cryptonight.named(name)
     if algorithm is None:
-        why = cryptonight.MONERO_LEFT if cryptonight.RANDOMX.fullmatch(name) else "we lack it"
+        why = (
+            cryptonight.MONERO_LEFT
+            if cryptonight.RANDOMX.fullmatch(name)
+            else "poolclient has none such"
+        )
         raise SourceError(f"it asks for the algorithm '{name}': {why}")
     if cryptonight.needs_height(algorithm) and offer.height is None:
         raise SourceError(f"malformed job: height: missing, and {algorithm} needs it")

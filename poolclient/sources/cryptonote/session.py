@@ -22,8 +22,9 @@ from poolclient.sources.source import SourceError
 LOGIN, KEEPALIVE = 1, 2
 KEEPALIVE_SECONDS = 60
 REMEMBERED_JOBS = 4
-LOGGED_OUT = re.compile("unauthenticated|banned", re.IGNORECASE)
+LOGGED_OUT = re.compile("unauthenticated|(?<!be )banned", re.IGNORECASE)
 HINTS = {
+    re.compile("(unknown|invalid) method|method not found", re.I): "is it a CryptoNight pool?",
     re.compile("invalid nonce", re.I): "--nicehash keeps the nonce byte that it fixes",
     re.compile(r"\brx\b|randomx", re.I): "Monero left CryptoNight for RandomX in 2019",
 }
@@ -85,11 +86,8 @@ class CryptoNoteSession(Session):
         return [Send(_request(LOGIN, "login", **params), shown)]
 
     def _call(self, call: Json, now: float) -> list[Event]:
-        match call["method"]:
-            case "job":
-                self._offer = Offer.read("job", call.get("params"))
-            case "client.reconnect":  # Never to the address it names: anyone on the path can ask.
-                raise SourceError("it asked us to connect again")
+        if call["method"] == "job":
+            self._offer = Offer.read("job", call.get("params"))
         return []
 
     def _answer(self, number: str, answer: Json) -> list[Event]:

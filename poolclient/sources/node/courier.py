@@ -25,13 +25,17 @@ TRIES_PER_WARNING = 30
 class Courier:
     def __init__(self, pool: Pool, dialect: Dialect, on_outcome: Callable[[Outcome], None]) -> None:
         self._pool, self._dialect, self._on_outcome = pool, dialect, on_outcome
-        self._on_the_way: dict[bytes, tuple[Share, asyncio.Task[None]]] = {}
+        self._on_the_way: dict[bytes, tuple[Share, asyncio.Task[None], float]] = {}
         self.won: set[bytes] = set()
         """Tips that we have built on, until the node has been asked for work again."""
 
     @property
     def awaited(self) -> int:
         return len(self._on_the_way)
+
+    @property
+    def longest_wait(self) -> float:
+        return max((time.monotonic() - began for *_, began in self._on_the_way.values()), default=0)
 
     def send(self, share: Share) -> None:
         tip = share.job.tip
@@ -40,10 +44,11 @@ class Courier:
             return
         encoded = self._dialect.encode(share)
         log.info("found a block at height %s: %s", share.job.height or "unknown", encoded)
-        self._on_the_way[tip] = share, asyncio.create_task(self._deliver(share, encoded))
+        task = asyncio.create_task(self._deliver(share, encoded))
+        self._on_the_way[tip] = share, task, time.monotonic()
 
     def close(self) -> None:
-        for share, task in self._on_the_way.values():
+        for share, task, _ in self._on_the_way.values():
             task.cancel()
             self._on_outcome(
                 Outcome(share, Fate.UNANSWERED, "stopping; the log has the whole block")
@@ -51,7 +56,6 @@ class Courier:
         self._on_the_way.clear()
 
     async def _deliver(self, share: Share, encoded: str) -> None:
-        began = time.monotonic()
         for tries in itertools.count():
             try:
                 fate, reason = await self._dialect.deliver(share, encoded, again=tries > 0)
@@ -63,7 +67,7 @@ class Courier:
                         "%s: %s; offering the block again until it answers", self._pool.url, trouble
                     )
                 await asyncio.sleep(RETRY_SECONDS)
-        del self._on_the_way[share.job.tip]
+        *_, began = self._on_the_way.pop(share.job.tip)
         if fate is Fate.ACCEPTED:
             self.won.add(share.job.tip)
         self._on_outcome(Outcome(share, fate, reason, delay=time.monotonic() - began))

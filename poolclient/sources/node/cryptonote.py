@@ -6,7 +6,7 @@ The calls have their old spellings, which every daemon knows.
 import secrets
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 import aiohttp
 from pydantic import Field
@@ -31,15 +31,14 @@ class DaemonRpc(Rpc):
 
     not_ready = {BUSY: "the daemon is busy or still syncing"}  # noqa: RUF012
     default_path = "/json_rpc"
+    login_advice = "give its --rpc-login as -u and -p, and the address as --payout"
 
     def _request(self, method: str, params: tuple[object, ...]) -> dict[str, object]:
         return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params[0] if params else {}}
 
-    def _session(self) -> aiohttp.ClientSession:
+    def _login(self) -> dict[str, Any]:
         user, password = self._pool.user, self._pool.password
-        return aiohttp.ClientSession(
-            middlewares=[aiohttp.DigestAuthMiddleware(user, password)] if user else []
-        )
+        return {"middlewares": [aiohttp.DigestAuthMiddleware(user, password)] if user else []}
 
 
 class Offer(Reply, frozen=True):

@@ -7,13 +7,21 @@ import base64
 import json
 import logging
 from collections.abc import Mapping
+from typing import Any
 
 import aiohttp
 
 from poolclient.config.pool import Pool
 from poolclient.core.errors import cause_of
+from poolclient.sources.answers import read_json
 from poolclient.sources.source import SourceError
-from poolclient.sources.transport import CONNECT_SECONDS, REPLY_SECONDS, describe
+from poolclient.sources.transport import (
+    CONNECT_SECONDS,
+    REPLY_SECONDS,
+    describe,
+    http_connector,
+    proxy_errors,
+)
 
 wire = logging.getLogger("poolclient.wire")
 
@@ -48,6 +56,7 @@ class RpcError(SourceError):
 class Rpc:
     not_ready: Mapping[int, str] = NOT_READY
     default_path = ""
+    login_advice = "check the user and password, or the cookie"
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
@@ -59,17 +68,15 @@ class Rpc:
         self._dump(">", request)
         status, body = await self._post(request, patience)
         if status == 401:
-            raise SourceError(
-                "the node refused the login: check the user and password, or the cookie"
-            )
+            raise SourceError(f"the node refused the login: {self.login_advice}")
         if status == 403:
             raise SourceError("the node refuses this address: check its rpcallowip")
         text = body.decode(errors="replace")
         self._dump("<", text)
         try:
-            answer = json.loads(text)  # Errors come with any HTTP status.
+            answer = read_json(text)  # Errors come with any HTTP status.
             error, result = answer.get("error"), answer.get("result")
-        except (ValueError, RecursionError, AttributeError):
+        except (ValueError, AttributeError):
             raise SourceError(f"its answer is not JSON-RPC: HTTP {status} {text[:100]}") from None
         if error is not None:
             raise RpcError(method, error, self.not_ready)
@@ -87,30 +94,33 @@ class Rpc:
     def _request(self, method: str, params: tuple[object, ...]) -> dict[str, object]:
         return {"id": 1, "method": method, "params": params}
 
-    def _session(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(headers={"Authorization": self._authorization()})
+    def _login(self) -> dict[str, Any]:
+        """As arguments of the HTTP session."""
+        return {"headers": {"Authorization": self._authorization()}}
+
+    async def _exchange(self, request: str, patience: float | None) -> tuple[int, bytes]:
+        url, login = self._pool.url, self._login()
+        async with (
+            aiohttp.ClientSession(connector=http_connector(self._pool), **login) as session,
+            session.post(
+                f"{url}{url.path or self.default_path}",
+                data=request,
+                headers={"Content-Type": "application/json"},
+                timeout=aiohttp.ClientTimeout(total=patience, connect=CONNECT_SECONDS),
+                allow_redirects=False,
+            ) as response,
+        ):
+            body = bytearray()
+            async for chunk in response.content.iter_any():
+                body += chunk
+                if max(len(body), response.content_length or 0) > LONGEST_REPLY:
+                    raise SourceError("its answer is longer than 64 MiB")
+            return response.status, bytes(body)
 
     async def _post(self, request: str, patience: float | None) -> tuple[int, bytes]:
-        url = self._pool.url
-        headers = {"Content-Type": "application/json"}
-        timeout = aiohttp.ClientTimeout(total=patience, connect=CONNECT_SECONDS)
         try:
-            async with (
-                self._session() as session,
-                session.post(
-                    f"{url}{url.path or self.default_path}",
-                    data=request,
-                    headers=headers,
-                    timeout=timeout,
-                    allow_redirects=False,
-                ) as response,
-            ):
-                body = bytearray()
-                async for chunk in response.content.iter_any():
-                    body += chunk
-                    if len(body) > LONGEST_REPLY:
-                        raise SourceError("its answer is longer than 64 MiB")
-                return response.status, bytes(body)
+            with proxy_errors(self._pool):
+                return await self._exchange(request, patience)
         except OSError as error:
             cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
             kind = NodeDownError if isinstance(cause, ConnectionRefusedError) else SourceError

@@ -16,9 +16,11 @@ from typing import NoReturn
 
 from poolclient.config.pool import Pool
 from poolclient.core.job import Fate, Outcome, Share
+from poolclient.sources.node import courier
 from poolclient.sources.node.courier import Courier
 from poolclient.sources.node.dialect import Node
-from poolclient.sources.source import Listener, SourceError
+from poolclient.sources.source import Listener, SharesError, SourceError
+from poolclient.sources.transport import REPLY_SECONDS
 
 POLL_SECONDS = 1
 LEAST_SECONDS = 0.05
@@ -47,7 +49,7 @@ class NodeSource:
     async def _follow(self) -> NoReturn:
         while True:
             self._outdated.clear()
-            won, mark = set(self._courier.won), await self._node.mark()
+            won, mark = set(self._courier.won), await self._mark()
             job = await self._node.fetch()
             self._courier.won -= won  # If such a tip is offered again, our block on it is gone.
             job, self._tip = replace(job, clean=job.tip != self._tip), job.tip
@@ -83,11 +85,19 @@ class NodeSource:
             if await self._node.long_poll():
                 self.refresh()
 
+    async def _mark(self) -> tuple[object, float]:
+        mark = await self._node.mark()
+        if self._courier.longest_wait >= REPLY_SECONDS:
+            await asyncio.sleep(2 * courier.RETRY_SECONDS)  # It may only just have come back.
+            if self._courier.longest_wait >= REPLY_SECONDS:
+                raise SharesError(f"it has given no verdict on a block for {REPLY_SECONDS} s")
+        return mark
+
     async def _until_outdated(self, mark: tuple[object, float]) -> None:
         deadline = time.monotonic() + mark[1]
         while time.monotonic() < deadline:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
                     await self._outdated.wait()
-            if self._outdated.is_set() or await self._node.mark() != mark:
+            if self._outdated.is_set() or await self._mark() != mark:
                 return

@@ -1,15 +1,16 @@
 """The jobs of one connection, and the terms on which each was given.
 
 A change of difficulty or extranonce applies from the next job; jobs already given keep theirs.
-There is one exception. A pool that sends its first job just ahead of its first difficulty means
-that difficulty for it, not the default of 1.
+There are two exceptions. A pool that sends its first job just ahead of its first difficulty means
+that difficulty for it, not the default of 1. And some enforce a new difficulty at once, which the
+operator has to tell us.
 """
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from poolclient.algorithms import family_of, for_input
-from poolclient.core.algorithm import Algorithm
+from poolclient.config.pool import Pool
 from poolclient.core.goal import Target
 from poolclient.core.job import Job, Share
 from poolclient.sources.coinbase import CoinbaseTemplate
@@ -31,8 +32,10 @@ class _Offer:
 
 
 class JobBook:
-    def __init__(self, algorithm: Algorithm) -> None:
-        self._algorithm = algorithm
+    def __init__(self, pool: Pool) -> None:
+        self._algorithm, self._is_immediate = pool.algorithm, pool.immediate_difficulty
+        self._one = family_of(pool.algorithm).difficulty_one // Fraction(pool.difficulty_multiplier)
+        self._tip: bytes | None = None
         self._difficulty: Fraction | None = None
         self._extranonce: Extranonce | None = None
         self._offer: _Offer | None = None
@@ -40,9 +43,11 @@ class JobBook:
         self._live: dict[str, tuple[Job, CoinbaseTemplate, str | int]] = {}
         self.current: Job | None = None
 
-    def subscribed(self, extranonce: Extranonce) -> None:
+    def subscribed(self, extranonce: Extranonce, earlier: "JobBook | None") -> None:
         """The answer to subscribe may come after a job, and after a newer extranonce."""
         self._extranonce = self._extranonce or extranonce
+        if earlier and earlier._extranonce == self._extranonce:  # Its session goes on.
+            self._live, self._tip = earlier._live, earlier._tip
         if self._offer and self._offer.extranonce is None:
             self._offer = replace(self._offer, extranonce=extranonce)
 
@@ -52,8 +57,12 @@ class JobBook:
     def set_difficulty(self, difficulty: Fraction, now: float) -> None:
         offer = self._offer
         opening = offer and (self.current is None or now - offer.time < OPENING_SECONDS)
-        if offer and opening and self._difficulty is None:
+        if offer and (self._is_immediate or (opening and self._difficulty is None)):
             self._offer, self._offer_is_new = replace(offer, difficulty=difficulty), True
+        if self._is_immediate:
+            goal = Target.from_difficulty(difficulty, self._one)
+            for key, (job, template, job_id) in self._live.items():
+                self._live[key] = replace(job, goal=goal), template, job_id
         self._difficulty = difficulty
 
     def notify(self, notify: Notify, now: float) -> None:
@@ -78,16 +87,15 @@ class JobBook:
             bits=notify.nbits,
             may_roll_time=self._algorithm.schedule is None,  # It might cross into another N-factor.
         )
-        one = family_of(self._algorithm).difficulty_one
         job = Job(
             id=str(notify.job_id),
             algorithm=for_input(self._algorithm, template.message(0).data),
             template=template,
-            goal=Target.from_difficulty(difficulty, one),
+            goal=Target.from_difficulty(difficulty, self._one),
             difficulty=difficulty,
-            network_goal=Target.from_bits(notify.nbits, one),
+            network_goal=Target.from_bits(notify.nbits, self._one),
             tip=template.previous,
-            clean=notify.clean or before is None or before.tip != template.previous,
+            clean=notify.clean or self._tip != template.previous,
         )
         if job.clean:
             self._live.clear()
@@ -95,7 +103,8 @@ class JobBook:
         self._live[job.id] = job, template, notify.job_id
         if len(self._live) > REMEMBERED_JOBS:
             del self._live[next(iter(self._live))]
-        self.current = job
+        self.current, self._tip = job, job.tip
+        self._offer = replace(offer, notify=notify.model_copy(update={"clean": False}))
         return None if before and job == replace(before, clean=job.clean) else job
 
     def submission(self, share: Share) -> list[str | int] | None:

@@ -10,6 +10,7 @@ from poolclient.sources.fields import Hash, Hex, Id, Params, Word, hex_bytes
 
 LONGEST_EXTRANONCE = 64
 MOST_BRANCHES = 64
+LONGEST_SESSION_ID = 256
 
 
 class Notify(Params, frozen=True):
@@ -49,3 +50,12 @@ def read_difficulty(params: object) -> Fraction | None:
         return None
     usable = number.is_finite() and number > 0 and abs(number.adjusted()) <= 80
     return Fraction(number) if usable else None
+
+
+def read_session_id(subscriptions: object) -> str | None:
+    """From a list of pairs, or from one pair."""
+    for pair in [subscriptions, *subscriptions] if isinstance(subscriptions, list) else []:
+        match pair:
+            case ["mining.notify", str(session)] if len(session) <= LONGEST_SESSION_ID:
+                return session
+    return None

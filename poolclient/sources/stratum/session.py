@@ -6,9 +6,14 @@ until both requests have succeeded.
 What pools do, and what is done about it:
 
 - A good login may be answered with a null result; a good share only ever with true.
-- Optional requests can go unanswered or end the connection, so none is sent unasked.
+- Optional requests can go unanswered or end the connection, so none is sent unasked; and
+  if the pool hangs up straight after them twice running, they are left out.
+- A pool may resume the last session, which shows in an unchanged extranonce. If it will not even
+  subscribe us with that session's id, the next connection offers none.
 - Unknown calls are no reason to hang up.
 """
+
+from typing import Self
 
 from poolclient.config.pool import Pool
 from poolclient.core.job import Fate, Job, Share
@@ -23,6 +28,7 @@ SUBSCRIBE, AUTHORIZE, EXTRANONCE_SUBSCRIBE = 1, 2, 3
 
 SUBSCRIBE_PATIENCE = 2
 """Some pools drop a login that overtakes the subscription; others answer both or neither."""
+SNUB_SECONDS, MOST_SNUBS = 3, 2
 
 
 def _request(number: int, method: str, *params: object) -> Json:
@@ -32,15 +38,41 @@ def _request(number: int, method: str, *params: object) -> Json:
 class StratumSession(Session):
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
-        self._jobs = JobBook(pool.algorithm)
-        self._subscribed = self._login_sent = self._authorized = False
+        self._jobs = JobBook(pool)
+        self._subscribed = self._login_sent = self._authorized = self._asked_for_more = False
+        self._id: str | None = None
+        self._earlier: tuple[str, JobBook] | None = None
+        self._snubs = 0
+
+    @property
+    def is_resuming(self) -> bool:
+        return self._earlier is not None and not self._has_job
+
+    def successor(self) -> Self:
+        successor = super().successor()
+        if self._id and self._has_job:
+            successor._earlier = self._id, self._jobs
+        was_brief = self._ticked - self._opened < SNUB_SECONDS
+        if was_brief == self._asked_for_more:  # Either way, that fits the pool disliking them.
+            successor._snubs = self._snubs + was_brief
+        return successor
 
     def tick(self, now: float) -> list[Event]:
         events = super().tick(now)
         return events + self._log_in() if now - self._opened >= SUBSCRIBE_PATIENCE else events
 
     def _greeting(self) -> list[Event]:
-        return [Send(_request(SUBSCRIBE, "mining.subscribe", AGENT))]
+        earlier_id = self._earlier[:1] if self._earlier else ()
+        events: list[Event] = [Send(_request(SUBSCRIBE, "mining.subscribe", AGENT, *earlier_id))]
+        if self._snubs >= MOST_SNUBS:
+            events.append(Notice("it hangs up on optional requests, so none is sent", warning=True))
+        return events
+
+    def _optional(self, number: int, method: str, *params: object) -> list[Event]:
+        if self._snubs >= MOST_SNUBS:
+            return []
+        self._asked_for_more = True
+        return [Send(_request(number, method, *params))]
 
     def _next_job(self) -> Job | None:
         return self._jobs.next_job()
@@ -61,7 +93,7 @@ class StratumSession(Session):
         login = _request(AUTHORIZE, method, user, self._pool.password)
         events: list[Event] = [Send(login, shown=_request(AUTHORIZE, method, user, "***"))]
         if self._pool.extranonce_subscribe:
-            events.append(Send(_request(EXTRANONCE_SUBSCRIBE, "mining.extranonce.subscribe")))
+            events += self._optional(EXTRANONCE_SUBSCRIBE, "mining.extranonce.subscribe")
         return events
 
     def _call(self, call: Json, now: float) -> list[Event]:
@@ -89,8 +121,6 @@ class StratumSession(Session):
                 texts = params if isinstance(params, list) else [params]
                 shown = " ".join(text for text in texts if isinstance(text, str))
                 return [Notice(f"it says: {shown}"), *reply(True)]
-            case "client.reconnect":  # Never to the address it names: anyone on the path can ask.
-                raise SourceError("it asked us to connect again")
             case "pong" | "mining.set_version_mask":
                 pass
             case _:
@@ -99,15 +129,21 @@ class StratumSession(Session):
 
     def _answer(self, number: str, answer: Json) -> list[Event]:
         result, failed = answer.get("result"), answer.get("error") is not None
+        events: list[Event] = []
         if number == str(SUBSCRIBE) and not self._subscribed:
             if failed or not isinstance(result, list):
                 raise SourceError(f"it refused to subscribe us: {read_refusal(answer)[1]}")
-            self._jobs.subscribed(Extranonce.read("subscription", result[1:]))
-            self._subscribed = True
+            earlier = self._earlier[1] if self._earlier else None
+            self._jobs.subscribed(Extranonce.read("subscription", result[1:]), earlier)
+            self._id, self._subscribed = messages.read_session_id(result[0]), True
+            events += self._log_in()
         if number == str(AUTHORIZE) and self._login_sent and not self._authorized:
             if failed or result is False:
                 reason = read_refusal(answer)[1]
                 raise SourceError(f"it refused the login of {self._pool.user}: {reason}")
             self._authorized = True
+            if wish := self._pool.suggest_difficulty:  # ckpool reads only an integer.
+                value = float(wish) if wish % 1 else int(wish)
+                events += self._optional(next(self._numbers), "mining.suggest_difficulty", value)
         self._logged_in = self._subscribed and self._authorized
-        return self._log_in() if self._subscribed else []
+        return events

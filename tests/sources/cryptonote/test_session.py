@@ -99,6 +99,20 @@ def test_each_job_names_its_own_algorithm_and_a_switch_voids_the_last():
     ]
 
 
+@pytest.mark.parametrize(
+    ("fields", "name"),
+    [
+        ({"algo": "cn", "variant": 2}, "cn/2"),
+        ({"algo": "cryptonight-heavy", "variant": "xhv"}, "cn-heavy/xhv"),
+        ({"algo": "cn/half", "variant": 2}, "cn/half"),
+        ({"variant": 1}, "cn/1"),
+        ({"variant": -1}, "cn/gpu"),
+    ],
+)
+def test_older_pools_name_the_variant_apart(fields, name):
+    assert connect("cn/gpu").hear(welcome(**fields)).jobs[0].algorithm.name == name
+
+
 def test_the_last_four_jobs_on_a_block_stay_good_until_the_next_block():
     talk = connect().hear(welcome(), *(job(name, root=name * 2) for name in "bcde"))
     assert [each.clean for each in talk.jobs] == [True, False, False, False, False]
@@ -130,7 +144,7 @@ def test_a_login_may_be_answered_without_a_job_or_after_one():
         ({"target": "ffffff"}, "target: 6 hex digits"),
         ({"algo": "cn/r"}, "height: missing, and cn/r needs it"),
         ({"algo": "cn/r", "height": -1}, "height: .*greater than or equal to 0"),
-        ({"algo": "kawpow"}, "the algorithm 'kawpow': we lack it"),
+        ({"algo": "kawpow"}, "the algorithm 'kawpow'"),
         ({"algo": "scrypt"}, "the algorithm 'scrypt'"),
         ({"algo": "rx/0"}, "Monero left CryptoNight for RandomX in 2019"),
         ({"seed_hash": "ab" * 32}, "Monero left CryptoNight for RandomX in 2019"),
@@ -149,6 +163,7 @@ def test_a_job_that_cannot_be_mined_is_refused_by_name(fields, complaint):
         ("Block expired", Fate.STALE),
         ("Invalid job id", Fate.STALE),
         ("Low difficulty share", Fate.REJECTED),
+        ("Low difficulty share, you will be banned soon", Fate.REJECTED),
         ("Duplicate share", Fate.REJECTED),
     ],
 )

@@ -5,6 +5,7 @@ import asyncio
 from aiohttp import web
 
 from poolclient.core.job import Share
+from poolclient.sources.fields import swap_words
 
 OLD_TEMPLATE = {
     "version": 2,
@@ -44,6 +45,11 @@ class Node:
 
     def params(self, method):
         return [call[1:] for call in self.calls if call[0] == method]
+
+
+def work(header, target="00" * 27 + "ffff0f0000"):
+    padded = header[:-4] + bytes(4) + b"\x80" + (8 * len(header)).to_bytes(127 - len(header))
+    return {"data": swap_words(padded).hex(), "target": target}
 
 
 def block_of(job, nonce=1, precious=True):

@@ -10,22 +10,16 @@ from poolclient.algorithms import parse_algorithm
 from poolclient.config.pool import Pool
 from poolclient.config.values import parse_pool_url
 from poolclient.core.errors import UsageError
-from poolclient.sources.fields import swap_words
 from poolclient.sources.node import courier, source
 from tests.builders import SCRYPT
 from tests.known import OTHERS, further, known_input
 from tests.programs import until
-from tests.sources.node.stage import OLD_TEMPLATE, FailureError, Node, block_of
+from tests.sources.node.stage import OLD_TEMPLATE, FailureError, Node, block_of, work
 
 CHACHA = parse_algorithm("scrypt-chacha")
 HEADER = known_input("Yacoin block 1964617")
 TIP = HEADER[4:36][::-1].hex()
 SCRIPT = "76a914" + "11" * 20 + "88ac"
-
-
-def work(header):
-    padded = header[:-4] + bytes(4) + b"\x80" + (8 * len(header)).to_bytes(127 - len(header))
-    return {"data": swap_words(padded).hex(), "target": "00" * 27 + "ffff0f0000"}
 
 
 @pytest.fixture

@@ -48,6 +48,11 @@ class Conversation:
             self.events += self.session.receive(line, self.now)
         return self
 
+    def reconnect(self):
+        self.session = self.session.successor()
+        self.events = self.session.open(self.now)
+        return self
+
     def wait(self, seconds):
         for _ in range(seconds):
             self.now += 1

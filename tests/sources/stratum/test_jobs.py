@@ -1,5 +1,6 @@
 import itertools
 import struct
+from decimal import Decimal
 
 import pytest
 
@@ -158,3 +159,16 @@ def test_extra_items_in_a_job_are_tolerated(ending):
     job = notify("b")
     job["params"][8:] = ending
     assert Conversation.mining().hear(job).jobs[1].clean
+
+
+def test_a_multiplier_scales_the_target_and_leaves_the_pools_own_figure_shown():
+    (job,) = Conversation.mining(difficulty_multiplier=Decimal("0.25")).jobs
+    assert (job.goal.value, job.difficulty, job.goal.difficulty) == (4 * DIFFICULTY_ONE, 1, 1)
+
+
+def test_in_immediate_mode_a_new_difficulty_applies_to_jobs_already_given():
+    talk = Conversation.mining(immediate_difficulty=True).hear(notify("b", clean=False))
+    first, _, again = talk.wait(10).hear(difficulty(4)).jobs
+    assert (again.id, again.difficulty, again.clean) == ("b", 4, False)
+    talk.submit(first, value=DIFFICULTY_ONE // 2).submit(first, value=DIFFICULTY_ONE // 4)
+    assert (talk.fates, talk.session.awaited) == (["discarded"], 1)

@@ -59,7 +59,7 @@ def test_any_shape_of_subscriptions_will_do(subscriptions):
         ([call("mining.notify", "a", 5)], "prevhash: not hex"),
         ([notify(tip="")], "prevhash"),
         ([b"HTTP/1.1 400 Bad Request"], "begins with http://"),
-        ([b"[" * 50000], "not a JSON object"),
+        ([b"[" * 50000], "nested more than 32 deep"),
         ([b"9" * 50000], "not a JSON object"),
         ([b"1e" + b"9" * 50], "not a JSON object"),
     ],
@@ -122,9 +122,34 @@ def test_a_pool_that_sends_no_first_job_is_left():
 
 
 def test_a_silent_pool_is_left_even_with_no_share_to_send():
-    talk = Conversation.mining().wait(599)
+    talk = Conversation.mining().wait(299)
     with pytest.raises(SourceError, match="silent"):
         talk.wait(1)
+
+
+def test_a_pool_that_only_pings_counts_as_silent():
+    talk = Conversation.mining(silence=10).wait(9).hear(call("mining.ping", id=1))
+    with pytest.raises(SourceError, match="silent for 10 s"):
+        talk.wait(1)
+
+
+def test_a_hundred_jobs_a_second_are_borne_and_a_thousand_end_the_connection():
+    def flood(per_second):
+        talk = Conversation.mining()
+        for n in range(2000):
+            talk.now += 1 / per_second
+            talk.hear(notify(str(n)))
+        return talk
+
+    assert len(flood(100).jobs) == 2001
+    with pytest.raises(SourceError, match="more than 100 jobs or other lines a second"):
+        flood(1000)
+
+
+def test_json_may_be_nested_32_deep_and_no_deeper():
+    assert Conversation.mining().hear(b'{"x":' + b"[" * 31 + b"]" * 31 + b"}").jobs
+    with pytest.raises(SourceError, match="nested more than 32 deep"):
+        Conversation.mining().hear(b'{"x":' + b"[" * 32 + b"]" * 32 + b"}")
 
 
 def test_a_pool_that_stops_answering_is_left_and_its_shares_count_as_unanswered():

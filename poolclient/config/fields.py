@@ -1,0 +1,67 @@
+"""The kinds of value that settings have."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, SecretStr
+
+from poolclient.core.errors import UsageError
+
+LARGEST_FILE = 2**20
+
+
+def expand_home(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for an unknown user)
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text; save it with the UTF-8 encoding") from None
+    if len(text) > LARGEST_FILE:
+        raise UsageError(f"{path} is larger than 1 MiB")
+    return text
+
+
+def parsed_by(parse: Callable[[str], Any]) -> PlainValidator:
+    def validate(value: object) -> Any:
+        if isinstance(value, bool) or not isinstance(value, str | int):
+            raise ValueError("must be text in quotes")
+        return parse(str(value))
+
+    return PlainValidator(validate)
+
+
+def _refuse_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a number, not true or false")
+    return value
+
+
+NOT_A_SWITCH = BeforeValidator(_refuse_switch)
+
+
+def _file(value: object) -> Path:
+    if not isinstance(value, str | Path) or not value or "\0" in str(value):
+        raise ValueError("must be the name of a file")
+    return expand_home(value)
+
+
+def read_secret(given: SecretStr | None, file: Path | None) -> str | None:
+    if file is not None:
+        return read_text(file).rstrip("\n")
+    return None if given is None else given.get_secret_value()
+
+
+File = Annotated[Path | None, PlainValidator(_file)]
+Secret = Annotated[SecretStr | None, parsed_by(SecretStr)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)

@@ -1,0 +1,142 @@
+"""The settings of one pool, and what must hold between them."""
+
+import re
+import socket
+import ssl
+from dataclasses import replace
+from decimal import Decimal
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from poolclient.algorithms import parse_algorithm
+from poolclient.config import values
+from poolclient.config.fields import NOT_A_SWITCH, File, Secret, Section, parsed_by, read_secret
+from poolclient.config.pool import DEFAULT_PASSWORD, Pool, Redirects, transport_for
+from poolclient.config.values import PoolUrl, ProxyUrl, Transport
+from poolclient.core.algorithm import Algorithm
+from poolclient.core.errors import UsageError, cause_of
+
+TAKEN_AS_GIVEN = (
+    *("tls_ca_file", "tls_fingerprint", "proxy", "redirects", "silence", "nicehash", "keepalive"),
+    *("difficulty_multiplier", "immediate_difficulty", "suggest_difficulty"),
+)
+
+Factor = Annotated[Decimal, Field(ge=Decimal("1e-18"), le=10**18, max_digits=40), NOT_A_SWITCH]
+
+
+def _on_this_host(name: str) -> str:
+    return name.replace("{hostname}", socket.gethostname())
+
+
+class PoolSettings(Section):
+    url: Annotated[PoolUrl, parsed_by(values.parse_pool_url)]
+    user: Annotated[str, parsed_by(str.strip)] = ""
+    password: Secret = None
+    password_file: File = None
+    cookie_file: File = None
+    payout: Annotated[str, parsed_by(str.strip)] = ""
+    algorithm: Annotated[Algorithm | None, parsed_by(parse_algorithm)] = None
+    enabled: bool = True
+    tls_ca_file: File = None
+    tls_fingerprint: Annotated[bytes | None, parsed_by(values.parse_fingerprint)] = None
+    proxy: Annotated[ProxyUrl | None, parsed_by(values.parse_proxy)] = None
+    redirects: Redirects = Pool.redirects
+    silence: Annotated[float, Field(ge=5, le=86400), NOT_A_SWITCH] = Pool.silence
+    difficulty_multiplier: Factor = Pool.difficulty_multiplier
+    immediate_difficulty: bool = False
+    suggest_difficulty: Factor | None = None
+    extranonce_subscribe: bool = False
+    nicehash: bool = False
+    keepalive: bool = False
+    rig_id: Annotated[str, parsed_by(str.strip)] = ""
+
+    @model_validator(mode="after")
+    def _one_password(self) -> Self:
+        if self.password is not None and self.password_file is not None:
+            raise ValueError("give password or password_file, not both")
+        return self
+
+    def resolve(self, algorithm: Algorithm) -> Pool:
+        url, usual = self.url, transport_for(algorithm)
+        if url.bare:
+            url = replace(url, transport=usual)
+        if (url.transport is Transport.BISMUTH) != (usual is Transport.BISMUTH):
+            raise UsageError(
+                f"{url} cannot be mined with {algorithm}: bismuth+tcp:// goes with Bismuth, "
+                "and with nothing else"
+            )
+        user = _on_this_host(self.user or url.user or "")
+        subscribe = self.extranonce_subscribe or url.extranonce_subscribe
+        self._check_tls(url)
+        as_given = {name: getattr(self, name) for name in TAKEN_AS_GIVEN}
+        pool = Pool(url, algorithm, user, self._password(), subscribe, **as_given)
+        match url.transport:
+            case Transport.BISMUTH:
+                return self._for_bismuth(pool)
+            case Transport.NODE if pool.is_cryptonote:
+                return self._for_daemon(pool)
+            case Transport.NODE:
+                return self._for_node(pool)
+        if not user:
+            raise UsageError(f"no user for {url}: give -u or set its 'user'")
+        return replace(pool, rig_id=_on_this_host(self.rig_id))
+
+    def _check_tls(self, url: PoolUrl) -> None:
+        if (self.tls_ca_file or self.tls_fingerprint) and not url.tls:
+            raise UsageError(
+                f"{url} has a certificate to check but does not use TLS: "
+                "write stratum+ssl:// or https://"
+            )
+        if self.tls_ca_file and self.tls_fingerprint:
+            raise UsageError(f"{url}: give tls_ca_file or tls_fingerprint, not both")
+        try:
+            if self.tls_ca_file:
+                ssl.create_default_context(cafile=self.tls_ca_file)
+        except OSError as error:
+            why = (
+                "it holds no PEM certificate"
+                if isinstance(error, ssl.SSLError)
+                else cause_of(error)
+            )
+            raise UsageError(f"cannot use {self.tls_ca_file}: {why}") from None
+
+    def _for_daemon(self, pool: Pool) -> Pool:
+        """Other miners take the address in -u. With --payout, that is the daemon's login."""
+        if self.payout:
+            return replace(pool, payout=self.payout)
+        if not pool.user or pool.password != DEFAULT_PASSWORD:
+            why = " (with a password, the user is the daemon's login)" if pool.user else ""
+            raise UsageError(
+                f"no payout address for {pool.url}{why}: give --payout or set its 'payout'"
+            )
+        return replace(pool, payout=pool.user, user="")
+
+    def _for_bismuth(self, pool: Pool) -> Pool:
+        payout, _, worker = (
+            (self.payout, "", pool.user) if self.payout else pool.user.partition(".")
+        )
+        if not payout:
+            raise UsageError(f"no payout address for {pool.url}: give --payout or set its 'payout'")
+        if not re.fullmatch("(?=.*[a-f])[0-9a-f]{56}", payout):
+            raise UsageError(
+                f"this pool would silently drop every share for '{payout}': it takes only a "
+                "--payout address of 56 lower-case hex digits, and none that begins with Bis1"
+            )
+        return replace(pool, payout=payout, user=worker or "poolclient")
+
+    def _for_node(self, pool: Pool) -> Pool:
+        if not (pool.user or self.cookie_file):
+            raise UsageError(f"no login for {pool.url}: give -u and -p, or --cookie FILE")
+        if self.payout and pool.algorithm.family == "scrypt-chacha":
+            raise UsageError(
+                f"{pool.url} takes no payout address: a scrypt-chacha node signs each block "
+                "with its own wallet, which gets the reward"
+            )
+        return replace(pool, payout=self.payout or None, cookie_file=self.cookie_file)
+
+    def _password(self) -> str:
+        given = read_secret(self.password, self.password_file)
+        return next(
+            text for text in (given, self.url.password, DEFAULT_PASSWORD) if text is not None
+        )
