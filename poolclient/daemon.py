@@ -1,47 +1,62 @@
 """Wires pools, devices and status together, and owns their lifetimes."""
 
 import asyncio
+import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from typing import NoReturn
 
 from poolclient.config.pool import Pool
 from poolclient.config.settings import Settings
+from poolclient.core.errors import FatalError
 from poolclient.core.job import Fate, Job, Outcome
 from poolclient.core.ledger import Ledger
 from poolclient.devices.info import DeviceInfo
 from poolclient.devices.rig import Rig
 from poolclient.sources.failover import Failover
-from poolclient.status.http import serve_http
-from poolclient.status.journal import Journal
+from poolclient.status.http import HttpServer
+from poolclient.status.journal import Journal, dump_protocol
+from poolclient.status.sharelog import ShareLog
 from poolclient.status.snapshot import Snapshot, take_snapshot
+from poolclient.tasks import end_all
+
+log = logging.getLogger(__name__)
 
 LAST_ANSWERS_SECONDS = 1.5
+TICK_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Settings, with the pools and the devices that they come to."""
+
+    settings: Settings
+    pools: Sequence[Pool]
+    devices: Sequence[DeviceInfo]
+
+    def open_share_log(self) -> ShareLog | None:
+        path = self.settings.log.shares_file
+        return ShareLog(path) if path else None
 
 
 class Daemon:
-    def __init__(
-        self,
-        settings: Settings,
-        pools: Sequence[Pool],
-        devices: Sequence[DeviceInfo],
-        stop: asyncio.Event,
-        shares_wanted: int | None = None,
-    ) -> None:
+    def __init__(self, plan: Plan, stop: asyncio.Event, shares_wanted: int | None = None) -> None:
         """It runs until `stop` is set, and sets it itself once it has `shares_wanted`."""
-        self._settings, self._stop, self._shares_wanted = settings, stop, shares_wanted
+        self.plan, self._stop, self._shares_wanted = plan, stop, shares_wanted
         self._started = time.monotonic()
-        self._journal = Journal()
-        self._pools = Failover(pools, self)
+        self._journal, self._share_log = Journal(), plan.open_share_log()
+        self._pools = Failover(plan.pools, self)
         self._ledger = Ledger(self._pools.records)
         self._rig = Rig(
-            devices,
-            settings.devices.threads,
-            pools[0].algorithm,
+            plan.devices,
+            plan.settings.devices.threads,
+            plan.pools[0].algorithm,
             self._ledger,
             self._pools.submit,
             self._pools.refresh,
         )
+        self._http = HttpServer(self.snapshot, self._rig.pause)
 
     @property
     def good_shares(self) -> int:
@@ -49,26 +64,43 @@ class Daemon:
         return self._ledger.fates[Fate.ACCEPTED] + self._ledger.delivered
 
     def snapshot(self) -> Snapshot:
-        return take_snapshot(self._ledger, self._settings.name, self._started, time.monotonic())
+        self._ledger.pending = self._pools.awaited
+        return take_snapshot(self._ledger, self.plan.settings.name, self._started, time.monotonic())
 
-    async def run(self) -> None:
-        """Raises FatalError if it cannot go on."""
-        async with serve_http(self._settings.http, self.snapshot, self._rig.pause):
-            mining = asyncio.create_task(self._rig.run())
-            others = (self._pools.run(), self._report(), self._stop.wait())
-            tasks = [mining, *map(asyncio.create_task, others)]
+    async def run(self, next_plan: Callable[[], Awaitable[Plan]] | None = None) -> None:
+        """Raises FatalError if it cannot go on. `next_plan` waits until a reload is wanted."""
+        await self._http.apply(self.plan.settings.http)
+        mining = asyncio.create_task(self._rig.run())
+        others = [self._pools.run(), self._report(), self._stop.wait()]
+        others += [self._follow(next_plan)] if next_plan else []
+        tasks = [mining, *map(asyncio.create_task, others)]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            mining.cancel()
+            await self._await_last_answers()
+        finally:
+            await end_all(tasks)
+            await self._http.close()
+            self._journal.summary(self.snapshot())
+        for task in done:
+            task.result()
+
+    async def _follow(self, next_plan: Callable[[], Awaitable[Plan]]) -> NoReturn:
+        """All that can fail comes before anything is changed."""
+        while True:
             try:
-                done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-                mining.cancel()
-                await self._await_last_answers()
-            finally:
-                for task in tasks:
-                    if not task.cancelling():
-                        task.cancel()
-                await asyncio.wait(tasks)
-                self._journal.summary(self.snapshot())
-            for task in done:
-                task.result()
+                plan = await next_plan()
+                share_log = plan.open_share_log()
+                await self._http.apply(plan.settings.http)
+            except FatalError as error:
+                self._ledger.reload_error = str(error)
+                log.error("not reloaded, so nothing has changed: %s", error)
+                continue
+            self.plan, self._share_log, self._ledger.reload_error = plan, share_log, None
+            self._pools.use(plan.pools)
+            self._rig.use(plan.devices, plan.settings.devices.threads)
+            dump_protocol(plan.settings.log.protocol_dump)
+            log.info("reloaded the settings")
 
     async def _await_last_answers(self) -> None:
         deadline = time.monotonic() + LAST_ANSWERS_SECONDS
@@ -77,19 +109,23 @@ class Daemon:
 
     async def _report(self) -> NoReturn:
         while True:
-            await asyncio.sleep(self._settings.log.rate_interval)
+            since = time.monotonic()
+            while time.monotonic() - since < self.plan.settings.log.rate_interval:  # noqa: ASYNC110
+                await asyncio.sleep(TICK_SECONDS)
             self._journal.report(self.snapshot())
 
     def hashrate(self) -> float:
         return self.snapshot().hashrate
 
-    def job(self, job: Job | None) -> None:
+    def job(self, job: Job | None, pool: Pool | None) -> None:
         self._rig.switch(job)
-        if job is not None:
-            self._journal.job(job)
+        if job and pool:
+            self._journal.job(job, pool)
 
-    def outcome(self, outcome: Outcome) -> None:
+    def outcome(self, outcome: Outcome, pool: Pool) -> None:
         self._ledger.settle(outcome, time.monotonic())
-        self._journal.outcome(outcome, self.good_shares)
+        self._journal.outcome(outcome, pool, self.good_shares)
+        if self._share_log:
+            self._share_log.add(outcome, pool)
         if self._shares_wanted and self.good_shares >= self._shares_wanted:
             self._stop.set()

@@ -80,7 +80,7 @@ async def test_jobs_that_change_all_the_time_give_no_invalid_share(programs, siz
     assert invalid(pool) == {}
 
 
-async def test_two_devices_share_one_message_and_one_goes_on_when_the_other_dies(programs):
+async def test_two_devices_share_one_message_and_one_goes_on_while_the_other_restarts(programs):
     if (count := len(await discover_devices())) < 2:
         pytest.skip(f"needs two OpenCL devices or drivers, and there is {count}")
     pool = StratumPool(SCRYPT, EASY, job_interval=1000, extranonce2_size=0)
@@ -91,11 +91,9 @@ async def test_two_devices_share_one_message_and_one_goes_on_when_the_other_dies
         first, second = (await miner.status(accepted(60)))["devices"]
 
         os.kill(first["pid"], signal.SIGKILL)
-        status = await miner.status(lambda now: now["devices"][0]["state"] == "failed")
-        await miner.status(accepted(status["shares"]["accepted"] + 20))
-        os.kill(second["pid"], signal.SIGKILL)
-        assert await miner.ended() == 1
-    assert "no device is left" in miner.err
+        await miner.logs(r"(?s)restarting it.*share accepted[^\n]*device 0")
+        devices = (await miner.status())["devices"]
+        assert ([each["faults"] for each in devices], devices[1]["pid"]) == ([1, 0], second["pid"])
     assert invalid(pool) == {}
 
 

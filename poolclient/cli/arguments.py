@@ -24,6 +24,7 @@ FLAG_SETTINGS: dict[str, Key] = {
     "nfactor_min": ("nfactor", "min"),
     "nfactor_max": ("nfactor", "max"),
     "protocol_dump": ("log", "protocol_dump"),
+    "share_log": ("log", "shares_file"),
 }
 
 

@@ -6,7 +6,7 @@ import signal
 from typing import Protocol
 
 from poolclient import __version__
-from poolclient.cli import bench, demo, devices, hash, pool, run, status
+from poolclient.cli import bench, check, demo, devices, hash, pool, run, status
 from poolclient.cli.arguments import Parser
 from poolclient.core.errors import UsageError
 from poolclient.core.text import did_you_mean
@@ -25,6 +25,7 @@ COMMANDS: dict[str, Command] = {
     "hash": hash,
     "bench": bench,
     "devices": devices,
+    "check": check,
     "status": status,
     "pool": pool,
 }

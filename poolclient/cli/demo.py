@@ -11,7 +11,7 @@ from poolclient.config.pool import Pool
 from poolclient.config.values import Address, PoolUrl, Transport
 from poolclient.core.errors import FatalError
 from poolclient.core.text import format_rate
-from poolclient.daemon import Daemon
+from poolclient.daemon import Daemon, Plan
 from poolclient.devices.process import choose_devices
 from poolclient.testpool import pool_type
 from poolclient.testpool.base import BasePool, Code
@@ -58,10 +58,12 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     kind = pool_type(algorithm)
     pool = kind(algorithm, kind.difficulty_for(algorithm, OPENING_HASHES), job_interval=3600)
     async with pool.listening(Address("127.0.0.1", 0)) as address:
-        log.info("the built-in pool listens on %s; it judges shares and pays nothing", address)
+        log.info(
+            "the built-in pool listens on %s; it starts out of reach, and pays nothing", address
+        )
         url = PoolUrl(address, transport=pool.transport)
         pools = [Pool(url, algorithm, "demo", payout=NOBODY)]
-        daemon = Daemon(settings, pools, devices, stop, options.shares)
+        daemon = Daemon(Plan(settings, pools, devices), stop, options.shares)
         fitting = asyncio.create_task(fit_difficulty(pool, daemon))
         await daemon.run()
         fitting.cancel()

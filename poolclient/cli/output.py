@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from poolclient.core.text import printable
+from poolclient.status.journal import dump_protocol
 
 LONGEST_ENTRY = 2**27
 COLOURS = {logging.WARNING: "33", logging.ERROR: "31", logging.DEBUG: "2"}
@@ -41,7 +42,7 @@ def start_logging(*, to_stderr: bool = False, protocol_dump: bool = False) -> No
     handler = _Lines(lambda: sys.stderr if to_stderr else sys.stdout)
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("poolclient").setLevel(logging.INFO)
-    logging.getLogger("poolclient.wire").setLevel(logging.DEBUG if protocol_dump else logging.INFO)
+    dump_protocol(protocol_dump)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -2,19 +2,22 @@
 
 import argparse
 import asyncio
+import itertools
 import json
 import logging
 from decimal import Decimal
 
-from poolclient.algorithms import family_of
+from poolclient.algorithms import family_of, reference_hash
 from poolclient.cli.arguments import Parser, number_from, settings_from
 from poolclient.cli.output import start_logging
 from poolclient.cli.tables import provide_tables
 from poolclient.config.values import PoolUrl, parse_listen
+from poolclient.core.errors import UsageError
 from poolclient.core.text import format_rate
 from poolclient.testpool import pool_type
-from poolclient.testpool.base import Code
+from poolclient.testpool.base import BasePool, Code
 from poolclient.testpool.cryptonote import CryptoNotePool
+from poolclient.testpool.faults import Fault
 from poolclient.testpool.stratum import StratumPool
 
 log = logging.getLogger(__name__)
@@ -54,10 +57,38 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--nicehash", action="store_true", help="CryptoNight: fix each miner's top nonce byte"
     )
+    parser.add_argument(
+        "--fault",
+        metavar="KIND",
+        action="append",
+        default=[],
+        choices=list(map(str, Fault)),
+        help=f"misbehave: {', '.join(Fault)}; several take turns",
+    )
+    parser.add_argument(
+        "--fault-interval",
+        metavar="S",
+        type=number_from(0),
+        default=10,
+        help="seconds of good behaviour before each fault (default: 10)",
+    )
+    parser.add_argument(
+        "--fault-seconds",
+        metavar="S",
+        type=number_from(0.001),
+        default=5,
+        help="how long each fault lasts (default: 5)",
+    )
     parser.add_heavy3()
     parser.add_argument(
         "--json", action="store_true", help="log to standard error, and print the tally as JSON"
     )
+
+
+async def misbehave(pool: BasePool, options: argparse.Namespace) -> None:
+    for fault in itertools.cycle(options.fault):
+        await asyncio.sleep(options.fault_interval)
+        await pool.inject(Fault(fault), options.fault_seconds)
 
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
@@ -70,18 +101,29 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         CryptoNotePool: (options.nicehash,),
     }
     pool = kind(algorithm, difficulty, options.job_interval, *own_options.get(kind, ()))
+    if lacking := set(options.fault) - set(pool.faults):
+        raise UsageError(
+            f"a {algorithm} pool has no fault '{lacking.pop()}'; it has {', '.join(pool.faults)}"
+        )
     start_logging(to_stderr=options.json)
     await provide_tables([algorithm], stop)
+    if stop.is_set():
+        return 0
+    cheap = family.cheap_variant(family.typical(algorithm))  # It may have to be compiled.
+    await asyncio.to_thread(reference_hash, cheap, family.sample_message(b"").data)
 
     async with pool.listening(listen) as address:
         url = PoolUrl(address, transport=pool.transport)
         log.info("listening on %s for %s at difficulty %g", url, algorithm, difficulty)
+        faults = asyncio.create_task(misbehave(pool, options))
         await stop.wait()
+        faults.cancel()
 
     tally = pool.tally
     counts = {"accepted": tally.accepted} | {
         code.name.lower(): tally.refused[code] for code in Code
     }
+    counts["refused_on_purpose"] = tally.refused_on_purpose
     listed = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
     log.info("shares: %s; accepted work implies %s", listed, format_rate(tally.hashrate))
     if options.json:

@@ -47,6 +47,8 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     state = f"{now.state} ({now.reason})" if now.reason else now.state
     print(printable(f"poolclient '{now.name}', up {format_duration(now.uptime)}: {state}", 1000))
     print(f"rate    {describe_rates(now)}\nshares  {describe_shares(now)}")
+    if now.reload_error:
+        print(printable(f"the last reload failed: {now.reload_error}", 1000))
     print(*describe_prospects(now), "", sep="\n")
     print_table(
         ("pool", "algorithm", "state", "difficulty", "accepted"),

@@ -5,53 +5,84 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NoReturn
 
 from poolclient.algorithms import reference_hash
-from poolclient.core.job import Hit, Lease, Share
+from poolclient.core.allowance import Allowance
+from poolclient.core.job import Hit, Job, Lease, Share
 from poolclient.core.ledger import DeviceRecord, Ledger
+from poolclient.core.watchdog import Watchdog
 
 log = logging.getLogger(__name__)
 
 BACKLOG = 256
 BLOCK_BACKLOG = 16
+HITS_PER_SECOND, HITS_AT_ONCE = 500, 1000
 REMEMBERED_TIPS = 64
+REMEMBERED_HITS = 256
 WARNING_INTERVAL = 60
 
 
-class Checker:
-    def __init__(
-        self, ledger: Ledger, on_share: Callable[[Share], None], on_overflow: Callable[[int], None]
-    ) -> None:
-        self._ledger, self._on_share, self._on_overflow = ledger, on_share, on_overflow
-        self._blocks: deque[tuple[DeviceRecord, Lease, int]] = deque()
-        self._shares: deque[tuple[DeviceRecord, Lease, int]] = deque()
-        self._arrived = asyncio.Event()
-        self._solved_tips: deque[bytes] = deque(maxlen=REMEMBERED_TIPS)
-        self._quiet_until = 0.0
+@dataclass(frozen=True)
+class Finder:
+    """The device that reported a hit, and the watchdog of the process that it had then."""
 
-    def add(self, device: DeviceRecord, lease: Lease, hit: Hit) -> None:
+    device: DeviceRecord
+    watchdog: Watchdog
+
+
+class Checker:
+    def __init__(self, ledger: Ledger, on_share: Callable[[Share], None]) -> None:
+        self._ledger, self._on_share = ledger, on_share
+        self._blocks: deque[tuple[Finder, Lease, int]] = deque()
+        self._shares: deque[tuple[Finder, Lease, int]] = deque()
+        self._arrived = asyncio.Event()
+        self._allowance = Allowance(HITS_PER_SECOND, HITS_AT_ONCE)
+        self._solved_tips: deque[bytes] = deque(maxlen=REMEMBERED_TIPS)
+        self._recent: deque[tuple[int, int]] = deque(maxlen=REMEMBERED_HITS)
+        self._quiet_until = 0.0
+        self._overflowed = False
+
+    def add(self, finder: Finder, lease: Lease, hit: Hit) -> None:
         """Possible blocks go first. In a flood the oldest shares, soonest stale, give way."""
         urgent = hit.maybe_block and lease.job.tip not in self._solved_tips
-        queue = self._blocks if urgent and len(self._blocks) < BLOCK_BACKLOG else self._shares
-        queue.append((device, lease, hit.nonce))
+        if urgent and len(self._blocks) < BLOCK_BACKLOG:
+            self._blocks.append((finder, lease, hit.nonce))
+        elif self._allowance.take(time.monotonic()):
+            self._shares.append((finder, lease, hit.nonce))
+        else:
+            self.overflow(lease.job)
         if len(self._shares) > BACKLOG:
-            self._shares.popleft()
-            self._on_overflow(1)
+            self.overflow(self._shares.popleft()[1].job)
         self._arrived.set()
 
-    async def run(self) -> None:
+    def overflow(self, job: Job, count: int = 1) -> None:
+        self._ledger.discard_unchecked(job, count)
+        if not self._overflowed:
+            self._overflowed = True
+            log.warning(
+                "shares come faster than they can be checked, so some are discarded; "
+                "the difficulty is too low for this rig"
+            )
+
+    async def run(self) -> NoReturn:
         while True:
             await self._arrived.wait()
             while queue := self._blocks or self._shares:
                 await self._check(*queue.popleft())
             self._arrived.clear()
 
-    async def _check(self, device: DeviceRecord, lease: Lease, nonce: int) -> None:
+    async def _check(self, finder: Finder, lease: Lease, nonce: int) -> None:
         job, work = lease.job, lease.work
         data = work.message.with_nonce(nonce)
         digest = await asyncio.to_thread(reference_hash, work.algorithm, data)
-        if nonce not in work.nonces or not work.goal.screens_in(digest):
-            self._hardware_error(device, nonce)
+        # Leases never overlap, so only a faulty device could give one share twice.
+        is_new = nonce in work.nonces and (work.serial, nonce) not in self._recent
+        self._recent.append((work.serial, nonce))
+        finder.watchdog.checked(is_right := is_new and work.goal.screens_in(digest))
+        if not is_right:
+            self._hardware_error(finder.device, nonce)
             return
         self._ledger.note_hash(job, digest)
         if job.goal.met_by(digest):
@@ -59,8 +90,9 @@ class Checker:
             precious = is_block and job.tip not in self._solved_tips
             if precious:
                 self._solved_tips.append(job.tip)
+            self._ledger.found += 1
             self._on_share(
-                Share(job, lease.index, nonce, digest, device.number, is_block, precious)
+                Share(job, lease.index, nonce, digest, finder.device.number, is_block, precious)
             )
 
     def _hardware_error(self, device: DeviceRecord, nonce: int) -> None:

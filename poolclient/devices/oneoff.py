@@ -13,14 +13,35 @@ from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import FatalError
 from poolclient.core.job import Job, Message, Share
 from poolclient.core.ledger import DeviceState, Ledger
+from poolclient.core.watchdog import LONGEST_PREPARATION
 from poolclient.devices import messages
 from poolclient.devices.info import DeviceInfo
-from poolclient.devices.process import device_process
+from poolclient.devices.process import DeviceProcess, device_process
 from poolclient.devices.rig import Rig
 from poolclient.devices.selftest import SelfTest
 
 WARM_UP_SECONDS = 1
 GPU_IN_CORES = 256
+
+
+async def _prepare(process: DeviceProcess, algorithm: Algorithm, one_hash: bool) -> messages.Ready:
+    process.send(messages.Prepare(algorithm, one_hash))
+    test = SelfTest(algorithm)
+    try:
+        async with asyncio.timeout(LONGEST_PREPARATION):
+            ready = cast(messages.Ready, await process.receive())
+    except TimeoutError:
+        raise FatalError(f"it was not ready after {LONGEST_PREPARATION} s") from None
+    await test.mark(ready.found)
+    return ready
+
+
+async def try_device(device: DeviceInfo, threads: int | None, algorithm: Algorithm) -> str:
+    algorithm = family_of(algorithm).typical(algorithm)
+    async with device_process(threads) as process:
+        process.send(messages.Open(device))
+        ready = await _prepare(process, algorithm, one_hash=False)
+    return f"it passed its {algorithm} self-test ({ready.layout})"
 
 
 async def hash_on_device(
@@ -31,8 +52,7 @@ async def hash_on_device(
         prepared = None
         for data in inputs:
             if (wanted := for_input(algorithm, data)) != prepared:
-                process.send(messages.Prepare(prepared := wanted, one_hash=True))
-                await SelfTest(wanted).mark(cast(messages.Ready, await process.receive()).found)
+                await _prepare(process, prepared := wanted, one_hash=True)
             process.send(messages.Hash(data))
             if isinstance(digest := await process.receive(), messages.Digest):
                 yield digest.value
@@ -78,6 +98,9 @@ async def measure(
     async def pause(duration: float) -> None:
         if (await asyncio.wait([mining], timeout=duration))[0]:
             mining.result()
+        for device in ledger.devices:  # A figure across a restart would mean nothing.
+            if device.error:
+                raise FatalError(f"device {device.number} failed: {device.error}")
 
     try:
         while any(device.state is DeviceState.PREPARING for device in ledger.devices):
@@ -97,8 +120,6 @@ async def measure(
 
     results = []
     for device, (hashes, since) in zip(ledger.devices, before, strict=True):
-        if device.error:
-            raise FatalError(f"device {device.number} failed: {device.error}")
         # Whole batches are exact. A hash too slow for that is measured by its fractions.
         total, until = device.hashes.total, device.hashes.updated
         if device.last_whole and first_whole.get(device.number) not in (None, device.last_whole):

@@ -25,6 +25,8 @@ from poolclient.devices.info import DeviceInfo, select_devices
 THREAD_LIMITS = ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT", "CL_CONFIG_CPU_TBB_NUM_WORKERS")
 DISCOVERY_SECONDS = 60
 EXIT_SECONDS = 2
+KILL_SECONDS = 15
+"""A driver can take seconds to free a large card's memory."""
 
 
 class DeviceProcess:
@@ -37,6 +39,12 @@ class DeviceProcess:
         self._process, self._reader, self._writer = process, reader, writer
         self.pid = process.pid
 
+    async def kill(self) -> bool:
+        """Whether it has gone."""
+        with contextlib.suppress(ProcessLookupError):
+            self._process.kill()
+        return await _ended(self._process, KILL_SECONDS) is not None
+
     def send(self, command: messages.Command) -> None:
         if not self._writer.is_closing():
             self._writer.write(messages.frame(command))
@@ -47,12 +55,20 @@ class DeviceProcess:
             (length,) = messages.LENGTH.unpack(await self._reader.readexactly(messages.LENGTH.size))
             report = cast(messages.Report, pickle.loads(await self._reader.readexactly(length)))
         except (asyncio.IncompleteReadError, ConnectionError):
-            status = await self._process.wait()
+            status = await _ended(self._process) or 0
             how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             raise FatalError(f"the OpenCL process ended unexpectedly ({how})") from None
         if isinstance(report, messages.Fault):
             raise (UsageError if report.misconfigured else FatalError)(report.reason)
         return report
+
+
+async def _ended(process: asyncio.subprocess.Process, seconds: float = EXIT_SECONDS) -> int | None:
+    """The wait is bounded: a process can be stuck in a driver where no signal reaches it."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await process.wait()
+    return process.returncode
 
 
 def _spare_cache() -> contextlib.AbstractContextManager[str | None]:
@@ -91,10 +107,9 @@ async def device_process(threads: int | None = None) -> AsyncIterator[DeviceProc
         try:
             yield DeviceProcess(process, reader, writer)
         finally:
-            with contextlib.suppress(ProcessLookupError, TimeoutError):
+            with contextlib.suppress(ProcessLookupError):
                 process.kill()
-                async with asyncio.timeout(EXIT_SECONDS):
-                    await process.wait()
+            await _ended(process)
 
 
 async def discover_devices(threads: int | None = None) -> tuple[DeviceInfo, ...]:

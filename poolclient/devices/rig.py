@@ -3,19 +3,20 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from typing import NoReturn
 
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import FatalError, UsageError
-from poolclient.core.job import Fate, Job, Lease, Share
+from poolclient.core.job import Job, Lease, Share
 from poolclient.core.ledger import DeviceRecord, DeviceState, Ledger
 from poolclient.core.scheduler import Scheduler
-from poolclient.devices.checker import Checker
+from poolclient.devices.checker import Checker, Finder
 from poolclient.devices.feeder import Feeder
 from poolclient.devices.info import DeviceInfo
 from poolclient.devices.messages import Progress
-from poolclient.devices.process import device_process
+from poolclient.devices.supervisor import Supervisor
+from poolclient.tasks import end_all, first_to_fail
 
 log = logging.getLogger(__name__)
 
@@ -31,14 +32,27 @@ class Rig:
         on_used_up: Callable[[Job], None] = lambda job: None,
     ) -> None:
         """`algorithm` is prepared at once, in the hope that the first job will want it."""
-        self._devices, self._threads, self._algorithm = devices, threads, algorithm
-        self._ledger, self._on_used_up = ledger, on_used_up
-        self._scheduler = Scheduler()
-        self._checker = Checker(ledger, on_share, self._overflow)
-        self._feeders: list[Feeder] = []
+        self.algorithm, self._ledger, self._on_used_up = algorithm, ledger, on_used_up
+        self._scheduler, self._checker = Scheduler(), Checker(ledger, on_share)
+        self._supervisors: dict[tuple[DeviceInfo, int | None], Supervisor] = {}
+        self._changed = asyncio.Event()
         self._job: Job | None = None
-        self._used_up = self._overflowed = False
-        ledger.devices = [DeviceRecord(device.number, device.name) for device in devices]
+        self._used_up = False
+        self.use(devices, threads)
+
+    @property
+    def paused(self) -> bool:
+        return self._ledger.paused
+
+    def use(self, devices: Sequence[DeviceInfo], threads: int | None) -> None:
+        """These devices from now on. Those in use already, with the same threads, are left be."""
+        wanted = [(info, threads if info.kind == "cpu" else None) for info in devices]
+        self._supervisors = {
+            key: self._supervisors.get(key) or Supervisor(*key, self, self._changed.set)
+            for key in wanted
+        }
+        self._ledger.use_devices([each.record for each in self._supervisors.values()])
+        self._changed.set()
 
     def switch(self, job: Job | None) -> None:
         """Mine `job` from now on, or with None, nothing."""
@@ -46,48 +60,23 @@ class Rig:
         keep_leases = self._used_up and job is not None and not job.clean
         self._job, self._used_up = job, False
         if job is not None:
-            self._algorithm = job.algorithm
-        for feeder in self._feeders:
+            self.algorithm = job.algorithm
+        for feeder in self._feeders():
             feeder.switch(job, keep_leases)
 
     def pause(self, paused: bool) -> None:
         if paused != self._ledger.paused:
             log.info("paused" if paused else "resumed")
             self._ledger.paused = paused
-            for feeder in self._feeders:
+            for feeder in self._feeders():
                 feeder.pause(paused)
 
-    async def run(self) -> None:
-        """Runs until no device is left, and raises the last one's failure."""
-        async with asyncio.TaskGroup() as tasks:
-            checking = tasks.create_task(self._checker.run())
-            pairs = zip(self._devices, self._ledger.devices, strict=True)
-            for ended in asyncio.as_completed([tasks.create_task(self._serve(*p)) for p in pairs]):
-                failure = await ended
-            checking.cancel()
-        raise failure
+    async def run(self) -> NoReturn:
+        """Until no device is left, when it raises FatalError."""
+        await first_to_fail(self._supervise(), self._checker.run())
 
-    async def _serve(self, info: DeviceInfo, record: DeviceRecord) -> FatalError:
-        async with device_process(self._threads) as process:
-            feeder = Feeder(info, record, process, partial(self._lease, record), self._progress)
-            feeder.pause(self._ledger.paused)
-            feeder.prepare(self._algorithm)
-            self._feeders.append(feeder)
-            try:
-                await feeder.run()
-            except FatalError as error:
-                record.state, record.error = DeviceState.FAILED, str(error)
-                if any(other.state is not DeviceState.FAILED for other in self._ledger.devices):
-                    log.error("%s failed, and the others go on: %s", info, error)
-                if isinstance(error, UsageError):
-                    return UsageError(f"{info} cannot mine {self._algorithm}: {error}")
-                return FatalError(f"no device is left: {info} failed: {error}")
-            finally:
-                record.pid = None
-                self._feeders.remove(feeder)
-
-    def _lease(self, device: DeviceRecord, size: int) -> Lease | None:
-        if self._job is None or self._used_up:
+    def lease(self, device: DeviceRecord, size: int) -> Lease | None:
+        if self._job is None or self._used_up or device not in self._ledger.devices:
             return None
         for meter in (device.hashes, self._ledger.accepted_work):
             meter.start(time.monotonic())
@@ -97,17 +86,39 @@ class Rig:
             self._on_used_up(self._job)
         return lease
 
-    def _progress(self, device: DeviceRecord, lease: Lease, progress: Progress) -> None:
+    def take(self, finder: Finder, lease: Lease, progress: Progress) -> None:
         for hit in progress.hits:
-            self._checker.add(device, lease, hit)
+            self._checker.add(finder, lease, hit)
         if progress.lost_hits:
-            self._overflow(progress.lost_hits)
+            self._checker.overflow(lease.job, progress.lost_hits)
 
-    def _overflow(self, count: int) -> None:
-        self._ledger.fates[Fate.DISCARDED] += count
-        if not self._overflowed:
-            self._overflowed = True
-            log.warning(
-                "shares come faster than they can be checked, so some are discarded; "
-                "the difficulty is too low for this rig"
-            )
+    def _feeders(self) -> Iterator[Feeder]:
+        return (each.feeder for each in self._supervisors.values() if each.feeder)
+
+    async def _supervise(self) -> NoReturn:
+        running: dict[Supervisor, asyncio.Task[NoReturn]] = {}
+        try:
+            while True:
+                await self._changed.wait()
+                self._changed.clear()
+                leaving = set(running) - set(self._supervisors.values())
+                await end_all([running[each] for each in leaving])  # Others may need their memory.
+                for each in leaving:
+                    del running[each]
+                for each in self._supervisors.values():
+                    if each not in running:
+                        running[each] = asyncio.create_task(each.run())
+                        running[each].add_done_callback(lambda _: self._changed.set())
+                    elif running[each].done():
+                        running[each].result()
+                self._need_a_device()
+        finally:
+            await end_all(running.values())
+
+    def _need_a_device(self) -> None:
+        everyone = self._supervisors.values()
+        if all(each.record.state is DeviceState.FAILED for each in everyone):
+            reasons = "; ".join(f"{each.info}: {each.record.error}" for each in everyone)
+            if all(each.is_misconfigured for each in everyone):
+                raise UsageError(reasons)
+            raise FatalError(f"no device is left: {reasons}")

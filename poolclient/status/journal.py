@@ -3,13 +3,19 @@
 import logging
 from collections.abc import Iterator
 
+from poolclient.config.pool import Pool
 from poolclient.core.job import Fate, Job, Outcome
-from poolclient.core.text import format_duration, format_rate, printable
+from poolclient.core.ledger import PoolState
+from poolclient.core.text import format_duration, format_rate
 from poolclient.status.snapshot import Snapshot, State
 
 log = logging.getLogger(__name__)
 
 DISCARDS_PER_REPORT = 30
+
+
+def dump_protocol(wanted: bool) -> None:
+    logging.getLogger("poolclient.wire").setLevel(logging.DEBUG if wanted else logging.INFO)
 
 
 def describe_shares(snapshot: Snapshot) -> str:
@@ -28,7 +34,8 @@ def describe_rates(snapshot: Snapshot) -> str:
 def describe_prospects(snapshot: Snapshot) -> Iterator[str]:
     """What there is to watch while no share comes: a solo miner's odds, a slow hash's progress."""
     for pool in snapshot.pools:
-        if pool.difficulty and pool.difficulty == pool.network_difficulty:
+        is_mined = pool.state is PoolState.CONNECTED
+        if is_mined and pool.difficulty and pool.difficulty == pool.network_difficulty:
             wait = snapshot.seconds_to_block
             odds = "" if wait is None else f", one expected every {format_duration(max(wait, 1))}"
             yield (
@@ -44,29 +51,41 @@ class Journal:
     def __init__(self) -> None:
         self._discards = 0
 
-    def job(self, job: Job) -> None:
+    def job(self, job: Job, pool: Pool) -> None:
         voids = ", earlier jobs are void" if job.clean else ""
         height = f" at height {job.height}" if job.height else ""
-        log.info("job %s%s: difficulty %.6g%s", printable(job.id), height, job.difficulty, voids)
+        other = f" for {job.algorithm}" if job.algorithm.name != pool.algorithm.name else ""
+        log.info(
+            "%s: job %s%s%s: difficulty %.6g%s",
+            pool.url.address,
+            pool.quote(job.id),
+            other,
+            height,
+            job.difficulty,
+            voids,
+        )
 
-    def outcome(self, outcome: Outcome, so_far: int) -> None:
+    def outcome(self, outcome: Outcome, pool: Pool, so_far: int) -> None:
         share, fate = outcome.share, outcome.fate
         if fate is Fate.DISCARDED:  # A flood of these would bury the rest. All are still counted.
             self._discards += 1
             if self._discards > DISCARDS_PER_REPORT:
                 return
+        evidence = share.evidence if fate in (Fate.REJECTED, Fate.STALE) else {}
         is_routine = outcome.delivered or fate in (Fate.ACCEPTED, Fate.DISCARDED)
         log.log(
             logging.INFO if is_routine else logging.WARNING,
-            "%s %s%s%s (job %s, device %d, nonce %08x%s)",
+            "%s: %s %s%s%s (job %s, device %d, nonce %08x%s%s)",
+            pool.url.address,
             "block" if share.job.is_solo else "share",
             "sent to a pool that never answers" if outcome.delivered else fate,
             "" if outcome.delay is None else f" in {outcome.delay * 1000:.0f} ms",
             f": {outcome.reason}" if outcome.reason else f", {so_far} so far",
-            printable(share.job.id),
+            pool.quote(share.job.id),
             share.device,
             share.nonce,
             ", good enough for a block" if share.is_block and not share.job.is_solo else "",
+            "".join(f", {name} {value}" for name, value in evidence.items()),
         )
 
     def report(self, snapshot: Snapshot) -> None:
@@ -79,7 +98,11 @@ class Journal:
             log.info("not mining: %s", snapshot.reason)
 
     def summary(self, snapshot: Snapshot) -> None:
-        blocks = f"; {snapshot.blocks} met the network's target" if snapshot.blocks else ""
+        blocks = (
+            f"; {snapshot.blocks} of those accepted met the network's target"
+            if snapshot.blocks
+            else ""
+        )
         log.info(
             "stopped after %s at %s", format_duration(snapshot.uptime), describe_rates(snapshot)
         )

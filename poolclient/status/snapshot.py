@@ -79,6 +79,7 @@ class DeviceStatus(BaseModel):
     batch_progress: float | None
     """For hashes that take seconds or more, how far along those under way are."""
     hardware_errors: int
+    faults: int
 
 
 class Snapshot(BaseModel):
@@ -93,8 +94,11 @@ class Snapshot(BaseModel):
     hashes: int
     accepted_hashes: int
     shares: TotalShares
+    shares_found: int
+    shares_pending: int
     blocks: int
     seconds_to_block: float | None
+    reload_error: str | None
     pools: list[PoolStatus]
     devices: list[DeviceStatus]
 
@@ -102,7 +106,7 @@ class Snapshot(BaseModel):
 def take_snapshot(ledger: Ledger, name: str, started: float, now: float) -> Snapshot:
     state, reason = _state(ledger)
     rates = _rates(ledger.devices, now)
-    errors = sum(device.hardware_errors for device in ledger.devices)
+    errors = ledger.former_errors + sum(device.hardware_errors for device in ledger.devices)
     return Snapshot(
         name=name,
         version=__version__,
@@ -111,12 +115,15 @@ def take_snapshot(ledger: Ledger, name: str, started: float, now: float) -> Snap
         reason=reason,
         hashrate=rates["last_10s"],
         hashrates=TotalRates(**rates, accepted=ledger.accepted_work.rate(LONGEST_WINDOW, now)),
-        hashes=round(sum(device.hashes.total for device in ledger.devices)),
+        hashes=round(ledger.former_hashes + sum(device.hashes.total for device in ledger.devices)),
         accepted_hashes=round(ledger.accepted_work.total),
         shares=TotalShares(**_counts(ledger.fates), hardware_errors=errors),
+        shares_found=ledger.found,
+        shares_pending=ledger.pending,
         blocks=ledger.blocks,
+        reload_error=ledger.reload_error and printable(ledger.reload_error, 1000),
         seconds_to_block=_seconds_to_block(ledger, rates["last_1m"]),
-        pools=[_pool(pool, ledger.best.get(n)) for n, pool in enumerate(ledger.pools)],
+        pools=[_pool(pool, ledger.best.get(pool.number)) for pool in ledger.pools],
         devices=[_device(device, now) for device in ledger.devices],
     )
 
@@ -132,12 +139,15 @@ def _state(ledger: Ledger) -> tuple[State, str | None]:
         return State.MINING, None
     if DeviceState.PREPARING in devices:
         return State.STARTING, "the devices are building and testing their kernels"
+    if DeviceState.IDLE not in devices:
+        return State.STARTING, "; ".join(f"device {d.number}: {d.error}" for d in ledger.devices)
     return State.IDLE, "the job has no nonces left"
 
 
 def _seconds_to_block(ledger: Ledger, hashrate: float) -> float | None:
     for pool in ledger.pools:
-        if pool.job and pool.job.network_goal and hashrate:
+        is_mined = pool.state is PoolState.CONNECTED
+        if is_mined and pool.job and pool.job.network_goal and hashrate:
             return pool.job.network_goal.expected_hashes / hashrate
     return None
 
@@ -189,4 +199,5 @@ def _device(device: DeviceRecord, now: float) -> DeviceStatus:
         if is_slow and device.state is DeviceState.MINING
         else None,
         hardware_errors=device.hardware_errors,
+        faults=device.faults,
     )

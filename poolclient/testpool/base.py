@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+import logging
 import math
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import IntEnum
@@ -14,6 +15,9 @@ from enum import IntEnum
 from poolclient.config.values import Address, Transport
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import UsageError, cause_of
+from poolclient.testpool.faults import CHURN_SECONDS, GARBAGE, Fault
+
+log = logging.getLogger(__name__)
 
 
 class Code(IntEnum):
@@ -37,6 +41,7 @@ class RefusalError(Exception):
 class Tally:
     accepted: int = 0
     refused: Counter[Code] = field(default_factory=Counter)
+    refused_on_purpose: int = 0
     work: float = 0.0
     """The hashes that the accepted shares stand for."""
     first_share: float = math.inf
@@ -57,12 +62,14 @@ class Tally:
 
 class BasePool(ABC):
     transport: Transport
+    faults: Collection[Fault] = tuple(Fault)
 
     def __init__(self, algorithm: Algorithm, difficulty: Decimal, job_interval: float) -> None:
         self.algorithm, self.difficulty = algorithm, difficulty
         self.tally = Tally()
         self._job_interval = job_interval
         self._connections: dict[asyncio.Task[None], asyncio.StreamWriter] = {}
+        self._suffering: Counter[Fault] = Counter()
 
     @staticmethod
     @abstractmethod
@@ -77,6 +84,44 @@ class BasePool(ABC):
 
     @abstractmethod
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None: ...
+
+    async def inject(self, fault: Fault, seconds: float) -> None:
+        """Returns when it is over."""
+        log.warning("fault: %s for %g s", fault, seconds)
+        self._suffering[fault] += 1
+        try:
+            self._begin(fault)
+            ends = time.monotonic() + seconds
+            while fault is Fault.CHURN and time.monotonic() < ends:
+                self.move_tip()
+                await asyncio.sleep(CHURN_SECONDS)
+            await asyncio.sleep(ends - time.monotonic())
+        finally:
+            self._suffering[fault] -= 1
+            self._end(fault)
+
+    def _begin(self, fault: Fault) -> None:
+        if fault is Fault.DIFFICULTY:
+            self.set_difficulty(self._harder(1))
+        for writer in self._connections.values():
+            self._meet(writer)
+
+    def _end(self, fault: Fault) -> None:
+        if fault is Fault.DIFFICULTY:
+            self.set_difficulty(self._harder(-1))
+
+    def _harder(self, doublings: int) -> Decimal:
+        return self.difficulty * Decimal(2) ** doublings
+
+    def _meet(self, writer: asyncio.StreamWriter) -> None:
+        if self._suffering[Fault.GARBAGE] and not writer.is_closing():
+            writer.write(GARBAGE)
+        if self._suffering[Fault.HANG_UP]:
+            writer.transport.abort()
+
+    async def _hearing(self) -> None:
+        while self._suffering[Fault.DEAF]:  # noqa: ASYNC110
+            await asyncio.sleep(CHURN_SECONDS)
 
     @contextlib.asynccontextmanager
     async def listening(self, address: Address) -> AsyncIterator[Address]:
@@ -98,6 +143,7 @@ class BasePool(ABC):
     def _connected(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.create_task(self.serve(reader, writer))
         self._connections[task] = writer
+        self._meet(writer)
         task.add_done_callback(lambda _: self._connections.pop(task).close())
 
     async def _move_tip_regularly(self) -> None:

@@ -15,6 +15,7 @@ from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import UsageError
 from poolclient.core.goal import Substring
 from poolclient.testpool.base import BasePool, Code, RefusalError
+from poolclient.testpool.faults import Fault
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ PATIENCE = 10
 
 class BismuthPool(BasePool):
     transport = Transport.BISMUTH
+    faults = (Fault.HANG_UP, Fault.DEAF, Fault.CHURN, Fault.DIFFICULTY, Fault.GARBAGE)
 
     def __init__(self, algorithm: Algorithm, difficulty: Decimal, job_interval: float = 30) -> None:
         if difficulty not in range(1, 449):
@@ -46,6 +48,9 @@ class BismuthPool(BasePool):
         lowest, nonces = self._tips[self._tip]
         self._tips[self._tip] = min(lowest, int(difficulty)), nonces
 
+    def _harder(self, doublings: int) -> Decimal:
+        return self.difficulty + 2 * doublings  # Eight bits stand for one hex digit.
+
     def move_tip(self) -> None:
         self._tip = secrets.token_hex(28)
         kept = list(self._tips.items())[1 - REMEMBERED_TIPS :]
@@ -59,6 +64,7 @@ class BismuthPool(BasePool):
                 return json.loads(await reader.readexactly(length))
 
         try:
+            await self._hearing()
             match await read():
                 case "getwork":
                     difficulty = int(self.difficulty)

@@ -34,6 +34,7 @@ class Issued:
 
 @dataclass
 class Account:
+    fixed_byte: int | None
     id: str | None = None
     jobs: dict[str, Issued] = field(default_factory=dict)
 
@@ -69,13 +70,16 @@ class CryptoNotePool(LinePool[Account]):
 
     def _send_jobs(self) -> None:
         for miner in self._miners.values():
-            if miner.account.id:
-                miner.send({"jsonrpc": "2.0", "method": "job", "params": self._issue(miner)})
+            self._send_job(miner)
+
+    def _send_job(self, miner: Miner[Account]) -> None:
+        if miner.account.id:
+            miner.send({"jsonrpc": "2.0", "method": "job", "params": self._issue(miner)})
 
     def _issue(self, miner: Miner[Account]) -> dict[str, object]:
         now, difficulty = int(time.time()), int(self.difficulty)
         timestamp = bytes(now >> 7 * i & 0x7F | 0x80 * (i < 4) for i in range(5))
-        nonce = bytes([0, 0, 0, miner.number % 256 * self._nicehash])
+        nonce = bytes([0, 0, 0, miner.account.fixed_byte or 0])
         blob = b"\x01\x00" + timestamp + self._previous + nonce + os.urandom(32) + b"\x01"
         algorithm = cryptonight.at_height(self.algorithm, self._height)
         job_id, kept = str(next(self._job_numbers)), list(miner.account.jobs.items())
@@ -91,7 +95,11 @@ class CryptoNotePool(LinePool[Account]):
         }
 
     def _open_account(self, number: int) -> Account:
-        return Account()
+        return Account(number % 256 if self._nicehash else None)
+
+    def _change_extranonce(self, miner: Miner[Account]) -> None:
+        miner.account.fixed_byte = (miner.account.fixed_byte or 0) % 255 + 1
+        self._send_job(miner)
 
     async def _answer(self, miner: Miner[Account], request: dict[str, Any]) -> None:
         answer = {"id": request.get("id"), "jsonrpc": "2.0", "error": None}
@@ -144,7 +152,7 @@ class CryptoNotePool(LinePool[Account]):
         if not re.fullmatch("[0-9a-fA-F]{8}", nonce):
             raise RefusalError(Code.MALFORMED, "Malformed share: a nonce is 8 hex digits")
         blob = job.blob[:39] + bytes.fromhex(nonce) + job.blob[43:]
-        if self._nicehash and blob[42] != job.blob[42]:
+        if (self._nicehash or job.blob[42]) and blob[42] != job.blob[42]:
             raise RefusalError(Code.MALFORMED, f"Invalid nonce; it must end in {job.blob[42]:02x}")
         if blob in job.seen:
             raise RefusalError(Code.DUPLICATE, "Duplicate share")

@@ -73,6 +73,14 @@ class StratumPool(LinePool[Account]):
     def _open_account(self, number: int) -> Account:
         return Account(self.algorithm, number.to_bytes(EXTRANONCE1_SIZE), self._extranonce2_size)
 
+    def _change_extranonce(self, miner: Miner[Account]) -> None:
+        if (account := miner.account).workers:
+            account.extranonce1 = next(self._miner_numbers).to_bytes(EXTRANONCE1_SIZE)
+            params = [account.extranonce1.hex(), account.extranonce2_size]
+            miner.send({"id": None, "method": "mining.set_extranonce", "params": params})
+            self._job = self._invent_job(self._job.previous)
+            self._send_job(miner, clean=True)
+
     async def _answer(self, miner: Miner[Account], request: dict[str, Any]) -> None:
         account, method = miner.account, request.get("method")
         had_job = bool(account.workers)
@@ -98,7 +106,7 @@ class StratumPool(LinePool[Account]):
                 return [[["mining.notify", session]], session, account.extranonce2_size]
             case "mining.configure", [list(extensions), *_]:
                 return dict.fromkeys(map(str, extensions), False)
-            case "mining.extranonce.subscribe", _:
+            case "mining.extranonce.subscribe" | "mining.suggest_difficulty", _:
                 return True
             case "mining.authorize" | "mining.submit", _ if not account.subscribed:
                 raise RefusalError(Code.NOT_SUBSCRIBED, "mining.subscribe must come first")

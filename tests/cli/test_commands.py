@@ -42,6 +42,10 @@ LOGIN = "-a scrypt -o 127.0.0.1:1 -u me"
         ("-a rx/0 -o 127.0.0.1:1 -u me", "Monero left CryptoNight"),
         ("-a cn/0 -o http://me:hunter2@127.0.0.1:1", "no payout address"),
         ("pool -a cn/0 --difficulty 0.5", "a whole number from 1 up"),
+        (f"{LOGIN} --tls-fingerprint {'ab' * 32}", "does not use TLS"),
+        (f"{LOGIN} --proxy http://me:hunter2@127.0.0.1:1", "must be socks5://"),
+        ("check -a scrypt -o ssl://127.0.0.1:1 -u me --tls-ca README.md", "no PEM certificate"),
+        ("pool -a bismuth-legacy --fault refuse", "has no fault 'refuse'"),
         ("hash -a scrypt xyz", "not pairs of hex digits"),
     ],
 )

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from poolclient.cli.run import pool_flags
+from poolclient.cli.plan import pool_flags
 from poolclient.config.load import Given, load_settings
 from poolclient.core.algorithm import Schedule
 from poolclient.core.errors import UsageError

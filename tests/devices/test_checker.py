@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 from dataclasses import replace
 
 import pytest
@@ -7,7 +8,8 @@ from poolclient.core.goal import Target
 from poolclient.core.job import Hit
 from poolclient.core.ledger import DeviceRecord, Ledger
 from poolclient.core.scheduler import Scheduler
-from poolclient.devices.checker import BACKLOG, Checker
+from poolclient.core.watchdog import Watchdog
+from poolclient.devices.checker import BACKLOG, Checker, Finder
 from tests.builders import Counting, make_job
 from tests.known import blocks_of
 from tests.programs import until
@@ -20,11 +22,15 @@ JOB = make_job(template=Counting(int.from_bytes(HEADER[:76], "little")), tip=b"t
 
 class Bench:
     def __init__(self):
-        self.shares, self.overflows, self.device = [], [], DeviceRecord(0, "test")
-        self.checker = Checker(Ledger(), self.shares.append, self.overflows.append)
+        self.shares, self.ledger, self.device = [], Ledger(), DeviceRecord(0, "test")
+        self.checker, self.serials = Checker(self.ledger, self.shares.append), itertools.count()
+        self.finder = Finder(self.device, Watchdog(0))
 
-    def report(self, hit, size=2**32, **changes):
-        self.checker.add(self.device, Scheduler().lease(replace(JOB, **changes), size), hit)
+    def report(self, hit, size=2**32, times=1, **changes):
+        lease = Scheduler().lease(replace(JOB, **changes), size)
+        lease = replace(lease, work=replace(lease.work, serial=next(self.serials)))
+        for _ in range(times):
+            self.checker.add(self.finder, lease, hit)
 
     async def checked(self):
         """The shares so far, known to be all of them by one more that comes out last."""
@@ -62,10 +68,15 @@ async def test_a_block_survives_a_flood_and_every_other_hit_is_accounted_for(ben
     first, *others = await bench.checked()
     assert (first.nonce, first.is_block, first.precious) == (NONCE, True, True)
     assert len(others) < BACKLOG
-    assert len(others) + sum(bench.overflows) == 3 * BACKLOG
+    assert len(others) + bench.ledger.fates["discarded"] == 3 * BACKLOG
 
 
 async def test_only_the_first_block_on_a_tip_is_precious_even_when_tips_interleave(bench):
     for tip in (b"old", b"new", b"old", b"new"):
         bench.report(Hit(NONCE, maybe_block=True), network_goal=Target(VALUE), tip=tip)
     assert [share.precious for share in await bench.checked()] == [True, True, False, False]
+
+
+async def test_a_hit_reported_twice_is_sent_once(bench):
+    bench.report(Hit(NONCE), times=2)
+    assert (len(await bench.checked()), bench.device.hardware_errors) == (1, 1)

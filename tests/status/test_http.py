@@ -1,6 +1,8 @@
 import logging
 import socket
+import time
 
+import aiohttp
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
@@ -10,9 +12,11 @@ from poolclient.core.errors import UsageError
 from poolclient.core.goal import Target
 from poolclient.core.job import Fate, Outcome, Share
 from poolclient.core.ledger import DeviceRecord, DeviceState, Ledger, PoolRecord, PoolState
-from poolclient.status.http import make_app, serve_http
+from poolclient.status.http import HttpServer, make_app
 from poolclient.status.snapshot import take_snapshot
 from tests.builders import SHA256D, make_job
+from tests.known import HERE
+from tests.programs import free_ports
 
 
 async def get(ledger, route, now=0):
@@ -65,11 +69,12 @@ async def test_status_gives_each_rate_and_every_count():
 async def test_a_taken_default_address_is_a_warning_but_a_chosen_one_is_an_error(caplog):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = Address(*taken.getsockname())
-        async with serve_http(HttpSettings.model_construct(set(), listen=address), None, None):
-            assert caplog.records[-1].levelno == logging.WARNING
+        server = HttpServer(None, None)
+        await server.apply(HttpSettings.model_construct(set(), listen=address))
+        assert caplog.records[-1].levelno == logging.WARNING
         with pytest.raises(UsageError, match="address already in use"):
-            async with serve_http(HttpSettings(listen=str(address)), None, None):
-                pass
+            await server.apply(HttpSettings(listen=str(address)))
+        await server.close()
 
 
 @pytest.mark.parametrize(
@@ -84,7 +89,7 @@ async def test_a_taken_default_address_is_a_warning_but_a_chosen_one_is_an_error
 @pytest.mark.parametrize("order", ["pause", "resume"])
 async def test_a_control_acts_only_with_the_token(order, token, offered, code):
     orders = []
-    app = make_app(lambda: take_snapshot(ledger_of(), "rig", 0, 0), orders.append, token)
+    app = make_app(lambda: take_snapshot(ledger_of(), "rig", 0, 0), orders.append, lambda: token)
     async with TestClient(TestServer(app)) as client:
         response = await client.post(f"/api/v1/{order}", headers={"Authorization": offered})
     assert (response.status, orders) == (code, [order == "pause"] if code == 200 else [])
@@ -101,3 +106,32 @@ async def test_a_solo_miner_sees_its_odds_and_its_best_hash():
     (pool,) = status["pools"]
     assert (pool["height"], pool["network_difficulty"], pool["best_share"]) == (7, 256, 8)
     assert status["seconds_to_block"] == pytest.approx(256, rel=1e-4)
+
+
+async def test_a_body_over_the_limit_is_refused_unread():
+    async with TestClient(TestServer(make_app(None, None, lambda: "key"))) as client:
+        assert (await client.post("/api/v1/pause", data=bytes(2**16 + 1))).status == 413
+
+
+async def test_a_reload_that_cannot_bind_keeps_the_address_and_the_token():
+    server, (port,) = HttpServer(lambda: take_snapshot(ledger_of(), "", 0, 0), bool), free_ports(1)
+    await server.apply(HttpSettings(listen=port, token="old"))
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(UsageError):
+        await server.apply(HttpSettings(listen=taken.getsockname()[1], token="new"))
+    url, old = f"http://127.0.0.1:{port}/api/v1/pause", {"Authorization": "Bearer old"}
+    async with aiohttp.request("POST", url, headers=old) as response:
+        assert response.status == 200
+    await server.close()
+
+
+async def test_setting_the_wall_clock_back_changes_no_rate(monkeypatch):
+    ledger = ledger_of()
+    ledger.devices[0].hashes.start(0)
+    ledger.devices[0].hashes.add(500, 5)
+    monkeypatch.setattr(time, "time", lambda: -60)
+    assert (await get(ledger, "/api/v1/status", now=5))[1]["hashrate"] == 100
+    sources = [
+        path for path in (HERE.parent / "poolclient").rglob("*.py") if "testpool" not in path.parts
+    ]
+    # Only Bismuth's pool is told the time of day.
+    assert [path.name for path in sources if "time.time(" in path.read_text()] == ["optipool.py"]

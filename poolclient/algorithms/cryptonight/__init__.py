@@ -18,7 +18,7 @@ LONGEST_BLOB = 407
 TYPICAL_BLOB = 76
 TYPICAL_HEIGHT = 1806260
 RANDOMX = re.compile(r"rx\b.*|random(x|wow|arq).*|monero|xmr", re.IGNORECASE)
-MONERO_LEFT = "Monero left CryptoNight for RandomX in 2019, and poolclient does not mine RandomX"
+MONERO_LEFT = "poolclient does not mine RandomX; Monero left CryptoNight for RandomX in 2019"
 
 
 def named(name: str) -> Algorithm | None:

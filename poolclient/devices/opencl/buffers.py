@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 
 import pyopencl as cl
 
+from poolclient.core.errors import FatalError, UsageError
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.search import words
 
@@ -40,9 +41,13 @@ def take_what_is_free(
     hardware: Hardware, plan: Callable[[Hardware], P], take: Callable[[P], None]
 ) -> None:
     """OpenCL does not tell what other programs hold, so ask for less until it is granted."""
+    layout = plan(hardware)
     while True:
-        layout = plan(hardware)
         try:
             return take(layout)
         except cl.MemoryError:
             hardware = replace(hardware, memory=sum(layout.buffer_sizes) * 3 // 4)
+        try:
+            layout = plan(hardware)
+        except UsageError as error:  # The settings are not to blame, and it may pass.
+            raise FatalError(f"it is out of memory: {error}") from None

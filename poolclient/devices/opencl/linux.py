@@ -12,5 +12,6 @@ def die_with_parent(parent: int) -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:
         os._exit(0)
-    # Service managers signal every process of a unit. Stopping in good order is the daemon's job.
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # Service managers signal every process of a unit. Stopping and reloading are the daemon's job.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)

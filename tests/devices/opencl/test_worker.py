@@ -1,5 +1,6 @@
 """The worker's loop on a real device, with its commands timed by what it has reported."""
 
+import pyopencl as cl
 import pytest
 
 from poolclient.algorithms import parse_algorithm
@@ -75,3 +76,15 @@ def test_a_pause_stops_within_the_launches_in_flight_and_loses_nothing(play):
     assert not any(isinstance(report, messages.Finished) for report in script.reports)
     go_on(script, messages.Pause(False))
     assert script.hits(1) == script.hits(2) == list(range(2 * BATCH))
+
+
+def test_it_sleeps_on_its_socket_and_never_in_a_wait_that_would_spin_a_core(play, monkeypatch):
+    script, naps = play(), []
+    readable = script.readable
+    monkeypatch.setattr(
+        script, "readable", lambda timeout: naps.append(timeout) or readable(timeout)
+    )
+    monkeypatch.setattr(cl.Event, "wait", None)
+    monkeypatch.setattr(cl.CommandQueue, "finish", None)
+    assert go_on(script, work(3)).hits(3) == list(range(2 * BATCH))
+    assert len([nap for nap in naps if not nap]) <= 3 < len(naps)

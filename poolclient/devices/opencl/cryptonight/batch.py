@@ -28,7 +28,7 @@ class Batch:
         return split(self.hashes, self.per_buffer, self.size)
 
     def __str__(self) -> str:
-        return f"{self.hashes} hashes at once in {format_size(self.hashes * self.size)}"
+        return f"{self.hashes} at once in {format_size(self.hashes * self.size)}"
 
 
 def plan_batch(hardware: Hardware, variant: Variant) -> Batch:

@@ -1,0 +1,110 @@
+"""The flags that say what to mine, where and on what; and the plan that they come to."""
+
+import argparse
+import asyncio
+from typing import Any
+
+from poolclient.cli.arguments import Parser, settings_from
+from poolclient.cli.tables import provide_tables
+from poolclient.config.load import Given, Key
+from poolclient.config.settings import Settings
+from poolclient.core.errors import UsageError
+from poolclient.daemon import Plan
+from poolclient.devices.process import choose_devices
+
+POOL_FLAGS = {
+    "url": "-o",
+    "user": "-u",
+    "password": "-p",
+    "tls_ca_file": "--tls-ca",
+    "tls_fingerprint": "--tls-fingerprint",
+}
+LOGIN = ("user", "password")
+FLAGS_FOR_EVERY_POOL = ("payout", "cookie", "proxy", "nicehash", "keepalive", "rig_id")
+
+
+def add_plan_arguments(parser: Parser) -> None:
+    def add_pool_flag(field: str, *names: str, metavar: str, help: str) -> None:
+        parser.add_argument(
+            POOL_FLAGS[field],
+            *names,
+            dest="logins",
+            action="append",
+            type=lambda value: (field, value),
+            metavar=metavar,
+            help=help,
+        )
+
+    parser.add_algorithm()
+    add_pool_flag(
+        "url",
+        "--url",
+        metavar="URL",
+        help="stratum+tcp://, bismuth+tcp:// or a node's http://HOST:PORT; repeat for backups",
+    )
+    add_pool_flag("user", "--user", metavar="USER", help="the worker name or payout address")
+    add_pool_flag("password", "--pass", "--password", metavar="PASS", help="(default: x)")
+    add_pool_flag("tls_ca_file", metavar="FILE", help="certificates to trust for this pool")
+    add_pool_flag("tls_fingerprint", metavar="SHA256", help="this pool's one trusted certificate")
+    parser.add_argument("-x", "--proxy", metavar="URL", help="socks5://HOST:PORT, for every pool")
+    parser.add_argument("--payout", metavar="ADDRESS", help="whom a node or a Bismuth pool pays")
+    parser.add_argument("--cookie", metavar="FILE", help="a node's .cookie, in place of -u and -p")
+    parser.add_heavy3()
+    group = parser.add_argument_group("for CryptoNote pools")
+    switch: dict[str, Any] = {"action": "store_true", "default": None}
+    group.add_argument("--nicehash", **switch, help="keep the nonce's top byte, even if not asked")
+    group.add_argument("-k", "--keepalive", **switch, help="send keep-alives, even if not asked")
+    group.add_argument("--rig-id", metavar="NAME", help="this rig's name in the pool's statistics")
+    parser.add_schedule()
+    parser.add_config()
+    parser.add_devices()
+    parser.add_http()
+    parser.add_protocol_dump()
+    parser.add_argument("--share-log", metavar="FILE", help="record every share, in JSON Lines")
+    parser.add_argument("--name", help="this instance's name, shown in its status")
+
+
+def pool_flags(logins: list[tuple[str, str]]) -> dict[Key, Given]:
+    """Gives each -u, -p and TLS flag to its pool.
+
+    As many of them as of -o pair up in order. A single login serves every pool, unless one has
+    its own or nodes are mixed with pools. Otherwise each belongs to the -o before it.
+    """
+    fields = [field for field, _ in logins]
+    urls = [value.strip().lower() for field, value in logins if field == "url"]
+    alike = len({url.startswith("http") for url in urls}) <= 1 and "@" not in "".join(urls)
+    flags: dict[Key, Given] = {}
+    for at, (field, value) in enumerate(logins):
+        index: int | str
+        may_be_shared = alike and fields.count("user") <= 1 and (field in LOGIN or not urls)
+        if fields.count(field) == len(urls):
+            index = fields[:at].count(field)
+        elif may_be_shared and fields.count(field) == 1:
+            index = "*"
+        else:
+            index = max(fields[:at].count("url") - 1, 0)
+        if ("pools", index, field) in flags:
+            raise UsageError(f"{POOL_FLAGS[field]} is given twice for one pool; add an -o for each")
+        flags["pools", index, field] = Given(value, POOL_FLAGS[field])
+    return flags
+
+
+def read_settings(options: argparse.Namespace) -> Settings:
+    flags = pool_flags(options.logins or [])
+    for flag in FLAGS_FOR_EVERY_POOL:
+        if (value := getattr(options, flag)) is not None:
+            field = "cookie_file" if flag == "cookie" else flag
+            flags["pools", "*", field] = Given(value, "--" + flag.replace("_", "-"))
+    return settings_from(options, flags)
+
+
+async def make_plan(settings: Settings, stop: asyncio.Event, before: Plan | None = None) -> Plan:
+    """What is as it was `before` is not looked for again."""
+    pools = settings.resolve_pools()
+    if before and before.settings.devices == settings.devices:
+        devices = before.devices
+    else:
+        devices = await choose_devices(settings.devices)
+    known = {pool.algorithm for pool in before.pools} if before else set()
+    await provide_tables({pool.algorithm for pool in pools} - known, stop)
+    return Plan(settings, pools, devices)

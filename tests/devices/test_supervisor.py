@@ -1,0 +1,109 @@
+"""Faults that no real device gives on request, from a process that is only played."""
+
+import asyncio
+import contextlib
+
+import pyopencl as cl
+import pytest
+
+from poolclient.core.errors import FatalError, UsageError
+from poolclient.core.goal import Target
+from poolclient.core.job import Hit, Work
+from poolclient.core.ledger import Ledger
+from poolclient.devices import feeder, messages, selftest, supervisor
+from poolclient.devices.info import DeviceInfo
+from poolclient.devices.opencl.buffers import take_what_is_free
+from poolclient.devices.opencl.hardware import Hardware
+from poolclient.devices.opencl.layout import plan_layout
+from poolclient.devices.rig import Rig
+from tests.builders import SHA256D, Counting, make_job
+from tests.programs import until
+
+
+class PlayedProcess:
+    """The device's name says what is wrong with it."""
+
+    pid = 0
+
+    def __init__(self):
+        self._reports = asyncio.Queue()
+
+    def send(self, command):
+        match command:
+            case messages.Open(info):
+                self._flaw = info.name
+            case messages.Prepare(algorithm):
+                found = selftest.answer(selftest.exam(algorithm))
+                self._reports.put_nowait(messages.Ready(found * (self._flaw != "blind"), 256, ""))
+            case Work(serial):
+                nonces = command.nonces[:8] if self._flaw == "wrong" else selftest.answer(command)
+                self._reports.put_nowait(
+                    messages.Progress(serial, 256, 1, tuple(map(Hit, nonces)), 0, 256)
+                )
+                self._reports.put_nowait(messages.Finished(serial))
+
+    async def receive(self):
+        await asyncio.sleep(0.005)
+        if self._flaw in ("out of memory", "unkillable", "too small"):
+            raise (UsageError if self._flaw == "too small" else FatalError)(self._flaw)
+        return await self._reports.get()
+
+    async def kill(self):
+        return self._flaw != "unkillable"
+
+
+@pytest.fixture
+def rig_of(monkeypatch):
+    def rig_of(*flaws):
+        devices = [DeviceInfo(n, "gpu", flaw, "", 1, 1) for n, flaw in enumerate(flaws)]
+        ledger, shares = Ledger(), []
+        rig = Rig(devices, None, SHA256D, ledger, shares.append)
+        rig.switch(make_job(template=Counting(count=10**6), goal=Target(2**248 - 1)))
+        return rig, ledger.devices, shares
+
+    monkeypatch.setattr(
+        supervisor, "device_process", lambda _: contextlib.nullcontext(PlayedProcess())
+    )
+    monkeypatch.setattr(supervisor, "RESTART_SECONDS", 0)
+    monkeypatch.setattr(feeder, "LOOK_SECONDS", 0.01)
+    return rig_of
+
+
+@pytest.mark.parametrize(
+    ("flaw", "faults", "reason"),
+    [
+        ("wrong", 5, "hashes were wrong"),
+        ("blind", 5, "failed its sha256d self-test"),
+        ("out of memory", 5, "out of memory"),
+        ("unkillable", 1, "cannot be killed"),
+    ],
+)
+async def test_a_bad_device_is_quarantined_and_the_rest_go_on(rig_of, flaw, faults, reason):
+    rig, (bad, good), shares = rig_of(flaw, "sound")
+    running = asyncio.create_task(rig.run())
+    await until(lambda: bad.state == "failed")
+    so_far = len(shares)
+    await until(lambda: any(share.device == 1 for share in shares[so_far:]))
+    running.cancel()
+    await asyncio.wait([running])
+    assert (bad.faults, good.faults) == (faults, 0)
+    assert bad.error.startswith("quarantined")
+    assert reason in bad.error
+    assert all(share.digest[31] == 0 for share in shares)
+
+
+@pytest.mark.parametrize(("flaws", "status"), [(["too small", "blind"], 1), (["too small"], 2)])
+async def test_with_no_device_left_it_exits_so_that_the_service_manager_acts(rig_of, flaws, status):
+    with pytest.raises(FatalError, match="it cannot mine sha256d: too small") as ending:
+        await rig_of(*flaws)[0].run()
+    assert ending.value.exit_status == status
+
+
+def test_memory_that_others_hold_is_a_passing_fault_and_not_a_wrong_setting():
+    def refuse(layout):
+        raise cl.MemoryError("MEM_OBJECT_ALLOCATION_FAILURE")
+
+    hardware = Hardware(8, group=32, lanes=1, memory=2**32, largest_buffer=2**30)
+    with pytest.raises(FatalError, match="out of memory") as ending:
+        take_what_is_free(hardware, lambda hardware: plan_layout(hardware, 1024), refuse)
+    assert ending.value.exit_status == 1
