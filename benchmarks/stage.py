@@ -1,0 +1,83 @@
+"""A miner as its own process, at built-in pools that run in this one, all on loopback."""
+
+import asyncio
+import contextlib
+import logging
+import re
+import sys
+import tempfile
+import time
+from decimal import Decimal
+from pathlib import Path
+
+import aiohttp
+
+from poolclient.algorithms import parse_algorithm
+from poolclient.config.values import Address
+from poolclient.testpool import pool_type
+
+
+async def seconds_until(condition, patience=200):
+    began = time.monotonic()
+    async with asyncio.timeout(patience):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+    return time.monotonic() - began
+
+
+class Miner:
+    def __init__(self, process, folder):
+        self.process, self.log, self.shares = process, folder / "log", folder / "shares"
+        self.url = None
+
+    async def status(self):
+        async with aiohttp.request("GET", self.url, timeout=aiohttp.ClientTimeout(5)) as response:
+            return await response.json()
+
+    async def device_pid(self):
+        return (await self.status())["devices"][0]["pid"]
+
+    async def stop(self):
+        if self.process.returncode is None:
+            self.process.terminate()
+        return await self.process.wait()
+
+
+def megabytes(pid, field="VmRSS"):
+    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1000
+
+
+def descriptors(pid):
+    return len(list(Path(f"/proc/{pid}/fd").iterdir()))
+
+
+class Stage(contextlib.AsyncExitStack):
+    async def pool(self, name, difficulty):
+        logging.getLogger("poolclient").setLevel(logging.ERROR)
+        algorithm = parse_algorithm(name)
+        pool = pool_type(algorithm)(algorithm, Decimal(difficulty), 30)
+        pool.address = await self.enter_async_context(pool.listening(Address("127.0.0.1", 0)))
+        return pool
+
+    async def miner(self, pools, *arguments, folder=None):
+        """With default settings, apart from the status address and a share log."""
+        folder = Path(folder or self.enter_context(tempfile.TemporaryDirectory()))
+        tables = [
+            f'[[pools]]\nurl = "{pool.address}"\nalgorithm = "{pool.algorithm}"\nuser = "me"\n'
+            for pool in pools
+        ]
+        (folder / "settings.toml").write_text("".join(tables))
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "poolclient", "-c", folder / "settings.toml"),
+            *("--http", ":0", "--share-log", folder / "shares", *arguments),
+            stdout=self.enter_context((folder / "log").open("w")),
+            stderr=asyncio.subprocess.STDOUT,
+        )
+        miner = Miner(process, folder)
+        self.push_async_callback(miner.stop)
+        await seconds_until(lambda: "status at" in miner.log.read_text())
+        miner.url = re.search(r"status at (\S+)", miner.log.read_text())[1]
+        return miner
+
+    def meanwhile(self, coroutine):
+        self.callback(asyncio.create_task(coroutine).cancel)
