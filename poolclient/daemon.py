@@ -96,11 +96,16 @@ class Daemon:
                 self._ledger.reload_error = str(error)
                 log.error("not reloaded, so nothing has changed: %s", error)
                 continue
+            changed = [
+                key for key, value in plan.settings if value != getattr(self.plan.settings, key)
+            ]
             self.plan, self._share_log, self._ledger.reload_error = plan, share_log, None
             self._pools.use(plan.pools)
             self._rig.use(plan.devices, plan.settings.devices.threads)
             dump_protocol(plan.settings.log.protocol_dump)
-            log.info("reloaded the settings")
+            log.info("reloaded the settings; changed: %s", ", ".join(changed) or "nothing")
+            if not self._http.takes_orders:  # Nobody could end a pause any more.
+                self._rig.pause(False)
 
     async def _await_last_answers(self) -> None:
         deadline = time.monotonic() + LAST_ANSWERS_SECONDS

@@ -1,11 +1,14 @@
 """Supervision, reloading, the share log and `check`, with the daemon as a process."""
 
+import asyncio
 import contextlib
 import json
 import os
 import signal
 import socket
+import sys
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -126,10 +129,10 @@ async def test_check_names_each_thing_that_is_wrong(programs, pools):
         unused.bind(("127.0.0.1", 0))
         bad = await programs.run(*login, "-o", f"127.0.0.1:{unused.getsockname()[1]}")
         assert (
-            f"FAILED stratum+tcp://127.0.0.1:{unused.getsockname()[1]}: connection refused"
+            f"FAILED stratum+tcp://127.0.0.1:{unused.getsockname()[1]} for me: connection refused"
             in bad.out
         )
-    assert (bad.code, "1 of 3 checks failed" in bad.err) == (1, True)
+    assert (bad.code, "1 of 4 checks failed" in bad.err) == (1, True)
 
 
 async def test_the_pool_command_injects_the_faults_asked_for(programs):
@@ -148,3 +151,28 @@ async def test_the_pool_command_injects_the_faults_asked_for(programs):
     await miner.logs("it asked us to connect again")
     await miner.logs("not a JSON object")
     assert "\x1b" not in miner.out
+
+
+async def test_neither_an_early_sighup_nor_a_log_that_nobody_reads_stops_it(pools):
+    def holds_sighup():
+        return "SigBlk:\t0000000000000001" in status.read_text() or pool._miners
+
+    (pool, _), (unread, end) = pools, os.pipe()
+    pool.set_difficulty(Decimal("0.000003"))
+    line = f"-m poolclient -a sha256d -o {pool.address} -u me --http off --share-log /dev/stdout"
+    miner = await asyncio.create_subprocess_exec(
+        sys.executable, *line.split(), stdout=end, stderr=end
+    )
+    try:
+        status = Path(f"/proc/{miner.pid}/status")
+        await until(holds_sighup)
+        miner.send_signal(signal.SIGHUP)
+        await until(lambda: pool.tally.accepted > 1000)  # Many times what the pipe holds.
+        miner.terminate()
+        assert await miner.wait() == 0
+        assert b'"outcome": "accepted"' in os.read(unread, 2**16)
+    finally:
+        for descriptor in (unread, end):
+            os.close(descriptor)
+        if miner.returncode is None:
+            miner.kill()

@@ -9,22 +9,27 @@ from typing import NoReturn
 from poolclient.core.errors import FatalError
 from poolclient.core.text import printable
 
+LAST_LINES_SECONDS = 1.5
+
 
 def main() -> NoReturn:
     # Before the slow imports, so that a signal is a clean stop from the first moment.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _exit_quietly)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # Until it is known what it means.
     from poolclient.cli.commands import dispatch
+    from poolclient.cli.writer import WRITER
 
     try:
         status = dispatch(sys.argv[1:])
         sys.stdout.flush()
     except FatalError as error:
         lines = (printable(line, limit=1000) for line in str(error).split("\n"))
-        print("poolclient: error:", "\n".join(lines), file=sys.stderr, flush=True)
+        WRITER.write(sys.stderr, "poolclient: error: " + "\n".join(lines))
         status = error.exit_status
     except BrokenPipeError:  # Our reader has seen enough, as `head` does.
         status = 0
+    WRITER.drain(LAST_LINES_SECONDS)
     os._exit(status)  # Without waiting for threads: one may be many seconds into a slow hash.
 
 

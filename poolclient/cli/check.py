@@ -11,6 +11,7 @@ from poolclient.cli.plan import add_plan_arguments, make_plan, read_settings
 from poolclient.config.pool import Pool
 from poolclient.core.errors import FatalError
 from poolclient.core.text import printable
+from poolclient.daemon import Plan
 from poolclient.devices.oneoff import try_device
 from poolclient.sources.link import first_job
 
@@ -24,30 +25,33 @@ async def try_pool(pool: Pool) -> str:
     return f"it gave a job for {job.algorithm} at difficulty {float(job.difficulty):.6g}"
 
 
-async def report(subject: object, trial: Awaitable[str]) -> bool:
+async def verdict(subject: object, trial: Awaitable[str]) -> str:
     try:
-        is_good, finding = True, await trial
+        word, finding = "ok", await trial
     except FatalError as error:
-        is_good, finding = False, str(error)
-    print(printable(f"{'ok' if is_good else 'FAILED':7}{subject}: {finding}", 1000), flush=True)
-    return is_good
+        word, finding = "FAILED", str(error)
+    return printable(f"{word:7}{subject}: {finding}", 1000)
 
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
-    settings = read_settings(options)
+    def report(line: str) -> None:
+        passed.append(line.startswith("ok"))
+        print(line, flush=True)
+
+    settings, passed = read_settings(options), list[bool]()
     pools = settings.resolve_pools()
     settings.http.read_token()
+    Plan(settings, pools, []).open_share_log()
     start_logging(to_stderr=True, protocol_dump=settings.log.protocol_dump)
     logging.getLogger("poolclient.sources.link").setLevel(logging.ERROR)  # It is reported below.
-    print("ok     the settings", flush=True)
+    report("ok     the settings")
 
-    results = list(await asyncio.gather(*(report(pool.url, try_pool(pool)) for pool in pools)))
-    plan = await make_plan(settings, stop)
-    plan.open_share_log()
-    for device in plan.devices:
+    logins = [verdict(f"{pool.url} for {pool.beneficiary}", try_pool(pool)) for pool in pools]
+    for login in list(map(asyncio.create_task, logins)):
+        report(await login)
+    for device in (await make_plan(settings, stop)).devices:
         for algorithm in dict.fromkeys(pool.algorithm for pool in pools):
-            trial = try_device(device, settings.devices.threads, algorithm)
-            results.append(await report(device, trial))
-    if not all(results):
-        raise FatalError(f"{results.count(False)} of {len(results)} checks failed")
+            report(await verdict(device, try_device(device, settings.devices.threads, algorithm)))
+    if not all(passed):
+        raise FatalError(f"{passed.count(False)} of {len(passed)} checks failed")
     return 0

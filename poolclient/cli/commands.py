@@ -72,5 +72,7 @@ async def _until_signalled(name: str, options: argparse.Namespace) -> int:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, on_signal)
+    await asyncio.sleep(0)  # A command that reloads has now said so.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
     await asyncio.wait([running])
     return 0 if running.cancelled() else running.result()

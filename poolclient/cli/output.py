@@ -11,6 +11,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
+from poolclient.cli.writer import WRITER
 from poolclient.core.text import printable
 from poolclient.status.journal import dump_protocol
 
@@ -33,8 +34,7 @@ class _Lines(logging.Handler):
         stream, line = self._stream(), printable(self.format(record), LONGEST_ENTRY)
         if record.levelno in COLOURS and stream.isatty():
             line = f"\x1b[{COLOURS[record.levelno]}m{line}\x1b[0m"
-        with contextlib.suppress(OSError):  # A full disk or a closed pipe must not stop mining.
-            print(line, file=stream, flush=True)
+        WRITER.write(stream, line)
 
 
 def start_logging(*, to_stderr: bool = False, protocol_dump: bool = False) -> None:

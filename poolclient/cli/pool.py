@@ -11,6 +11,7 @@ from poolclient.algorithms import family_of, reference_hash
 from poolclient.cli.arguments import Parser, number_from, settings_from
 from poolclient.cli.output import start_logging
 from poolclient.cli.tables import provide_tables
+from poolclient.cli.writer import WRITER
 from poolclient.config.values import PoolUrl, parse_listen
 from poolclient.core.errors import UsageError
 from poolclient.core.text import format_rate
@@ -127,5 +128,6 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     listed = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
     log.info("shares: %s; accepted work implies %s", listed, format_rate(tally.hashrate))
     if options.json:
+        WRITER.drain(1)  # The tally comes last, even if both streams go to one file.
         print(json.dumps(counts | {"accepted_hashes": tally.work, "hashrate": tally.hashrate}))
     return 0

@@ -56,7 +56,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
             (
                 p.url,
                 p.algorithm,
-                p.error or p.state,
+                f"{p.state}: {p.error}" if p.error else p.state,
                 f"{p.difficulty:g}" if p.difficulty else "-",
                 p.shares.accepted,
             )
@@ -65,9 +65,15 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     )
     print()
     print_table(
-        ("device", "state", "rate", "hardware errors"),
+        ("device", "state", "rate", "hardware errors", "faults"),
         [
-            (f"{d.number} {d.name}", d.error or d.state, format_rate(d.hashrate), d.hardware_errors)
+            (
+                f"{d.number} {d.name}",
+                d.error or d.state,
+                format_rate(d.hashrate),
+                d.hardware_errors,
+                d.faults,
+            )
             for d in now.devices
         ],
     )

@@ -13,6 +13,8 @@ LARGEST_FILE = 2**20
 
 
 def expand_home(path: str | Path) -> Path:
+    if "\0" in str(path):
+        raise UsageError(f"{str(path)!r} is not the name of a file")
     return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for an unknown user)
 
 
@@ -48,7 +50,7 @@ NOT_A_SWITCH = BeforeValidator(_refuse_switch)
 
 
 def _file(value: object) -> Path:
-    if not isinstance(value, str | Path) or not value or "\0" in str(value):
+    if not isinstance(value, str | Path) or not value:
         raise ValueError("must be the name of a file")
     return expand_home(value)
 

@@ -90,9 +90,14 @@ def _from_file(path: Path) -> Iterator[tuple[Key, Given]]:
         raise UsageError(f"{path} is not valid TOML: {error}{_syntax_hint(text, error)}") from None
 
     def entry(key: Key, value: object) -> tuple[Key, Given]:
+        key, item = _checked(key, Given(value, f"{path}: {_spell(key)}"), _spell)
+        if not all(map(_is_plain, value if isinstance(value, list) else [value])):
+            raise UsageError(
+                f"{item.origin}: must be text, a number of up to 64 bits, true or false"
+            )
         if str(key[-1]).endswith("_file") and isinstance(value, str) and value:
-            value = path.parent / expand_home(value)
-        return _checked(key, Given(value, f"{path}: {_spell(key)}"), _spell)
+            item = Given(path.parent / expand_home(value), item.origin)
+        return key, item
 
     for name, content in document.items():
         if name not in SECTIONS:
@@ -105,6 +110,12 @@ def _from_file(path: Path) -> Iterator[tuple[Key, Given]]:
                 raise UsageError(f"{path}: '{name}' must be a table that begins with {header}")
             section: Key = (name, index) if name == "pools" else (name,)
             yield from (entry((*section, field), value) for field, value in table.items())
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, int):
+        return abs(value) < 2**64
+    return not isinstance(value, dict | list)
 
 
 def _syntax_hint(text: str, error: Exception) -> str:
@@ -145,6 +156,8 @@ def _checked(key: Key, item: Given, spell: Callable[[Key], str]) -> tuple[Key, G
     misspelt = [names[name] for name in difflib.get_close_matches(_spell(key).lower(), names)]
     close = misplaced + misspelt
     suggestion = f" (did you mean '{spell(close[0])}'?)" if close else ""
+    if spell is _spell and key[-1] in PLAIN_KEYS:
+        suggestion = f" (did you mean '{key[-1]}'? That goes above the first [table])"
     raise UsageError(f"{item.origin}: unknown setting{suggestion}")
 
 

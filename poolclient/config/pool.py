@@ -2,8 +2,8 @@
 
 import json
 from dataclasses import dataclass, field
-from decimal import Decimal
 from enum import StrEnum
+from fractions import Fraction
 from pathlib import Path
 
 from poolclient.algorithms import cryptonight
@@ -45,9 +45,9 @@ class Pool:
     proxy: ProxyUrl | None = None
     redirects: Redirects = Redirects.SAME_HOST
     silence: float = 300
-    difficulty_multiplier: Decimal = Decimal(1)
+    difficulty_multiplier: Fraction = Fraction(1)
     immediate_difficulty: bool = False
-    suggest_difficulty: Decimal | None = None
+    suggest_difficulty: Fraction | None = None
     nicehash: bool = False
     keepalive: bool = False
     rig_id: str = ""

@@ -1,13 +1,14 @@
 """The settings of one pool, and what must hold between them."""
 
+import contextlib
 import re
 import socket
 import ssl
 from dataclasses import replace
-from decimal import Decimal
+from fractions import Fraction
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
 from poolclient.algorithms import parse_algorithm
 from poolclient.config import values
@@ -22,7 +23,19 @@ TAKEN_AS_GIVEN = (
     *("difficulty_multiplier", "immediate_difficulty", "suggest_difficulty"),
 )
 
-Factor = Annotated[Decimal, Field(ge=Decimal("1e-18"), le=10**18, max_digits=40), NOT_A_SWITCH]
+
+def _factor(value: object) -> Fraction:
+    text = str(value).strip()
+    with contextlib.suppress(ValueError, ZeroDivisionError):
+        if (
+            re.fullmatch(r"[\d./]{1,40}([eE][-+]?\d{1,2})?", text)
+            and 1e-18 <= Fraction(text) <= 1e18
+        ):
+            return Fraction(text)
+    raise UsageError(f"'{text}' is not a positive number, such as 256, 0.5 or \"1/256\"")
+
+
+Factor = Annotated[Fraction, PlainValidator(_factor)]
 
 
 def _on_this_host(name: str) -> str:

@@ -39,6 +39,7 @@ class PoolRecord:
     connections: int = 0
     delay: float | None = None
     fates: Counter[Fate] = field(default_factory=Counter)
+    redirected_to: str | None = None
     number: int = 0
     """Unlike its place in the list, this outlasts a reload."""
 

@@ -21,8 +21,6 @@ def read_json(text: str | bytes, parse_float: Callable[[str], object] = float) -
     """Raises ValueError if it is not JSON, and SourceError if it is nested too deeply."""
     try:
         level = [value := json.loads(text, parse_float=parse_float)]
-    except ArithmeticError:
-        raise ValueError("a number is out of range") from None
     except RecursionError:
         raise SourceError(TOO_DEEP) from None
     for _ in range(DEEPEST + 1):
@@ -35,10 +33,16 @@ def read_json(text: str | bytes, parse_float: Callable[[str], object] = float) -
     raise SourceError(TOO_DEEP)
 
 
+def _exact(text: str) -> Decimal | float:
+    """Keeps a difficulty of 0.02 exact; but not 1e-999999999, whose arithmetic would take hours."""
+    is_modest = re.fullmatch(r"[-.\d]{1,100}([eE][-+]?\d{1,3})?", text)
+    return Decimal(text) if is_modest else float(text)
+
+
 def read_line(line: bytes) -> dict[str, Any]:
     text = line.decode(errors="replace")
     try:
-        message = read_json(text, parse_float=Decimal)  # Keeps a difficulty of 0.02 exact.
+        message = read_json(text, parse_float=_exact)
     except ValueError:
         message = None
     if text.startswith("HTTP/"):

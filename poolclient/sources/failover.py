@@ -103,7 +103,13 @@ class Failover:
         if link is not before:
             self._changed.set()
             if link:
-                log.info("%s: mining for %s", link.pool.url.address, link.pool.beneficiary)
+                place, link.record.error = self._links.index(link), None
+                rank = (
+                    f" at backup {place}"
+                    if place
+                    else " at the first pool" * (len(self._links) > 1)
+                )
+                log.info("%s: mining for %s%s", link.pool.url.address, link.pool.beneficiary, rank)
         elif link is None:
             self._changed.set()
         if (job := link.record.job if link else None) is not self._offered:
@@ -120,6 +126,7 @@ class Failover:
                 link.connect()
             elif link.task:
                 idle = now - self._unwanted_since.setdefault(link, now)
-                if idle >= (LONGEST_LINGER if link.source.awaited else LINGER_SECONDS):
+                linger = LONGEST_LINGER if link.source.awaited else LINGER_SECONDS
+                if idle >= linger or link.ready_since is None:
                     del self._unwanted_since[link]
                     await link.disconnect()

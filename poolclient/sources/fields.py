@@ -49,6 +49,8 @@ class Reply(BaseModel, frozen=True):
         except ValidationError as invalid:
             error = invalid.errors()[0]
             cause = error["msg"].removeprefix("Value error, ") if error["loc"] else "not an object"
+            if error["type"] == "too_long":
+                cause = f"more than {error['ctx']['max_length']} items"
             parts = [f"malformed {what}", *map(str, error["loc"][:1]), cause]
             raise SourceError(": ".join(parts)) from None
 

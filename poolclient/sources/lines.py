@@ -100,12 +100,8 @@ class LineSource:
             if tick.expired():
                 return b""
             raise
-        except asyncio.IncompleteReadError:
-            hint = (
-                ""
-                if self._has_spoken
-                else " without a word; is it a pool's port, and not a node's?"
-            )
+        except (asyncio.IncompleteReadError, ConnectionResetError):
+            hint = "" if self._has_spoken else " without a word; is it a TLS port, or a node's?"
             raise SourceError(f"it closed the connection{hint}") from None
         except asyncio.LimitOverrunError:
             raise SourceError("it sent a line longer than 1 MiB") from None

@@ -74,6 +74,11 @@ class Link(Standing):
         """Its last attempt showed the settings to be wrong."""
         self._hops = 0
 
+    @property
+    def _place(self) -> str:
+        there = self.record.redirected_to
+        return f"{self.pool.url} (sent on to {there})" if there else str(self.pool.url)
+
     def connect(self) -> None:
         self.task = self.task or asyncio.create_task(self._stay_connected())
 
@@ -87,8 +92,14 @@ class Link(Standing):
     def job(self, job: Job) -> None:
         if self.ready_since is None and self._attempt and not self._attempt.expired():
             self._attempt.reschedule(None)
+        if self.ready_since is None and self.is_probe and self.patience:
+            log.info(
+                "%s: going back to it if it is steady for %g s",
+                self.pool.url.address,
+                self.patience,
+            )
         self.gave_job(time.monotonic())
-        self.record.job, self.record.error = replace(job, pool=self.record.number), None
+        self.record.job = replace(job, pool=self.record.number)
         self._on_change()
 
     def outcome(self, outcome: Outcome) -> None:
@@ -108,7 +119,7 @@ class Link(Standing):
             self.record.state = PoolState.CONNECTING
             self.record.connections += 1
             verb = "probing" if self.is_probe else "connecting to"
-            log.info("%s %s for %s", verb, self.pool.url, self.pool.algorithm)
+            log.info("%s %s for %s", verb, self._place, self.pool.algorithm)
             self._end(await self._try())
             self._on_change()
 
@@ -140,7 +151,9 @@ class Link(Standing):
             self.failed(now, isinstance(error, SharesError), wait or 0)
         record.state = PoolState.FAILED if self.failing else PoolState.CONNECTING
         level = logging.WARNING if self.failing else logging.INFO
-        log.log(level, "%s: %s; next try in %.1f s", record.url, record.error, self.due - now)
+        log.log(level, "%s: %s; next try in %.1f s", self._place, record.error, self.due - now)
+        there = error.address if isinstance(error, ReconnectError) else None
+        record.redirected_to = str(there) if there else None
 
 
 class _NoShares:

@@ -50,8 +50,8 @@ class _Pin(aiohttp.Fingerprint):
 
 def describe(error: OSError) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
-        advice = "--tls-ca or --tls-fingerprint can vouch for it"
-        return f"its TLS certificate is not trusted: {error.verify_message}; {advice}"
+        why = error.verify_message.rstrip(".")
+        return f"its TLS certificate is not trusted: {why} (tls_fingerprint can pin it)"
     if isinstance(error, ssl.SSLError):
         return f"TLS failed: {error.reason}"
     if isinstance(error, socket.gaierror):
@@ -66,7 +66,10 @@ def proxy_errors(pool: Pool) -> Iterator[None]:
     try:
         yield
     except PROXY_ERRORS as error:
-        raise SourceError(f"the proxy {pool.proxy} failed: {error}") from None
+        is_down = type(error).__name__ == "ProxyConnectionError"
+        raise SourceError(
+            f"the proxy {pool.proxy} failed: {'it cannot be reached' if is_down else error}"
+        ) from None
 
 
 async def open_stream(

@@ -65,9 +65,14 @@ class HttpServer:
         self._token: str | None = None
         self._address: Address | None = None
 
+    @property
+    def takes_orders(self) -> bool:
+        return bool(self._token and self._address)
+
     async def apply(self, settings: HttpSettings) -> None:
         """Raises UsageError, and then goes on as it was."""
-        token, before = settings.read_token(), self._address
+        token, asked_before = settings.read_token(), self._address
+        before = Address(*self._runner.addresses[0][:2]) if self._runner.addresses else None
         if self._runner.server is None:
             await self._runner.setup()
         try:
@@ -77,6 +82,7 @@ class HttpServer:
             if settings.chosen_by_user:
                 with contextlib.suppress(OSError):
                     await self._listen(before)
+                    self._address = asked_before
                 raise UsageError(problem) from None
             log.warning("%s; mining without it (--http chooses another address)", problem)
         self._token = token

@@ -6,6 +6,7 @@ meaning. The file is opened for each line, so it can be rotated at any moment.
 
 import json
 import logging
+import os
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -54,8 +55,15 @@ class ShareLog:
             self._complained = True
 
     def _append(self, line: bytes) -> None:
-        with self._path.open("a+b") as file:
-            if line and file.tell():  # A power cut or a full disk may have left half a line.
-                file.seek(-1, 2)
+        if line and self._path.is_file() and self._path.stat().st_size:
+            with self._path.open("rb") as file:  # A power cut may have left half a line.
+                file.seek(-1, os.SEEK_END)
                 line = line if file.read(1) == b"\n" else b"\n" + line
-            file.write(line)
+        # A pipe that is full must fail rather than wait.
+        descriptor = os.open(
+            self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o666
+        )
+        try:
+            os.write(descriptor, line)
+        finally:
+            os.close(descriptor)

@@ -53,6 +53,7 @@ class TotalShares(Shares):
 
 class PoolStatus(BaseModel):
     url: str
+    redirected_to: str | None
     user: str
     algorithm: str
     state: PoolState
@@ -168,6 +169,7 @@ def _pool(pool: PoolRecord, best: Goal | None) -> PoolStatus:
     network = pool.job.network_goal if pool.job else None
     return PoolStatus(
         url=pool.url,
+        redirected_to=pool.redirected_to,
         user=printable(pool.user),
         algorithm=(pool.job or pool).algorithm.name,
         state=pool.state,

@@ -188,3 +188,27 @@ def test_the_schedule_and_the_heavy3_file_reach_their_algorithms(load, tmp_path)
 def test_the_manuals_example_loads(load):
     manual = (HERE.parent / "docs" / "configuration.md").read_text()
     assert len(load(re.search("```toml\n(.*?)```", manual, re.DOTALL)[1]).pools) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ('heavy3_file = "~\\u0000"', "not the name of a file"),
+        ("log.protocol_dump = 0x" + "f" * 4000, "up to 64 bits"),
+        ("devices.select" + ".a" * 1000 + " = 1", "must be text"),
+        ('[http]\nalgorithm = "scrypt"', "goes above the first"),
+        ('[[pools]]\nurl = "a:1"\nsuggest_difficulty = "1e-999999999"', "not a positive number"),
+        ('[[pools]]\nurl = "a:1"\ndifficulty_multiplier = "1/0"', "not a positive number"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_an_outlandish_value_is_refused_by_name(tmp_path, text, complaint):
+    (tmp_path / "file").write_text(text)
+    with pytest.raises(UsageError, match=complaint):
+        load_settings(tmp_path / "file", {}, {})
+
+
+@pytest.mark.parametrize("spelling", ['"1/256"', "0.00390625", '"3.90625e-3"'])
+def test_a_multiplier_is_exact_however_it_is_written(tmp_path, spelling):
+    (tmp_path / "file").write_text(f'[[pools]]\nurl = "a:1"\ndifficulty_multiplier = {spelling}')
+    assert load_settings(tmp_path / "file", {}, {}).pools[0].difficulty_multiplier * 256 == 1

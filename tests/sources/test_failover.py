@@ -103,7 +103,7 @@ async def test_a_steady_connection_resets_the_backoff(pool, stage, monkeypatch):
     assert stage.delays[2] <= 1.5
 
 
-async def test_a_redirect_to_another_port_is_followed_for_one_connection(pool, stage):
+async def test_a_redirect_to_another_port_is_followed_for_one_connection(pool, stage, caplog):
     async def rented(reader, writer):
         writer.write(lines(subscribed(), AUTHORIZED, notify("rented")))
         await reader.readuntil(b"authorize")
@@ -112,6 +112,8 @@ async def test_a_redirect_to_another_port_is_followed_for_one_connection(pool, s
     stage.connect(await pool(lines(call("client.reconnect", there.host, there.port))))
     await until(lambda: len(stage.jobs) == 3)
     assert [job and job.id for job in stage.jobs] == ["rented", None, "a"]
+    assert f"(sent on to {there})" in caplog.text
+    assert stage.pools.records[0].redirected_to is None
 
 
 async def test_a_share_found_while_the_link_is_down_is_sent_once_the_session_resumes(pool, stage):

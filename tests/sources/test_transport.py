@@ -108,7 +108,7 @@ async def test_tls_sends_the_servers_name_and_trusts_only_what_it_is_told_to(ser
 async def test_an_expired_certificate_is_named_and_only_its_own_pin_lets_it_pass(serve, tmp_path):
     expired = Certificate(tmp_path, days=-1)
     pool = await serve(expired)
-    with pytest.raises(FatalError, match=r"has expired.*--tls-fingerprint"):
+    with pytest.raises(FatalError, match=r"has expired.*tls_fingerprint"):
         await first_job(replace(pool, tls_ca_file=expired.pem))
     with pytest.raises(FatalError, match=f"not the pinned one: its SHA-256 is {expired.pin.hex()}"):
         await first_job(replace(pool, tls_fingerprint=bytes(32)))

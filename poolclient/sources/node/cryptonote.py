@@ -11,7 +11,7 @@ from typing import Annotated, Any, cast
 import aiohttp
 from pydantic import Field
 
-from poolclient.algorithms.cryptonight import LONGEST_BLOB, MONERO_LEFT, at_height
+from poolclient.algorithms.cryptonight import LONGEST_BLOB, MONERO_LEFT, SHORTEST_BLOB, at_height
 from poolclient.config.pool import Pool
 from poolclient.core.goal import EASIEST, Target
 from poolclient.core.job import Fate, Job, Message, Share
@@ -74,10 +74,10 @@ def read_candidate(offer: Offer) -> Candidate:
         )
     except ValueError as error:
         raise SourceError(f"malformed block template: blocktemplate_blob: {error}") from None
-    if blob[: offset + 4] != whole[: offset + 4] or len(blob) > LONGEST_BLOB:
+    if blob[: offset + 4] != whole[: offset + 4] or not SHORTEST_BLOB <= len(blob) <= LONGEST_BLOB:
         raise SourceError(
             "malformed block template: blockhashing_blob: it does not begin with the block's "
-            "header, or is too long (merged mining is not supported)"
+            "header, or has an impossible length (merged mining is not supported)"
         )
     return Candidate(Message.around(whole, offset), Message.around(blob, offset))
 

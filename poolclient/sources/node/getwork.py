@@ -59,7 +59,10 @@ class Getwork:
         algorithm = await self._algorithm(template.message(0).data)
         target = Target(int.from_bytes(offer.target, "little"))
         return solo_job(
-            algorithm, template, target, blocks + 1 if isinstance(blocks, int) else None
+            algorithm,
+            template,
+            target,
+            blocks + 1 if isinstance(blocks, int) and 0 <= blocks < 2**63 else None,
         )
 
     async def long_poll(self) -> bool:
@@ -93,5 +96,5 @@ class Getwork:
         if algorithm.schedule and len(header) == LONG_HEADER_SIZE:  # Test chains choose their own.
             match await self._rpc.optional("getmininginfo"):
                 case {"Nfactor": int(nfactor)} if 0 <= nfactor <= LARGEST_NFACTOR:
-                    return FAMILIES[algorithm.family].resolve(str(nfactor))
+                    return FAMILIES[algorithm.family].resolve(f"{nfactor:d}")
         return for_input(algorithm, header)

@@ -34,7 +34,7 @@ class _Offer:
 class JobBook:
     def __init__(self, pool: Pool) -> None:
         self._algorithm, self._is_immediate = pool.algorithm, pool.immediate_difficulty
-        self._one = family_of(pool.algorithm).difficulty_one // Fraction(pool.difficulty_multiplier)
+        self._one = family_of(pool.algorithm).difficulty_one // pool.difficulty_multiplier
         self._tip: bytes | None = None
         self._difficulty: Fraction | None = None
         self._extranonce: Extranonce | None = None

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 from pycryptonight import cn_fast_hash
 
 from poolclient.sources.cryptonote.block import hashing_blob, nonce_offset, tree_root
+from poolclient.sources.node.cryptonote import Offer, read_candidate
+from poolclient.sources.source import SourceError
 
 HEADER = bytes.fromhex("0800a0dbd6bf05" + "11" * 32 + "00" * 4)
 COINBASE = bytes.fromhex("010b01ff0101" + "c09a0c02" + "22" * 32 + "03aabbcc")
@@ -43,3 +45,10 @@ def test_a_damaged_block_gives_a_blob_or_a_value_error(at, inserted, removed):
     block = block[:at] + inserted + block[at + removed :]
     with contextlib.suppress(ValueError):
         assert hashing_blob(block).startswith(block[: nonce_offset(block) + 4])
+
+
+@pytest.mark.parametrize("size", [39, 408])
+def test_a_daemons_blob_that_cannot_be_hashed_is_refused(size):
+    blobs = dict.fromkeys(("blocktemplate_blob", "blockhashing_blob"), "00" * size)
+    with pytest.raises(SourceError, match="impossible length"):
+        read_candidate(Offer(**blobs, difficulty=1, height=0))

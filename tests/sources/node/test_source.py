@@ -260,3 +260,10 @@ async def test_the_cookie_is_waited_for_and_read_anew(stage, node, tmp_path):
     for cookie in (b"__cookie__:first", b"__cookie__:second"):
         (tmp_path / ".cookie").write_bytes(cookie)
         await until(lambda c=cookie: node.login == f"Basic {base64.b64encode(c).decode()}")
+
+
+async def test_a_senseless_height_is_unknown_and_a_true_nfactor_is_one(stage, node):
+    node.answers |= {"getblockcount": int("9" * 4300), "getmininginfo": {"Nfactor": True}}
+    node.mine()
+    job = await stage.first_job()
+    assert (job.height, job.algorithm.name) == (None, "scrypt-chacha:1")

@@ -1,6 +1,6 @@
 import itertools
 import struct
-from decimal import Decimal
+from fractions import Fraction
 
 import pytest
 
@@ -162,7 +162,7 @@ def test_extra_items_in_a_job_are_tolerated(ending):
 
 
 def test_a_multiplier_scales_the_target_and_leaves_the_pools_own_figure_shown():
-    (job,) = Conversation.mining(difficulty_multiplier=Decimal("0.25")).jobs
+    (job,) = Conversation.mining(difficulty_multiplier=Fraction("0.25")).jobs
     assert (job.goal.value, job.difficulty, job.goal.difficulty) == (4 * DIFFICULTY_ONE, 1, 1)
 
 

@@ -1,6 +1,6 @@
 """What one connection hands on to the next: a new address, a session, a dislike."""
 
-from decimal import Decimal
+from fractions import Fraction
 
 import pytest
 
@@ -55,7 +55,7 @@ def test_a_pool_that_will_not_resume_is_offered_no_session_the_next_time():
 
 
 def test_an_optional_request_that_makes_the_pool_hang_up_is_given_up():
-    talk, asked = Conversation(suggest_difficulty=Decimal(1000)), []
+    talk, asked = Conversation(suggest_difficulty=Fraction(1000)), []
     for _ in range(4):
         talk.hear(subscribed(), AUTHORIZED, notify())
         wishes = [m["params"] for m in talk.sent if m["method"] == "mining.suggest_difficulty"]
@@ -65,6 +65,6 @@ def test_an_optional_request_that_makes_the_pool_hang_up_is_given_up():
 
 
 def test_a_refused_suggestion_is_not_fatal():
-    talk = Conversation(suggest_difficulty=Decimal("0.5")).hear(subscribed(), AUTHORIZED)
+    talk = Conversation(suggest_difficulty=Fraction("0.5")).hear(subscribed(), AUTHORIZED)
     assert talk.sent[-1]["params"] == [0.5]
     assert talk.answer(error=[20, "no"]).hear(notify()).wait(60).jobs

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from poolclient.core.scheduler import Scheduler
+from poolclient.sources.answers import read_line
 from poolclient.sources.session import MOST_AWAITED
 from poolclient.sources.source import SourceError
 from tests.known import double_sha256
@@ -225,3 +226,12 @@ def test_shares_are_never_repeated_nor_sent_under_the_wrong_job(steps):
                     params[0]: params[2] + extranonce1
                 }
     assert len(roots) == len(set(roots))
+
+
+@pytest.mark.parametrize("number", [b"1e999999999", b"1e-999999999", b"0." + b"3" * 10**6], ids=len)
+def test_a_number_too_vast_to_compute_with_is_never_computed_with(number):
+    """A hang here holds the interpreter, so the type is checked first."""
+    line = b'{"method":"mining.set_extranonce","params":["",%s]}' % number
+    assert isinstance(read_line(line)["params"][1], float)
+    with contextlib.suppress(SourceError):
+        Conversation.mining().hear(line)

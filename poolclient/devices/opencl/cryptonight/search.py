@@ -35,6 +35,7 @@ from poolclient.devices.opencl.search import (
 STATE_SIZE = 736
 """Of the kernels' struct `hash`."""
 CELL = 16
+TABLE_SIZE = 1024
 BANKS = 32
 LINES_GROUP = 256
 
@@ -98,13 +99,11 @@ class CryptoNightSearch(Search):
         groups, left = ceil_div(len(nonces), group), self._lengths(variant)
         shape = [words(n) for n in (variant.size // CELL, variant.mask, self._batch.per_buffer)]
         code = () if self._floats else (_program_argument(work.algorithm.height),)
-        which = words(nonces.start), words(self._floats)
         # A thin batch runs faster than a full one, and would set a pace that the next cannot keep.
         telling = len(nonces) == self._batch.hashes and not work.algorithm.miniature
 
-        self.enqueue(
-            self._absorb, groups, group, self._states, _blob_argument(work.message), *which
-        )
+        inputs = _blob_argument(work.message), words(nonces.start), words(self._floats)
+        self.enqueue(self._absorb, groups, group, self._states, *inputs)
         done = 0.0
         for index, stage in enumerate(self._stages):
             start, teams = 0, groups * group * stage.team // stage.group
@@ -119,15 +118,16 @@ class CryptoNightSearch(Search):
                 start, done, hit_lists = start + steps, done + share, None
                 left[index] -= steps
                 if not any(left):
-                    self.clear_hits()
-                    counts = words(len(nonces)), limits_of(work)
-                    outputs = self.hits_buffer, self.digest_buffer
-                    self.enqueue(
-                        self._finish, groups, group, self._states, *which, *counts, *outputs
-                    )
-                    (last, hit_lists), done = self.fetch_hits(), 1.0
+                    (last, hit_lists), done = self._end(work, nonces, groups), 1.0
                 effort = steps if telling and hit_lists is None else 0
                 yield Launch(first, last, stage.pace, effort, len(nonces) * share, hit_lists, done)
+
+    def _end(self, work: Work, nonces: range, groups: int) -> tuple[cl.Event, Words]:
+        inputs = words(nonces.start), words(self._floats), words(len(nonces)), limits_of(work)
+        outputs = self.hits_buffer, self.digest_buffer
+        self.clear_hits()
+        self.enqueue(self._finish, groups, self.hardware.group, self._states, *inputs, *outputs)
+        return self.fetch_hits()
 
     def _lengths(self, variant: Variant) -> list[int]:
         """The positions in each stage."""
@@ -153,9 +153,8 @@ class CryptoNightSearch(Search):
         is_gpu = self.hardware.is_gpu
         team, group = (8, min(LINES_GROUP, self.hardware.largest_group)) if is_gpu else (1, 1)
         mix = int(Rule.MIX in variant.rules)
-        copies = (
-            min(BANKS, 2 ** (self.hardware.local_memory // 1536).bit_length() // 2) if is_gpu else 1
-        )
+        has_room = self.hardware.local_memory > BANKS * TABLE_SIZE + CELL * group
+        copies = (BANKS if has_room else BANKS // 2) if is_gpu else 1
         built = self._build("lines", group, {"TEAM": team, "MIX": mix, "AES_COPIES": copies})
         return (
             _Stage(cl.Kernel(built, "explode"), team, group, Pace(256)),
