@@ -4,7 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from poolclient.config.values import Address, PoolUrl, Transport, parse_listen, parse_pool_url
+from poolclient.config.values import (
+    Address,
+    PoolUrl,
+    Transport,
+    parse_fingerprint,
+    parse_listen,
+    parse_pool_url,
+    parse_proxy,
+)
 from poolclient.core.errors import UsageError
 
 POOL = Address("pool.example", 3333)
@@ -63,3 +71,15 @@ def test_any_url_is_refused_or_survives_being_printed(pieces):
 @pytest.mark.parametrize("text", ["4081", ":4081", "http://127.0.0.1:4081/"])
 def test_a_port_alone_listens_on_loopback(text):
     assert parse_listen(text) == Address("127.0.0.1", 4081)
+
+
+@given(st.text("socks5h:/@%[]. a1\n", max_size=20) | st.text(max_size=8))
+def test_any_proxy_is_refused_or_survives_being_printed(text):
+    with contextlib.suppress(UsageError):
+        assert parse_proxy(str(parse_proxy(text))).address == parse_proxy(text).address
+
+
+@pytest.mark.parametrize("form", ["{}", "sha256 Fingerprint={}\r\n", "SHA-256: {}"])
+@pytest.mark.parametrize("between", ["", ":", " "])
+def test_a_fingerprint_is_read_as_tools_print_it(form, between):
+    assert parse_fingerprint(form.format(between.join(["Ab"] * 32))) == b"\xab" * 32
