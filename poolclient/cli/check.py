@@ -7,12 +7,14 @@ from collections.abc import Awaitable
 
 from poolclient.cli.arguments import Parser
 from poolclient.cli.output import start_logging
-from poolclient.cli.plan import add_plan_arguments, make_plan, read_settings
+from poolclient.cli.plan import add_plan_arguments, read_settings
+from poolclient.cli.tables import provide_tables
 from poolclient.config.pool import Pool
 from poolclient.core.errors import FatalError
 from poolclient.core.text import printable
 from poolclient.daemon import Plan
 from poolclient.devices.oneoff import try_device
+from poolclient.devices.process import choose_devices
 from poolclient.sources.link import first_job
 
 
@@ -49,8 +51,11 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     logins = [verdict(f"{pool.url} for {pool.beneficiary}", try_pool(pool)) for pool in pools]
     for login in list(map(asyncio.create_task, logins)):
         report(await login)
-    for device in (await make_plan(settings, stop)).devices:
-        for algorithm in dict.fromkeys(pool.algorithm for pool in pools):
+    devices = await choose_devices(settings.devices)
+    algorithms = dict.fromkeys(pool.algorithm for pool in pools)
+    await provide_tables(algorithms, stop)
+    for device in devices:
+        for algorithm in algorithms:
             report(await verdict(device, try_device(device, settings.devices.threads, algorithm)))
     if not all(passed):
         raise FatalError(f"{passed.count(False)} of {len(passed)} checks failed")

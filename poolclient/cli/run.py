@@ -38,14 +38,13 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     loop, hung_up = asyncio.get_running_loop(), asyncio.Event()
     loop.add_signal_handler(signal.SIGHUP, hung_up.set)
     settings = read_settings(options)
-    settings.resolve_pools()
     start_logging(protocol_dump=settings.log.protocol_dump)
     deadline = time.monotonic() + (options.time_limit or float("inf"))
     if options.time_limit:
         loop.call_later(options.time_limit, stop.set)
 
-    log.info("poolclient %s", __version__)
     daemon = Daemon(await make_plan(settings, stop), stop, options.shares)
+    log.info("poolclient %s", __version__)
     await daemon.run(next_plan)
     if daemon.good_shares < (options.shares or 0) and time.monotonic() >= deadline:
         raise FatalError(

@@ -100,7 +100,7 @@ class Failover:
             if each.ready_since is not None:
                 other = PoolState.PROBING if each.is_probe else PoolState.STANDBY
                 each.record.state = PoolState.CONNECTED if each is link else other
-        if link is not before:
+        if link is None or link is not before:
             self._changed.set()
             if link:
                 place, link.record.error = self._links.index(link), None
@@ -110,8 +110,6 @@ class Failover:
                     else " at the first pool" * (len(self._links) > 1)
                 )
                 log.info("%s: mining for %s%s", link.pool.url.address, link.pool.beneficiary, rank)
-        elif link is None:
-            self._changed.set()
         if (job := link.record.job if link else None) is not self._offered:
             self._offered = job
             if job and job.pool != self._last_mined:

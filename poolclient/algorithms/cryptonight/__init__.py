@@ -8,7 +8,7 @@ from poolclient.algorithms.cryptonight.variants import VARIANTS, Rule, Variant, 
 from poolclient.algorithms.family import Family
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import UsageError
-from poolclient.core.goal import EASIEST, Goal, Target
+from poolclient.core.goal import EASIEST
 from poolclient.core.job import Message
 
 FAMILY = "cryptonight"
@@ -74,6 +74,3 @@ class CryptoNight(Family):
 
     def sample_message(self, seed: bytes) -> Message:
         return Message.around(hashlib.shake_128(seed).digest(TYPICAL_BLOB), NONCE_OFFSET)
-
-    def sample_goal(self, hashes: float) -> Goal:
-        return Target(EASIEST // max(1, round(hashes)), EASIEST)

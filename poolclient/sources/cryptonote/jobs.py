@@ -41,7 +41,7 @@ class Offer(Reply, frozen=True):
 @dataclass(frozen=True)
 class OneBlob:
     blob: Message
-    count: int = 1
+    count = 1
 
     def message(self, index: int) -> Message:
         return self.blob

@@ -16,7 +16,7 @@ from poolclient.config.pool import Pool
 from poolclient.core.goal import EASIEST, Target
 from poolclient.core.job import Fate, Job, Message, Share
 from poolclient.sources.cryptonote import block
-from poolclient.sources.cryptonote.jobs import Height, is_randomx
+from poolclient.sources.cryptonote.jobs import Height, OneBlob, is_randomx
 from poolclient.sources.fields import Hex, Reply
 from poolclient.sources.node.rpc import Rpc, RpcError
 from poolclient.sources.source import MisconfiguredError, SourceError
@@ -56,13 +56,8 @@ class Header(Reply, frozen=True):
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Candidate(OneBlob):
     block: Message
-    blob: Message
-    count: int = 1
-
-    def message(self, index: int) -> Message:
-        return self.blob
 
 
 def read_candidate(offer: Offer) -> Candidate:
@@ -79,7 +74,7 @@ def read_candidate(offer: Offer) -> Candidate:
             "malformed block template: blockhashing_blob: it does not begin with the block's "
             "header, or has an impossible length (merged mining is not supported)"
         )
-    return Candidate(Message.around(whole, offset), Message.around(blob, offset))
+    return Candidate(blob=Message.around(blob, offset), block=Message.around(whole, offset))
 
 
 class CryptoNoteDaemon:
