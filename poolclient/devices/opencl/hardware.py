@@ -28,6 +28,8 @@ class Hardware:
     host_memory: int = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
     one_hash: bool = False
     """Whether single digests are wanted, rather than a search."""
+    tuning: Mapping[str, int] = field(default_factory=dict)
+    """Settings that override what a search would choose. It ignores those that it has not got."""
 
     @classmethod
     def of(cls, device: cl.Device) -> Self:

@@ -108,6 +108,11 @@ class Search(ABC):
         """How the device is used, for the log."""
 
     @property
+    def dials(self) -> dict[str, tuple[int, ...]]:
+        """For each key of `hardware.tuning` that it obeys: the value now, then others to try."""
+        return {}
+
+    @property
     @abstractmethod
     def lease_size(self) -> int:
         """Nonces for about LEASE_SECONDS, in whole batches."""
