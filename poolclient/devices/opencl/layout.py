@@ -5,7 +5,9 @@ while a GPU is short of hashes to keep its schedulers busy, and never on a CPU, 
 scratchpad does not fit.
 """
 
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from poolclient.core.errors import UsageError
 from poolclient.core.text import format_size
@@ -14,6 +16,9 @@ from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.search import ceil_div
 
 LINE = 128
+LANES = (1, 2, 4, 8, 16)
+LOCAL_MEMORY_PER_HASH = 292
+MOST_HASHES = 4096
 LARGEST_GAP = 128
 SCHEDULERS_PER_UNIT = 4
 GROUPS_PER_SCHEDULER = 6
@@ -70,16 +75,15 @@ class Layout:
 
 
 def plan_layout(hardware: Hardware, n: int) -> Layout:
-    shapes = [(gap, 1) for gap in range(1, min(n, LARGEST_GAP) + 1)]
-    if not (hardware.one_hash and n > 2**16):  # Idle lanes would cost a great deal of memory.
-        shapes.insert(0, (1, hardware.lanes))
-    layouts = [layout for gap, lanes in shapes if (layout := fit_layout(hardware, n, gap, lanes))]
+    """The fastest that fits, of those that `hardware.tuning` leaves open."""
+    shapes = _shapes(hardware, n)
+    layouts = [layout for shape in shapes if (layout := _fit(hardware, n, *shape))]
     if not layouts:
-        least = _region_size(n, min(n, LARGEST_GAP), hardware.group)
+        least, gap = min((_region_size(n, gap, g * lanes), gap) for gap, g, lanes in shapes)
         room = min(hardware.memory, hardware.largest_buffer)
         raise UsageError(
-            f"N = {n} needs at least {format_size(least)} of device memory in one piece, "
-            f"and {format_size(room)} can be had"
+            f"N = {n} with gap = {gap} needs at least {format_size(least)} of device memory "
+            f"in one piece, and {format_size(room)} can be had"
         )
     if n > LARGEST_N or LINE * n > hardware.host_memory:
         raise UsageError(
@@ -89,34 +93,92 @@ def plan_layout(hardware: Hardware, n: int) -> Layout:
     return max(layouts, key=lambda layout: _speed(hardware, layout))
 
 
-def fit_layout(hardware: Hardware, n: int, gap: int, lanes: int) -> Layout | None:
+def dials_of(hardware: Hardware, layout: Layout) -> dict[str, tuple[int, ...]]:
+    """Each setting's value in `layout`, and then others near it that would give another layout."""
+    each, gap = layout.hashes_per_group, layout.gap
+    groups = ceil_div(layout.groups, hardware.compute_units)
+    step = _slots(hardware, layout.group) // hardware.compute_units
+    hashes = [each * (groups + steps * step) for steps in (0, -1, 1, -2, 2)]
+    if hardware.is_gpu:
+        gaps = [gap, gap - 1, gap + 1, gap // 2, gap * 2]
+        near = {"group": [layout.group, *_groups(hardware)], "gap": gaps, "hashes": hashes}
+    else:
+        near = {"lanes": [layout.lanes, *LANES[:1:-1]], "hashes": hashes}
+
+    def is_new(key: str, value: int) -> bool:
+        with contextlib.suppress(UsageError):
+            tuned = replace(hardware, tuning={**hardware.tuning, key: value})
+            return plan_layout(tuned, layout.n) != layout
+        return False
+
+    return {
+        key: (now, *(value for value in dict.fromkeys(rest) if value != now and is_new(key, value)))
+        for key, (now, *rest) in near.items()
+    }
+
+
+def _shapes(hardware: Hardware, n: int) -> list[tuple[int, int, int]]:
+    """The gaps, work-group sizes and lanes to choose among."""
+    gaps = range(1, min(n, LARGEST_GAP) + 1)
+    if hardware.is_gpu:
+        group = _setting(hardware, "group", _groups(hardware)) or hardware.group
+        chosen = _setting(hardware, "gap", gaps)
+        return [(gap, group, 1) for gap in ([chosen] if chosen else gaps)]
+    if lanes := _setting(hardware, "lanes", LANES):
+        return [(gap, 1, lanes) for gap in (gaps if lanes == 1 else [1])]
+    scalar = [(gap, 1, 1) for gap in gaps]
+    if hardware.one_hash and n > 2**16:  # Idle lanes would cost a great deal of memory.
+        return scalar
+    most = hardware.tuning.get("hashes", hardware.lanes)
+    return [(1, 1, lanes) for lanes in LANES if lanes == min(hardware.lanes, most)] + scalar
+
+
+def _setting(hardware: Hardware, key: str, allowed: Sequence[int]) -> int | None:
+    value = hardware.tuning.get(key)
+    if value is None or value in allowed:
+        return value
+    if isinstance(allowed, range):
+        raise UsageError(f"{key} must be from {allowed[0]} to {allowed[-1]}, not {value}")
+    raise UsageError(f"{key} must be one of {', '.join(map(str, allowed))}, not {value}")
+
+
+def _groups(hardware: Hardware) -> list[int]:
+    """The work-group sizes that a GPU has room for."""
+    most = min(hardware.largest_group, hardware.local_memory // LOCAL_MEMORY_PER_HASH)
+    return [hardware.group * warps for warps in (1, 2, 4) if hardware.group * warps <= most]
+
+
+def _fit(hardware: Hardware, n: int, gap: int, group: int, lanes: int) -> Layout | None:
     """As many work-groups of this shape as are useful and fit, if any do."""
-    region = _region_size(n, gap, hardware.group * lanes)
+    region = _region_size(n, gap, group * lanes)
     per_buffer = hardware.largest_buffer // region
-    slots = _slots(hardware)
+    slots = _slots(hardware, group)
     useful = slots * (GROUPS_PER_SCHEDULER if hardware.is_gpu else GROUPS_PER_CORE)
+    if hashes := _setting(hardware, "hashes", range(group, MOST_HASHES + 1)):
+        useful = hardware.compute_units * (hashes // (group * lanes))
+        if not useful:
+            raise UsageError(f"hashes must be at least lanes, which is {lanes}, not {hashes}")
     groups = min(
         1 if hardware.one_hash else useful, hardware.memory // region, BUFFERS * per_buffer
     )
     if groups > slots:
         groups -= groups % slots  # A launch lasts as long as its busiest slot does.
-    return (
-        Layout(n, gap, hardware.group, lanes, groups, min(per_buffer, groups)) if groups else None
-    )
+    return Layout(n, gap, group, lanes, groups, min(per_buffer, groups)) if groups else None
 
 
 def _region_size(n: int, gap: int, hashes: int) -> int:
     return ceil_div(n, gap) * hashes * LINE
 
 
-def _slots(hardware: Hardware) -> int:
+def _slots(hardware: Hardware, group: int) -> int:
     """Work-groups that can compute at the same instant."""
-    return hardware.compute_units * (SCHEDULERS_PER_UNIT if hardware.is_gpu else 1)
+    per_unit = SCHEDULERS_PER_UNIT * hardware.group // group if hardware.is_gpu else 1
+    return hardware.compute_units * per_unit
 
 
 def _speed(hardware: Hardware, layout: Layout) -> float:
     """An estimate, good only for comparing layouts."""
-    load = layout.groups / _slots(hardware)
+    load = layout.groups / _slots(hardware, layout.group)
     reads = layout.mixes_per_read
     if not hardware.is_gpu:
         return min(load, 1) * layout.lanes / (1 + reads)

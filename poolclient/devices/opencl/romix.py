@@ -15,7 +15,7 @@ from poolclient.core.algorithm import Algorithm
 from poolclient.core.job import Message, Work
 from poolclient.devices.opencl.buffers import allocate, as_arguments, take_what_is_free
 from poolclient.devices.opencl.hardware import Hardware
-from poolclient.devices.opencl.layout import LINE, Layout, plan_layout
+from poolclient.devices.opencl.layout import LINE, Layout, dials_of, plan_layout
 from poolclient.devices.opencl.search import (
     LEASE_SECONDS,
     Argument,
@@ -67,6 +67,10 @@ class RomixSearch(Search):
     @property
     def layout(self) -> str:
         return str(self._layout)
+
+    @property
+    def dials(self) -> dict[str, tuple[int, ...]]:
+        return dials_of(self.hardware, self._layout)
 
     @property
     def lease_size(self) -> int:

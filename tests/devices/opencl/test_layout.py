@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from poolclient.core.errors import UsageError
 from poolclient.devices.opencl.hardware import Hardware
-from poolclient.devices.opencl.layout import BUFFERS, plan_layout
+from poolclient.devices.opencl.layout import BUFFERS, dials_of, plan_layout
 
 GIB = 2**30
 LARGE_GPU = Hardware(
@@ -49,6 +49,48 @@ def test_one_hash_takes_one_work_group_and_no_gap():
 def test_an_n_that_cannot_fit_says_how_much_it_needs():
     with pytest.raises(UsageError, match=r"needs at least 512 MiB .* 256 MiB can be had"):
         plan_layout(Hardware(8, 32, 1, GIB, GIB // 4), 2**24)
+
+
+@pytest.mark.parametrize(
+    ("hardware", "keys"), [(LARGE_GPU, {"group", "gap", "hashes"}), (CPU, {"lanes", "hashes"})]
+)
+@pytest.mark.parametrize("n", [1024, 2**16])
+def test_a_dial_starts_with_the_value_in_use_and_its_others_change_the_layout(hardware, keys, n):
+    layout = plan_layout(hardware, n)
+    dials = dials_of(hardware, layout)
+    assert set(dials) == keys
+    for key, values in dials.items():
+        first, *others = (plan_layout(replace(hardware, tuning={key: v}), n) for v in values)
+        assert first == layout
+        assert (n == 1024) <= len(others) <= 4  # Memory can leave no other choice.
+        assert layout not in others
+
+
+def test_settings_are_obeyed_and_those_for_another_kind_of_device_ignored():
+    tuning = {"group": 64, "gap": 5, "hashes": 256, "lanes": 4, "rounds": 0}
+    gpu, cpu = (plan_layout(replace(each, tuning=tuning), 1024) for each in (LARGE_GPU, CPU))
+    assert (gpu.group, gpu.lanes, gpu.gap, gpu.hashes) == (64, 1, 5, 256 * 132)
+    assert (cpu.group, cpu.lanes, cpu.gap, cpu.hashes) == (1, 4, 1, 256 * 4)
+
+
+def test_free_memory_lowers_the_hashes_asked_for():
+    layout = plan_layout(replace(CPU, tuning={"hashes": 4096}), 2**16)
+    assert layout.hashes == GIB // (128 * 2**16)
+
+
+@pytest.mark.parametrize(
+    ("hardware", "tuning", "complaint"),
+    [
+        (LARGE_GPU, {"group": 48}, "group must be one of 32, 64, not 48"),
+        (LARGE_GPU, {"gap": 0}, "gap must be from 1 to 128, not 0"),
+        (LARGE_GPU, {"hashes": 31}, "hashes must be from 32 to 4096, not 31"),
+        (CPU, {"lanes": 3}, "lanes must be one of 1, 2, 4, 8, 16, not 3"),
+        (CPU, {"lanes": 8, "hashes": 4}, "hashes must be .* 8.*, not 4"),
+    ],
+)
+def test_a_setting_that_cannot_work_is_named_with_what_is_allowed(hardware, tuning, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        plan_layout(replace(hardware, tuning=tuning), 1024)
 
 
 @given(
