@@ -8,6 +8,7 @@ import pyopencl as cl
 
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.job import Work
+from poolclient.devices.opencl.dial import Dial, read_dials
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.search import (
     LEASE_SECONDS,
@@ -21,8 +22,9 @@ from poolclient.devices.opencl.search import (
 )
 
 GPU_GROUP = 256
-ROUNDS = 32
+ROUNDS = Dial(32, range(1, 1025), (8, 128, 512))
 """Nonces that a work-item tries in each lane, to spread the cost of what they have in common."""
+VECTOR_WIDTHS = (1, 2, 4, 8, 16)
 
 
 class SweepSearch(Search):
@@ -33,9 +35,11 @@ class SweepSearch(Search):
     digest_kernel = "digest"
 
     def __init__(self, context: cl.Context, hardware: Hardware, algorithm: Algorithm) -> None:
-        self.group = min(GPU_GROUP, hardware.largest_group) if hardware.is_gpu else 1
-        self._lanes = hardware.lanes if self.vectors else 1
-        self._per_group = self.group * self._lanes * ROUNDS
+        self._dials = read_dials(hardware.tuning, **self.dials_for(hardware))
+        self.group, self._lanes, self._rounds = (
+            self._dials.get(key, (1,))[0] for key in ("group", "lanes", "rounds")
+        )
+        self._per_group = self.group * self._lanes * self._rounds
         self._wave = self._per_group * hardware.compute_units
         super().__init__(context, hardware)
         self.pace = Pace(4 * self._wave)
@@ -47,6 +51,20 @@ class SweepSearch(Search):
 
     @abstractmethod
     def digest_arguments(self, data: bytes) -> Sequence[Argument]: ...
+
+    def dials_for(self, hardware: Hardware) -> dict[str, Dial]:
+        if hardware.is_gpu:
+            sizes = range(1, hardware.largest_group + 1)
+            group = Dial(min(GPU_GROUP, sizes[-1]), sizes, (64, 128, 512, 1024))
+            return {"group": group, "rounds": ROUNDS}
+        if not self.vectors:
+            return {"rounds": ROUNDS}
+        lanes = Dial(hardware.lanes, VECTOR_WIDTHS, VECTOR_WIDTHS[2:])
+        return {"lanes": lanes, "rounds": ROUNDS}
+
+    @property
+    def dials(self) -> dict[str, tuple[int, ...]]:
+        return self._dials
 
     @property
     def layout(self) -> str:
@@ -83,5 +101,5 @@ class SweepSearch(Search):
         return self._kernel(self.digest_kernel, WHOLE_DIGEST=1)
 
     def _kernel(self, name: str, **defines: int) -> cl.Kernel:
-        shape = {"GROUP": self.group, "LANES": self._lanes, "ROUNDS": ROUNDS}
+        shape = {"GROUP": self.group, "LANES": self._lanes, "ROUNDS": self._rounds}
         return cl.Kernel(self.build(self.kernel_file, {**shape, **defines, **self.defines}), name)

@@ -11,10 +11,13 @@ from poolclient.algorithms.cryptonight.variants import Rule, Variant
 from poolclient.core.errors import UsageError
 from poolclient.core.text import format_size
 from poolclient.devices.opencl.buffers import BUFFERS, split
+from poolclient.devices.opencl.dial import Dial, read_dials
 from poolclient.devices.opencl.hardware import Hardware
 
 HASHES_PER_UNIT = 256
 FLOAT_HASHES_PER_UNIT = 64
+MOST_HASHES_PER_UNIT = 4096
+LARGEST_GROUP = 256
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Batch:
     hashes: int
     size: int
     per_buffer: int
+    group: int
 
     @property
     def buffer_sizes(self) -> list[int]:
@@ -31,15 +35,31 @@ class Batch:
         return f"{self.hashes} at once in {format_size(self.hashes * self.size)}"
 
 
+def dials_for(hardware: Hardware, variant: Variant) -> dict[str, tuple[int, ...]]:
+    if not hardware.is_gpu:
+        return {}
+    warp = hardware.group
+    sizes = range(warp, min(LARGEST_GROUP, hardware.largest_group) + 1, warp)
+    enough = FLOAT_HASHES_PER_UNIT if Rule.FLOATS in variant.rules else HASHES_PER_UNIT
+    around = [enough * quarters // 4 for quarters in (2, 3, 6, 8)]
+    return read_dials(
+        hardware.tuning,
+        hashes=Dial(enough, range(1, MOST_HASHES_PER_UNIT + 1), around),
+        group=Dial(warp, sizes, (2 * warp, 4 * warp)),
+    )
+
+
 def plan_batch(hardware: Hardware, variant: Variant) -> Batch:
-    per_unit = FLOAT_HASHES_PER_UNIT if Rule.FLOATS in variant.rules else HASHES_PER_UNIT
-    useful = hardware.compute_units * (per_unit if hardware.is_gpu else 1)
+    dials = dials_for(hardware, variant)
+    per_unit, group = (dials.get(key, (1,))[0] for key in ("hashes", "group"))
     per_buffer = hardware.largest_buffer // variant.size
     room = min(hardware.memory // variant.size, BUFFERS * per_buffer)
-    hashes = min(hardware.group if hardware.one_hash else useful, room)
-    if hashes < hardware.group:
+    if room < group:
         raise UsageError(
-            f"it needs {format_size(hardware.group * variant.size)} of device memory, "
+            f"it needs {format_size(group * variant.size)} of device memory, "
             f"and {format_size(room * variant.size)} can be had"
         )
-    return Batch(hashes - hashes % hardware.group, variant.size, per_buffer)
+    groups = min(hardware.compute_units * per_unit, room) // group
+    return Batch(
+        group * (1 if hardware.one_hash else max(groups, 1)), variant.size, per_buffer, group
+    )

@@ -18,7 +18,7 @@ from poolclient.core.job import Message, Work
 from poolclient.devices.opencl.buffers import allocate, as_arguments, take_what_is_free
 from poolclient.devices.opencl.chacha import KECCAK
 from poolclient.devices.opencl.cryptonight import constants
-from poolclient.devices.opencl.cryptonight.batch import Batch, plan_batch
+from poolclient.devices.opencl.cryptonight.batch import Batch, dials_for, plan_batch
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.search import (
     LEASE_SECONDS,
@@ -70,7 +70,7 @@ class CryptoNightSearch(Search):
         self._floats = Rule.FLOATS in variant.rules
         take_what_is_free(hardware, partial(plan_batch, variant=variant), self._allocate)
 
-        ends = self._build("ends", hardware.group, {**KECCAK, **constants.FINALISERS})
+        ends = self._build("ends", self._batch.group, {**KECCAK, **constants.FINALISERS})
         self._absorb, self._finish = cl.Kernel(ends, "absorb"), cl.Kernel(ends, "finish")
         explode, implode = self._line_stages(variant)
         walk = self._float_stages() if self._floats else (explode, self._walk_stage(variant))
@@ -79,6 +79,10 @@ class CryptoNightSearch(Search):
     @property
     def layout(self) -> str:
         return str(self._batch)
+
+    @property
+    def dials(self) -> dict[str, tuple[int, ...]]:
+        return dials_for(self.hardware, variant_of(self._algorithm))
 
     @property
     def lease_size(self) -> int:
@@ -95,7 +99,7 @@ class CryptoNightSearch(Search):
         return self.digest_at(self._algorithm, Message(data, NONCE_OFFSET), nonce=0)
 
     def _hash(self, work: Work, nonces: range) -> Iterator[Launch]:
-        variant, group = variant_of(work.algorithm), self.hardware.group
+        variant, group = variant_of(work.algorithm), self._batch.group
         groups, left = ceil_div(len(nonces), group), self._lengths(variant)
         shape = [words(n) for n in (variant.size // CELL, variant.mask, self._batch.per_buffer)]
         code = () if self._floats else (_program_argument(work.algorithm.height),)
@@ -126,7 +130,7 @@ class CryptoNightSearch(Search):
         inputs = words(nonces.start), words(self._floats), words(len(nonces)), limits_of(work)
         outputs = self.hits_buffer, self.digest_buffer
         self.clear_hits()
-        self.enqueue(self._finish, groups, self.hardware.group, self._states, *inputs, *outputs)
+        self.enqueue(self._finish, groups, self._batch.group, self._states, *inputs, *outputs)
         return self.fetch_hits()
 
     def _lengths(self, variant: Variant) -> list[int]:
@@ -163,13 +167,11 @@ class CryptoNightSearch(Search):
 
     def _walk_stage(self, variant: Variant) -> _Stage:
         rules = {str(rule.name): int(rule in variant.rules) for rule in Rule}
-        built = self._build(
-            "walk", self.hardware.group, rules | {"LONGEST_PROGRAM": program.LONGEST}
-        )
-        return _Stage(cl.Kernel(built, "walk"), 1, self.hardware.group, Pace(2048))
+        built = self._build("walk", self._batch.group, rules | {"LONGEST_PROGRAM": program.LONGEST})
+        return _Stage(cl.Kernel(built, "walk"), 1, self._batch.group, Pace(2048))
 
     def _float_stages(self) -> tuple[_Stage, _Stage]:
-        team, group = 16 if self.hardware.is_gpu else 1, self.hardware.group
+        team, group = 16 if self.hardware.is_gpu else 1, self._batch.group
         defines = {"TEAM": team, **KECCAK, **constants.FLOATS}
         built = self._build("floats", group, defines)
         return (

@@ -1,0 +1,32 @@
+"""A setting of a search: what it would choose, what can work, and what is worth trying."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from poolclient.core.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Dial:
+    default: int
+    allowed: Sequence[int]
+    promising: Sequence[int]
+
+    def read(self, key: str, tuning: Mapping[str, int]) -> tuple[int, ...]:
+        """The value to use, then the others to try."""
+        value = tuning.get(key, self.default)
+        if key in tuning and value not in self.allowed:
+            raise UsageError(f"{key} must be {_described(self.allowed)} here, not {value}")
+        others = (n for n in (self.default, *self.promising) if n in self.allowed)
+        return tuple(dict.fromkeys((value, *others)))[:5]
+
+
+def read_dials(tuning: Mapping[str, int], **dials: Dial) -> dict[str, tuple[int, ...]]:
+    return {key: dial.read(key, tuning) for key, dial in dials.items()}
+
+
+def _described(allowed: Sequence[int]) -> str:
+    if not isinstance(allowed, range):
+        return "one of " + ", ".join(map(str, allowed))
+    kind = f"a multiple of {allowed.step} " * (allowed.step > 1)
+    return f"{kind}from {allowed[0]} to {allowed[-1]}"
