@@ -11,6 +11,7 @@ from numba import njit
 from numpy import uint64 as u64
 from numpy.typing import NDArray
 
+from poolclient.algorithms.compiled import compiled
 from poolclient.algorithms.cryptonight.aes import TABLES
 from poolclient.algorithms.cryptonight.floats import SCALE, normalised
 from poolclient.algorithms.cryptonight.program import Operation
@@ -33,7 +34,7 @@ def _column(w: np.uint64, x: np.uint64, y: np.uint64, z: np.uint64) -> np.uint64
     return u64(upper ^ TABLES[2, y >> 16 & 255] ^ TABLES[3, z >> 24 & 255])
 
 
-@njit(nogil=True)
+@compiled
 def encrypt_through(text: Columns, lines: Columns, keys: Columns, mix: bool) -> None:
     """Takes each line into the text, encrypts that, and leaves it in the line's place.
 
@@ -130,7 +131,7 @@ def _run(program: Columns, r: Words) -> None:
         r[program[i, 1]] = x & LOW
 
 
-@njit(nogil=True)
+@compiled
 def walk(
     pad: Words, s: Words, rules: int, passes: int, mask: int, tweak: np.uint64, program: Columns
 ) -> None:
