@@ -15,8 +15,10 @@ from poolclient.core.ledger import Ledger
 from poolclient.devices.info import DeviceInfo
 from poolclient.devices.rig import Rig
 from poolclient.sources.failover import Failover
-from poolclient.status.http import HttpServer
+from poolclient.status import systemd
+from poolclient.status.controls import Controls
 from poolclient.status.journal import Journal, dump_protocol
+from poolclient.status.outputs import Outputs
 from poolclient.status.sharelog import ShareLog
 from poolclient.status.snapshot import Snapshot, take_snapshot
 from poolclient.tasks import end_all
@@ -56,7 +58,8 @@ class Daemon:
             self._pools.submit,
             self._pools.refresh,
         )
-        self._http = HttpServer(self.snapshot, self._rig.pause)
+        self._controls = Controls(self._ledger, self._rig.climate.govern, self._pools.prefer)
+        self._outputs = Outputs(self._ledger, self.snapshot, self._controls)
 
     @property
     def good_shares(self) -> int:
@@ -69,43 +72,51 @@ class Daemon:
 
     async def run(self, next_plan: Callable[[], Awaitable[Plan]] | None = None) -> None:
         """Raises FatalError if it cannot go on. `next_plan` waits until a reload is wanted."""
-        await self._http.apply(self.plan.settings.http)
+        try:
+            await self._rig.climate.sense()
+            await self._controls.use(self.plan.settings, self.plan.settings.takes_orders())
+            await self._outputs.apply(self.plan.settings)
+            await self._mine(next_plan)
+        finally:
+            await self._outputs.close()
+
+    async def _mine(self, next_plan: Callable[[], Awaitable[Plan]] | None) -> None:
         mining = asyncio.create_task(self._rig.run())
-        others = [self._pools.run(), self._report(), self._stop.wait()]
+        others = [self._pools.run(), self._controls.run(), self._outputs.run(), self._report()]
         others += [self._follow(next_plan)] if next_plan else []
-        tasks = [mining, *map(asyncio.create_task, others)]
+        tasks = [mining, asyncio.create_task(self._stop.wait()), *map(asyncio.create_task, others)]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            systemd.notify(STOPPING=1)
             mining.cancel()
             await self._await_last_answers()
         finally:
             await end_all(tasks)
-            await self._http.close()
             self._journal.summary(self.snapshot())
         for task in done:
             task.result()
 
     async def _follow(self, next_plan: Callable[[], Awaitable[Plan]]) -> NoReturn:
-        """All that can fail comes before anything is changed."""
         while True:
             try:
-                plan = await next_plan()
-                share_log = plan.open_share_log()
-                await self._http.apply(plan.settings.http)
+                await self._adopt(await next_plan())
             except FatalError as error:
                 self._ledger.reload_error = str(error)
                 log.error("not reloaded, so nothing has changed: %s", error)
-                continue
-            changed = [
-                key for key, value in plan.settings if value != getattr(self.plan.settings, key)
-            ]
-            self.plan, self._share_log, self._ledger.reload_error = plan, share_log, None
-            self._pools.use(plan.pools)
-            self._rig.use(plan.devices, plan.settings.devices.threads)
-            dump_protocol(plan.settings.log.protocol_dump)
-            log.info("reloaded the settings; changed: %s", ", ".join(changed) or "nothing")
-            if not self._http.takes_orders:  # Nobody could end a pause any more.
-                self._rig.pause(False)
+            systemd.notify(READY=1)
+
+    async def _adopt(self, plan: Plan) -> None:
+        """All that can fail comes before anything is changed."""
+        settings, before = plan.settings, self.plan.settings
+        share_log, takes_orders = plan.open_share_log(), settings.takes_orders()
+        await self._outputs.apply(settings)
+        self.plan, self._share_log, self._ledger.reload_error = plan, share_log, None
+        self._pools.use(plan.pools)
+        self._rig.use(plan.devices, settings.devices.threads)
+        await self._controls.use(settings, takes_orders)
+        dump_protocol(settings.log.protocol_dump)
+        changed = [key for key, value in settings if value != getattr(before, key)]
+        log.info("reloaded the settings; changed: %s", ", ".join(changed) or "nothing")
 
     async def _await_last_answers(self) -> None:
         deadline = time.monotonic() + LAST_ANSWERS_SECONDS

@@ -17,6 +17,13 @@ def pytest_configure(config):
     os.environ["XDG_CACHE_HOME"] = str(config.cache.mkdir("xdg"))
 
 
+@pytest.fixture(autouse=True)
+def state_folder(monkeypatch, tmp_path_factory):
+    """What one test has a daemon remember, no other finds."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder := tmp_path_factory.mktemp("state")))
+    return folder / "poolclient"
+
+
 @pytest.fixture
 async def programs():
     started = Programs()

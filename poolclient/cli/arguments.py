@@ -25,6 +25,13 @@ FLAG_SETTINGS: dict[str, Key] = {
     "nfactor_max": ("nfactor", "max"),
     "protocol_dump": ("log", "protocol_dump"),
     "share_log": ("log", "shares_file"),
+    "duty": ("power", "duty"),
+    "watts": ("power", "watts"),
+    "temperature_limit": ("power", "temperature_limit"),
+    "mqtt": ("mqtt", "url"),
+    "mqtt_commands": ("mqtt", "commands"),
+    "cgminer_api": ("cgminer", "listen"),
+    "xmrig_api": ("http", "xmrig"),
 }
 
 

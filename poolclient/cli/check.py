@@ -13,9 +13,12 @@ from poolclient.config.pool import Pool
 from poolclient.core.errors import FatalError
 from poolclient.core.text import printable
 from poolclient.daemon import Plan
+from poolclient.devices.climate import check_sensors
 from poolclient.devices.oneoff import try_device
 from poolclient.devices.process import choose_devices
 from poolclient.sources.link import first_job
+from poolclient.status.journal import dump_protocol
+from poolclient.status.mqtt.client import try_broker
 
 
 def add_arguments(parser: Parser) -> None:
@@ -40,18 +43,22 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         passed.append(line.startswith("ok"))
         print(line, flush=True)
 
+    start_logging(to_stderr=True)
     settings, passed = read_settings(options), list[bool]()
     pools = settings.resolve_pools()
     settings.http.read_token()
     Plan(settings, pools, []).open_share_log()
-    start_logging(to_stderr=True, protocol_dump=settings.log.protocol_dump)
+    broker = settings.mqtt.resolve(settings.name)
+    dump_protocol(settings.log.protocol_dump)
     logging.getLogger("poolclient.sources.link").setLevel(logging.ERROR)  # It is reported below.
     report("ok     the settings")
 
     logins = [verdict(f"{pool.url} for {pool.beneficiary}", try_pool(pool)) for pool in pools]
+    logins += [verdict(broker.url, try_broker(broker))] if broker else []
     for login in list(map(asyncio.create_task, logins)):
         report(await login)
     devices = await choose_devices(settings.devices)
+    await check_sensors(settings.power, devices)
     algorithms = dict.fromkeys(pool.algorithm for pool in pools)
     await provide_tables(algorithms, stop)
     for device in devices:

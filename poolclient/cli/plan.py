@@ -10,6 +10,7 @@ from poolclient.config.load import Given, Key
 from poolclient.config.settings import Settings
 from poolclient.core.errors import UsageError
 from poolclient.daemon import Plan
+from poolclient.devices.climate import check_sensors
 from poolclient.devices.process import choose_devices
 
 POOL_FLAGS = {
@@ -61,7 +62,16 @@ def add_plan_arguments(parser: Parser) -> None:
     parser.add_http()
     parser.add_protocol_dump()
     parser.add_argument("--share-log", metavar="FILE", help="record every share, in JSON Lines")
-    parser.add_argument("--name", help="this instance's name, shown in its status")
+    parser.add_argument("--name", help="this instance's name, which keys its state and its topics")
+    group = parser.add_argument_group("heat and power")
+    group.add_argument("--duty", metavar="D", help="the fraction of the time to work: 0.5 or 50%%")
+    group.add_argument("--watts", metavar="W", help="what all the devices together should draw")
+    group.add_argument("--temperature-limit", metavar="C", help="at which a device rests")
+    group = parser.add_argument_group("for monitors and home automation")
+    group.add_argument("--mqtt", metavar="URL", help="mqtt://[USER:PASS@]HOST[:PORT], or mqtts://")
+    group.add_argument("--mqtt-commands", **switch, help="obey commands from the broker")
+    group.add_argument("--cgminer-api", metavar="HOST:PORT", help="serve cgminer's API, read-only")
+    group.add_argument("--xmrig-api", **switch, help="serve xmrig's summary at the status address")
 
 
 def pool_flags(logins: list[tuple[str, str]]) -> dict[Key, Given]:
@@ -105,6 +115,7 @@ async def make_plan(settings: Settings, stop: asyncio.Event, before: Plan | None
         devices = before.devices
     else:
         devices = await choose_devices(settings.devices)
+    await check_sensors(settings.power, devices)
     known = {pool.algorithm for pool in before.pools} if before else set()
     await provide_tables({pool.algorithm for pool in pools} - known, stop)
     return Plan(settings, pools, devices)

@@ -12,6 +12,8 @@ from poolclient.cli.output import start_logging
 from poolclient.cli.plan import add_plan_arguments, make_plan, read_settings
 from poolclient.core.errors import FatalError
 from poolclient.daemon import Daemon, Plan
+from poolclient.status import systemd
+from poolclient.status.journal import dump_protocol
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +35,14 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     async def next_plan() -> Plan:
         await hung_up.wait()
         hung_up.clear()
+        systemd.notify(RELOADING=1, MONOTONIC_USEC=time.monotonic_ns() // 1000)
         return await make_plan(read_settings(options), stop, daemon.plan)
 
     loop, hung_up = asyncio.get_running_loop(), asyncio.Event()
     loop.add_signal_handler(signal.SIGHUP, hung_up.set)
+    start_logging()
     settings = read_settings(options)
-    start_logging(protocol_dump=settings.log.protocol_dump)
+    dump_protocol(settings.log.protocol_dump)
     deadline = time.monotonic() + (options.time_limit or float("inf"))
     if options.time_limit:
         loop.call_later(options.time_limit, stop.set)

@@ -11,8 +11,13 @@ from poolclient.cli.output import print_table
 from poolclient.config.values import Address
 from poolclient.core.errors import FatalError, UsageError
 from poolclient.core.text import format_duration, format_rate, printable
-from poolclient.status.http import STATUS_ROUTE
-from poolclient.status.journal import describe_prospects, describe_rates, describe_shares
+from poolclient.status.journal import (
+    describe_power,
+    describe_prospects,
+    describe_rates,
+    describe_shares,
+)
+from poolclient.status.routes import STATUS_ROUTE
 from poolclient.status.snapshot import Snapshot
 
 TIMEOUT = aiohttp.ClientTimeout(total=5)
@@ -47,6 +52,11 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     state = f"{now.state} ({now.reason})" if now.reason else now.state
     print(printable(f"poolclient '{now.name}', up {format_duration(now.uptime)}: {state}", 1000))
     print(f"rate    {describe_rates(now)}\nshares  {describe_shares(now)}")
+    for line in describe_power(now):
+        print(f"power   {line}")
+    if now.mqtt:
+        link = "connected" if now.mqtt.connected else now.mqtt.error or "connecting"
+        print(printable(f"mqtt    {now.mqtt.url}: {link}", 1000))
     if now.reload_error:
         print(printable(f"the last reload failed: {now.reload_error}", 1000))
     print(*describe_prospects(now), "", sep="\n")
@@ -65,12 +75,14 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     )
     print()
     print_table(
-        ("device", "state", "rate", "hardware errors", "faults"),
+        ("device", "state", "rate", "temperature", "power", "hardware errors", "faults"),
         [
             (
                 f"{d.number} {d.name}",
                 d.error or d.state,
                 format_rate(d.hashrate),
+                "unknown" if d.temperature is None else f"{d.temperature:.0f} °C",
+                "unknown" if d.power is None else f"{d.power:.0f} W",
                 d.hardware_errors,
                 d.faults,
             )

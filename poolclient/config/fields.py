@@ -1,20 +1,35 @@
 """The kinds of value that settings have."""
 
 import os
+import socket
+import ssl
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, SecretStr
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainValidator,
+    SecretStr,
+    model_validator,
+)
 
-from poolclient.core.errors import UsageError
+from poolclient.core.errors import UsageError, cause_of
 
 LARGEST_FILE = 2**20
+CREDENTIALS = "CREDENTIALS_DIRECTORY"
 
 
 def expand_home(path: str | Path) -> Path:
     if "\0" in str(path):
         raise UsageError(f"{str(path)!r} is not the name of a file")
+    first, _, rest = str(path).partition("/")
+    if first in (f"${CREDENTIALS}", f"${{{CREDENTIALS}}}"):
+        if CREDENTIALS not in os.environ:
+            raise UsageError(f"{path} is a systemd credential, and ${CREDENTIALS} is not set")
+        return Path(os.environ[CREDENTIALS], rest)
     return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for an unknown user)
 
 
@@ -61,9 +76,31 @@ def read_secret(given: SecretStr | None, file: Path | None) -> str | None:
     return None if given is None else given.get_secret_value()
 
 
+def on_this_host(name: str) -> str:
+    return name.replace("{hostname}", socket.gethostname())
+
+
+def check_certificates(file: Path | None) -> None:
+    try:
+        if file:
+            ssl.create_default_context(cafile=file)
+    except OSError as error:
+        why = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else cause_of(error)
+        raise UsageError(f"cannot use {file}: {why}") from None
+
+
 File = Annotated[Path | None, PlainValidator(_file)]
 Secret = Annotated[SecretStr | None, parsed_by(SecretStr)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, hide_input_in_errors=True, allow_inf_nan=False
+    )
+
+    @model_validator(mode="after")
+    def _one_of_each_secret(self) -> Self:
+        for name in self.model_fields_set:
+            if f"{name}_file" in self.model_fields_set:
+                raise ValueError(f"give {name} or {name}_file, not both")
+        return self

@@ -17,6 +17,7 @@ from pydantic_core import ErrorDetails
 
 from poolclient.config import settings
 from poolclient.config.fields import Section, expand_home, read_text
+from poolclient.config.mqtt_settings import MqttSettings
 from poolclient.config.pool_settings import PoolSettings
 from poolclient.config.settings import Settings
 from poolclient.core.errors import UsageError
@@ -32,6 +33,9 @@ SECTIONS: dict[str, type[Section]] = {
     "devices": settings.DeviceSettings,
     "http": settings.HttpSettings,
     "log": settings.LogSettings,
+    "power": settings.PowerSettings,
+    "mqtt": MqttSettings,
+    "cgminer": settings.CgminerSettings,
 }
 PLAIN_KEYS = [name for name in Settings.model_fields if name not in SECTIONS]
 

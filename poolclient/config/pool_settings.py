@@ -2,21 +2,28 @@
 
 import contextlib
 import re
-import socket
-import ssl
 from dataclasses import replace
 from fractions import Fraction
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import Field, PlainValidator
 
 from poolclient.algorithms import parse_algorithm
 from poolclient.config import values
-from poolclient.config.fields import NOT_A_SWITCH, File, Secret, Section, parsed_by, read_secret
+from poolclient.config.fields import (
+    NOT_A_SWITCH,
+    File,
+    Secret,
+    Section,
+    check_certificates,
+    on_this_host,
+    parsed_by,
+    read_secret,
+)
 from poolclient.config.pool import DEFAULT_PASSWORD, Pool, Redirects, transport_for
 from poolclient.config.values import PoolUrl, ProxyUrl, Transport
 from poolclient.core.algorithm import Algorithm
-from poolclient.core.errors import UsageError, cause_of
+from poolclient.core.errors import UsageError
 
 TAKEN_AS_GIVEN = (
     *("tls_ca_file", "tls_fingerprint", "proxy", "redirects", "silence", "nicehash", "keepalive"),
@@ -36,10 +43,6 @@ def _factor(value: object) -> Fraction:
 
 
 Factor = Annotated[Fraction, PlainValidator(_factor)]
-
-
-def _on_this_host(name: str) -> str:
-    return name.replace("{hostname}", socket.gethostname())
 
 
 class PoolSettings(Section):
@@ -64,12 +67,6 @@ class PoolSettings(Section):
     keepalive: bool = False
     rig_id: Annotated[str, parsed_by(str.strip)] = ""
 
-    @model_validator(mode="after")
-    def _one_password(self) -> Self:
-        if self.password is not None and self.password_file is not None:
-            raise ValueError("give password or password_file, not both")
-        return self
-
     def resolve(self, algorithm: Algorithm) -> Pool:
         url, usual = self.url, transport_for(algorithm)
         if url.bare:
@@ -79,7 +76,7 @@ class PoolSettings(Section):
                 f"{url} cannot be mined with {algorithm}: bismuth+tcp:// goes with Bismuth, "
                 "and with nothing else"
             )
-        user = _on_this_host(self.user or url.user or "")
+        user = on_this_host(self.user or url.user or "")
         subscribe = self.extranonce_subscribe or url.extranonce_subscribe
         self._check_tls(url)
         as_given = {name: getattr(self, name) for name in TAKEN_AS_GIVEN}
@@ -93,7 +90,7 @@ class PoolSettings(Section):
                 return self._for_node(pool)
         if not user:
             raise UsageError(f"no user for {url}: give -u or set its 'user'")
-        return replace(pool, rig_id=_on_this_host(self.rig_id))
+        return replace(pool, rig_id=on_this_host(self.rig_id))
 
     def _check_tls(self, url: PoolUrl) -> None:
         if (self.tls_ca_file or self.tls_fingerprint) and not url.tls:
@@ -103,16 +100,7 @@ class PoolSettings(Section):
             )
         if self.tls_ca_file and self.tls_fingerprint:
             raise UsageError(f"{url}: give tls_ca_file or tls_fingerprint, not both")
-        try:
-            if self.tls_ca_file:
-                ssl.create_default_context(cafile=self.tls_ca_file)
-        except OSError as error:
-            why = (
-                "it holds no PEM certificate"
-                if isinstance(error, ssl.SSLError)
-                else cause_of(error)
-            )
-            raise UsageError(f"cannot use {self.tls_ca_file}: {why}") from None
+        check_certificates(self.tls_ca_file)
 
     def _for_daemon(self, pool: Pool) -> Pool:
         """Other miners take the address in -u. With --payout, that is the daemon's login."""

@@ -1,9 +1,11 @@
 """Every setting, with its type and its default."""
 
+import re
 from dataclasses import replace
 from typing import Annotated, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     PlainValidator,
     model_validator,
@@ -13,6 +15,7 @@ from poolclient.algorithms import NAMES, parse_algorithm
 from poolclient.algorithms.chacha import LARGEST_NFACTOR
 from poolclient.config import values
 from poolclient.config.fields import NOT_A_SWITCH, File, Secret, Section, parsed_by, read_secret
+from poolclient.config.mqtt_settings import MqttSettings
 from poolclient.config.pool import Pool
 from poolclient.config.pool_settings import PoolSettings
 from poolclient.config.values import Address, Selection
@@ -20,11 +23,39 @@ from poolclient.core.algorithm import Algorithm, Schedule
 from poolclient.core.errors import UsageError
 
 DEFAULT_HTTP = Address("127.0.0.1", 4080)
+MOST_WATTS = 100_000
+
+
+def _joined(value: object) -> str:
+    return " ".join(map(str, value if isinstance(value, list) else [value]))
 
 
 def _selection(value: object) -> Selection:
-    items = value if isinstance(value, list) else [value]
-    return values.parse_selection(" ".join(map(str, items)))
+    return values.parse_selection(_joined(value))
+
+
+def _hosts(value: object) -> frozenset[str]:
+    """A name may come as it stands in a browser's address bar."""
+    names = (re.sub("^https?://|/$", "", word) for word in _joined(value).replace(",", " ").split())
+    return frozenset(values.parse_address(name, 1, 1).host.lower().rstrip(".") for name in names)
+
+
+def _duty(value: object) -> float:
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) *(%?)", str(value).strip(), re.ASCII)
+    if not match or (duty := float(match[1]) / (100 if match[2] else 1)) > 1:
+        raise UsageError(f"a duty is from 0 to 1, or a percentage such as 50%, not '{value}'")
+    return duty
+
+
+def _without(unit: str) -> BeforeValidator:
+    return BeforeValidator(
+        lambda value: re.sub(f"(?i)(?<=.){unit}$", "", value) if isinstance(value, str) else value
+    )
+
+
+Duty = Annotated[float, PlainValidator(_duty)]
+Watts = Annotated[float, Field(ge=0, le=MOST_WATTS), NOT_A_SWITCH, _without("W")]
+Celsius = Annotated[float, NOT_A_SWITCH, _without("°?C")]
 
 
 def _listen(text: str) -> Address | None:
@@ -40,13 +71,32 @@ class HttpSettings(Section):
     listen: Annotated[Address | None, parsed_by(_listen)] = DEFAULT_HTTP
     token: Secret = None
     token_file: File = None
+    hosts: Annotated[frozenset[str], PlainValidator(_hosts)] = frozenset()
+    xmrig: bool = False
 
     def read_token(self) -> str | None:
-        return read_secret(self.token, self.token_file)
+        token = (read_secret(self.token, self.token_file) or "").strip()
+        if not token.isprintable():
+            raise UsageError("http.token must be one line of text")
+        return token or None
 
     @property
     def chosen_by_user(self) -> bool:
         return "listen" in self.model_fields_set
+
+
+class CgminerSettings(Section):
+    listen: Annotated[Address | None, parsed_by(_listen)] = None
+
+
+class PowerSettings(Section):
+    duty: Duty | None = None
+    watts: Watts | None = None
+    temperature_limit: Annotated[Celsius, Field(ge=30, le=120)] | None = None
+    hysteresis: Annotated[Celsius, Field(ge=1, le=50)] = 10
+    fallback_duty: Duty | None = None
+    fallback_watts: Watts | None = None
+    fallback_after: Annotated[float, Field(ge=1, le=86400), NOT_A_SWITCH] = 300
 
 
 class LogSettings(Section):
@@ -76,6 +126,13 @@ class Settings(Section):
     devices: DeviceSettings = DeviceSettings()
     http: HttpSettings = HttpSettings()
     log: LogSettings = LogSettings()
+    power: PowerSettings = PowerSettings()
+    mqtt: MqttSettings = MqttSettings()
+    cgminer: CgminerSettings = CgminerSettings()
+
+    def takes_orders(self) -> bool:
+        by_http = self.http.read_token() and self.http.listen
+        return bool(by_http or (self.mqtt.url and self.mqtt.commands))
 
     def require_algorithm(self, chosen: Algorithm | None = None) -> Algorithm:
         """`chosen` or else the default one, with the settings that concern it applied."""

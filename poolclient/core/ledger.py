@@ -1,6 +1,7 @@
 """Everything the daemon knows about how mining is going. Snapshots are made from this alone."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -8,6 +9,8 @@ from poolclient.core.algorithm import Algorithm
 from poolclient.core.goal import Goal
 from poolclient.core.job import Fate, Job, Outcome
 from poolclient.core.meter import Meter
+
+REMEMBERED_REFUSALS, LONGEST_REFUSAL = 8, 120
 
 
 class PoolState(StrEnum):
@@ -24,8 +27,40 @@ class DeviceState(StrEnum):
     PREPARING = "preparing"
     IDLE = "idle"
     MINING = "mining"
+    PAUSED = "paused"
+    """Only in a snapshot: it has work, and no duty."""
     RESTARTING = "restarting"
     FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """All that holds the devices back."""
+
+    paused: bool = False
+    duty: float = 1.0
+    watts: float | None = None
+    temperature: float | None = None
+    hysteresis: float = 0
+    is_fallback: bool = False
+
+    @property
+    def allow_no_power(self) -> bool:
+        return 0 in (self.duty, self.watts)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """In degrees Celsius, watts, joules from any zero, and a fraction of full speed."""
+
+    temperature: float | None = None
+    power: float | None = None
+    energy: float | None = None
+    fan: float | None = None
+
+    @property
+    def has_power(self) -> bool:
+        return self.power is not None or self.energy is not None
 
 
 @dataclass
@@ -42,6 +77,28 @@ class PoolRecord:
     redirected_to: str | None = None
     number: int = 0
     """Unlike its place in the list, this outlasts a reload."""
+    chosen: bool = False
+    failures: int = 0
+    ready_since: float | None = None
+    last_accepted: float | None = None
+    difficulties: defaultdict[Fate, float] = field(default_factory=lambda: defaultdict(float))
+    refusals: dict[str, int] = field(default_factory=dict)
+    """How often each of the latest reasons was given, the newest last."""
+
+    def settle(self, outcome: Outcome, now: float) -> None:
+        self.difficulties[outcome.fate] += float(outcome.share.job.difficulty)
+        if outcome.delay is not None:
+            self.delay = outcome.delay
+        if outcome.fate is Fate.ACCEPTED:
+            self.last_accepted = now
+        elif outcome.fate in (Fate.REJECTED, Fate.STALE):
+            self._refused(outcome.reason)
+
+    def _refused(self, reason: str) -> None:
+        """Reasons that differ only in a hash or a long number are one."""
+        reason = re.sub("[0-9a-fA-F]{8,}", "…", reason)[:LONGEST_REFUSAL]
+        self.refusals[reason] = self.refusals.pop(reason, 0) + 1
+        self.refusals = dict(list(self.refusals.items())[-REMEMBERED_REFUSALS:])
 
 
 @dataclass(eq=False)
@@ -58,6 +115,31 @@ class DeviceRecord:
     batch_began: float = 0.0
     last_whole: tuple[float, float] | None = None
     """The count of hashes, and the time, when last none was half-done."""
+    pci_address: str | None = None
+    fates: Counter[Fate] = field(default_factory=Counter)
+    duty: float = 1.0
+    hot: bool = False
+    reading: Reading = field(default_factory=Reading)
+    read_at: float = 0.0
+    joules: Meter = field(default_factory=Meter)
+    sensors: set[str] = field(default_factory=set)
+    """Those that have ever answered."""
+
+    @property
+    def temperature(self) -> float | None:
+        return self.reading.temperature
+
+    def sensed(self, reading: Reading, now: float) -> float | None:
+        """The watts drawn since the last reading. A counter of energy misses no burst."""
+        before, seconds, watts = self.reading, now - self.read_at, reading.power
+        self.reading, self.read_at = reading, now
+        if before.energy and reading.energy and before.energy <= reading.energy and seconds > 0:
+            watts = (reading.energy - before.energy) / seconds
+        if watts is not None:
+            self.joules.add(watts * seconds if before.has_power else 0, now)
+        answers = {"temperature": reading.temperature is not None, "power": reading.has_power}
+        self.sensors |= {name for name, answered in answers.items() if answered}
+        return watts
 
     def advance(self, hashes: float, batch_done: float, now: float) -> None:
         self.hashes.add(hashes, now)
@@ -66,6 +148,13 @@ class DeviceRecord:
         self.batch_done = batch_done
         if batch_done == 1:
             self.last_whole = self.hashes.total, now
+
+
+@dataclass
+class BrokerRecord:
+    url: str
+    connected: bool = False
+    error: str | None = None
 
 
 @dataclass
@@ -80,18 +169,21 @@ class Ledger:
     """Shares that reached a pool which never answers."""
     best: dict[int, Goal] = field(default_factory=dict)
     """For each pool, the hardest goal that a hash has met."""
-    paused: bool = False
+    limits: Limits = field(default_factory=Limits)
     found: int = 0
     """Shares, and hits discarded unchecked. Each has one fate, or is pending."""
     pending: int = 0
     reload_error: str | None = None
     former_hashes: float = 0
+    former_joules: float = 0
     former_errors: int = 0
     """Of devices that a reload has taken away."""
+    broker: BrokerRecord | None = None
 
     def use_devices(self, devices: list[DeviceRecord]) -> None:
         for former in set(self.devices) - set(devices):
             self.former_hashes += former.hashes.total
+            self.former_joules += former.joules.total
             self.former_errors += former.hardware_errors
         self.devices = devices
 
@@ -106,9 +198,10 @@ class Ledger:
 
     def settle(self, outcome: Outcome, now: float) -> None:
         self.delivered += outcome.delivered
-        pool = self._count(outcome.share.job, outcome.fate, 1)
-        if pool and outcome.delay is not None:
-            pool.delay = outcome.delay
+        if pool := self._count(outcome.share.job, outcome.fate, 1):
+            pool.settle(outcome, now)
+        for device in self.devices:
+            device.fates[outcome.fate] += device.number == outcome.share.device
         if outcome.fate is Fate.ACCEPTED:
             self.accepted_work.add(outcome.share.job.goal.expected_hashes, now)
             self.blocks += outcome.share.is_block

@@ -17,7 +17,7 @@ MOST_FAULTS, FAULT_SECONDS = 5, 600
 
 
 class Watchdog:
-    """Its clocks run only while the device has something to do. It raises FatalError."""
+    """Its clocks run only while the device should be working. It raises FatalError."""
 
     def __init__(self, now: float) -> None:
         self._looked = now
@@ -36,11 +36,13 @@ class Watchdog:
     def checked(self, is_right: bool) -> None:
         self._hits.append(is_right)
 
-    def look(self, now: float, preparing: bool, mining: bool) -> None:
+    def look(self, now: float, preparing: bool, duty: float) -> None:
+        """`duty` is the fraction of the time since the last look that it should have mined."""
         elapsed, self._looked = min(now - self._looked, LONGEST_TICK), now
-        self._silent = self._silent + elapsed if preparing or mining else 0
+        busy = 1 if preparing else duty
+        self._silent = self._silent + elapsed * busy if busy else 0
         self._preparing += elapsed * preparing
-        self._seconds += elapsed * mining
+        self._seconds += elapsed * duty
         if (wrong := self._hits.count(False)) >= WRONG_HITS:
             raise FatalError(f"{wrong} of its last {len(self._hits)} hashes were wrong")
         if self._silent >= FROZEN_SECONDS:

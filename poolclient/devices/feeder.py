@@ -32,9 +32,6 @@ class Mill(Protocol):
 
     algorithm: Algorithm
 
-    @property
-    def paused(self) -> bool: ...
-
     def lease(self, device: DeviceRecord, size: int) -> Lease | None: ...
 
     def take(self, finder: Finder, lease: Lease, progress: messages.Progress) -> None: ...
@@ -55,13 +52,16 @@ class Feeder:
         self._wanted: set[int] = set()
         """The leases that have not been dropped."""
         self._unabandoned = False
+        self._duty = 1.0
         record.pid, record.state = process.pid, DeviceState.PREPARING
         process.send(messages.Open(info))
-        self.pause(mill.paused)
+        self.throttle()
         self._prepare(mill.algorithm)
 
-    def pause(self, paused: bool) -> None:
-        self._process.send(messages.Pause(paused))
+    def throttle(self) -> None:
+        if self._duty != self._record.duty:
+            self._duty = self._record.duty
+            self._process.send(messages.Throttle(self._duty))
 
     def switch(self, job: Job | None, keep_leases: bool) -> None:
         abandon = job is not None and job.clean
@@ -145,8 +145,8 @@ class Feeder:
             looks += 1
             if self._owes_ready and ticks != (ticks := cpu_ticks(self._process.pid)):
                 self._watchdog.alive()
-            mining = bool(self._leases) and not (self._preparing or self._mill.paused)
-            self._watchdog.look(time.monotonic(), self._owes_ready, mining)
+            mining = bool(self._leases) and not self._preparing
+            self._watchdog.look(time.monotonic(), self._owes_ready, mining * self._duty)
             seconds = time.monotonic() - self._preparing_since
             if (
                 self._preparing

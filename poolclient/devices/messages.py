@@ -35,10 +35,10 @@ class Prepare:
 
 
 @dataclass(frozen=True)
-class Pause:
-    """While paused nothing is launched, and half-done hashes keep their place."""
+class Throttle:
+    """Work for this fraction of the time. At 0, half-done hashes keep their place."""
 
-    paused: bool
+    duty: float
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Fault:
     misconfigured: bool = False
 
 
-Command = Discover | Open | Prepare | Work | Drop | Pause | Hash
+Command = Discover | Open | Prepare | Work | Drop | Throttle | Hash
 Report = Found | Ready | Progress | Finished | Digest | Fault
 
 

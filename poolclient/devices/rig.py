@@ -1,7 +1,6 @@
 """All the devices as one machine: jobs go in, checked shares come out."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
@@ -12,13 +11,12 @@ from poolclient.core.job import Job, Lease, Share
 from poolclient.core.ledger import DeviceRecord, DeviceState, Ledger
 from poolclient.core.scheduler import Scheduler
 from poolclient.devices.checker import Checker, Finder
+from poolclient.devices.climate import Climate
 from poolclient.devices.feeder import Feeder
 from poolclient.devices.info import DeviceInfo
 from poolclient.devices.messages import Progress
 from poolclient.devices.supervisor import Supervisor
 from poolclient.tasks import end_all, first_to_fail
-
-log = logging.getLogger(__name__)
 
 
 class Rig:
@@ -38,11 +36,8 @@ class Rig:
         self._changed = asyncio.Event()
         self._job: Job | None = None
         self._used_up = False
+        self.climate = Climate(ledger, self._throttle)
         self.use(devices, threads)
-
-    @property
-    def paused(self) -> bool:
-        return self._ledger.paused
 
     def use(self, devices: Sequence[DeviceInfo], threads: int | None) -> None:
         """These devices from now on. Those in use already, with the same threads, are left be."""
@@ -52,6 +47,7 @@ class Rig:
             for key in wanted
         }
         self._ledger.use_devices([each.record for each in self._supervisors.values()])
+        self.climate.use({each.record: each.info for each in self._supervisors.values()})
         self._changed.set()
 
     def switch(self, job: Job | None) -> None:
@@ -64,16 +60,9 @@ class Rig:
         for feeder in self._feeders():
             feeder.switch(job, keep_leases)
 
-    def pause(self, paused: bool) -> None:
-        if paused != self._ledger.paused:
-            log.info("paused" if paused else "resumed")
-            self._ledger.paused = paused
-            for feeder in self._feeders():
-                feeder.pause(paused)
-
     async def run(self) -> NoReturn:
         """Until no device is left, when it raises FatalError."""
-        await first_to_fail(self._supervise(), self._checker.run())
+        await first_to_fail(self._supervise(), self._checker.run(), self.climate.run())
 
     def lease(self, device: DeviceRecord, size: int) -> Lease | None:
         if self._job is None or self._used_up or device not in self._ledger.devices:
@@ -94,6 +83,10 @@ class Rig:
 
     def _feeders(self) -> Iterator[Feeder]:
         return (each.feeder for each in self._supervisors.values() if each.feeder)
+
+    def _throttle(self) -> None:
+        for feeder in self._feeders():
+            feeder.throttle()
 
     async def _supervise(self) -> NoReturn:
         running: dict[Supervisor, asyncio.Task[NoReturn]] = {}

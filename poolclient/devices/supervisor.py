@@ -30,7 +30,7 @@ class Supervisor:
         self, info: DeviceInfo, threads: int | None, mill: Mill, on_failure: Callable[[], None]
     ) -> None:
         self.info, self._threads, self._mill, self._on_failure = info, threads, mill, on_failure
-        self.record = DeviceRecord(info.number, info.name)
+        self.record = DeviceRecord(info.number, info.name, pci_address=info.pci_address)
         self.feeder: Feeder | None = None
         self.is_misconfigured = False
         """It has never mined, and cannot take the algorithm that was asked for."""

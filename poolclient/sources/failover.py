@@ -66,6 +66,16 @@ class Failover:
         self.records[:] = [link.record for link in self._links]
         self._choose()
 
+    def prefer(self, record: PoolRecord | None) -> None:
+        """That pool comes first from now on, and is gone to without a probe's wait."""
+        for link in self._links + self._removed:
+            if link.record is record and not record.chosen:
+                log.info("%s: chosen by the operator", link.pool.url.address)
+                link.patience = 0
+            link.record.chosen = link.record is record
+        self._choose()
+        self._changed.set()
+
     def submit(self, share: Share) -> None:
         self._link_of(share.job).source.submit(share)
 
@@ -89,14 +99,18 @@ class Failover:
                 await link.disconnect()
                 await link.source.close()
 
+    @property
+    def _ranked(self) -> list[Link]:
+        return sorted(self._links, key=lambda link: not link.record.chosen)
+
     def _link_of(self, job: Job) -> Link:
         return next(link for link in self._links + self._removed if link.record.number == job.pool)
 
     def _choose(self) -> None:
-        before = self._present
-        self._present = link = pool_to_mine(self._links, before, time.monotonic())
-        for place, each in enumerate(self._links):
-            each.is_probe = link is not None and place < self._links.index(link)
+        before, ranked = self._present, self._ranked
+        self._present = link = pool_to_mine(ranked, before, time.monotonic())
+        for place, each in enumerate(ranked):
+            each.is_probe = link is not None and place < ranked.index(link)
             if each.ready_since is not None:
                 other = PoolState.PROBING if each.is_probe else PoolState.STANDBY
                 each.record.state = PoolState.CONNECTED if each is link else other
@@ -119,7 +133,7 @@ class Failover:
     async def _connect_those_wanted(self) -> None:
         for link in self._links + self._removed:
             now = time.monotonic()
-            if link in pools_to_connect(self._links, self._present):
+            if link in pools_to_connect(self._ranked, self._present):
                 self._unwanted_since.pop(link, None)
                 link.connect()
             elif link.task:

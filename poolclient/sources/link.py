@@ -99,6 +99,7 @@ class Link(Standing):
                 self.patience,
             )
         self.gave_job(time.monotonic())
+        self.record.ready_since = self.ready_since
         self.record.job = replace(job, pool=self.record.number)
         self._on_change()
 
@@ -149,6 +150,7 @@ class Link(Standing):
             self.ended(now, wait)
         else:
             self.failed(now, isinstance(error, SharesError), wait or 0)
+        record.failures += self.failing
         record.state = PoolState.FAILED if self.failing else PoolState.CONNECTING
         level = logging.WARNING if self.failing else logging.INFO
         log.log(level, "%s: %s; next try in %.1f s", self._place, record.error, self.due - now)

@@ -1,77 +1,106 @@
-"""The HTTP routes."""
+"""The HTTP server."""
 
 import contextlib
-import hmac
+import functools
+import json
 import logging
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
+from pydantic import BaseModel, ValidationError
 
 from poolclient.config.settings import HttpSettings
 from poolclient.config.values import Address
 from poolclient.core.errors import UsageError, cause_of
-from poolclient.status.snapshot import Snapshot, State
+from poolclient.core.text import printable
+from poolclient.status import routes
+from poolclient.status.controls import Controls, RefusedError
+from poolclient.status.guard import LONGEST_BODY, Access, admit
+from poolclient.status.history import Past
+from poolclient.status.openapi import OPENAPI_ROUTE, describe
+from poolclient.status.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
-STATUS_ROUTE = "/api/v1/status"
-LONGEST_BODY = 2**16
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """Whoever can reach the port must not be able to fill the log."""
+    theirs = HttpProcessingError | web.RequestPayloadError | ConnectionError
+    return not (record.exc_info and isinstance(record.exc_info[1], theirs))
+
+
+logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
 
 
 def make_app(
-    snapshot: Callable[[], Snapshot], pause: Callable[[bool], None], token: Callable[[], str | None]
+    reads: Sequence[routes.Read],
+    controls: Sequence[routes.Control],
+    snapshot: Callable[[], Snapshot],
+    access: Callable[[], Access],
 ) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-        """Whatever is not a plain read needs the token, on loopback too."""
-        if (request.content_length or 0) > LONGEST_BODY:
-            raise web.HTTPRequestEntityTooLarge(LONGEST_BODY, request.content_length or 0)
-        if request.method not in ("GET", "HEAD"):
-            if not token():
-                raise web.HTTPForbidden(text="controls are off until http.token is set\n")
-            offered = os.fsencode(request.headers.get("Authorization", ""))
-            if not hmac.compare_digest(offered, os.fsencode(f"Bearer {token()}")):
-                challenge = {"WWW-Authenticate": "Bearer"}
-                raise web.HTTPUnauthorized(
-                    text="the token is wrong or missing\n", headers=challenge
-                )
+        admit(request, access())
         return await handler(request)
 
-    async def control(request: web.Request) -> web.Response:
-        pause(request.match_info["order"] == "pause")
-        return await status(request)
+    async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(HEADERS)
 
-    async def status(request: web.Request) -> web.Response:
+    async def read(route: routes.Read, request: web.Request) -> web.Response:
+        match content := route.render():
+            case web.Response():
+                return content
+            case BaseModel():
+                return web.json_response(text=content.model_dump_json())
+            case dict():
+                return web.json_response(text=json.dumps(content))
+        return web.Response(text=content, headers={"Content-Type": f"{route.gives}; charset=utf-8"})
+
+    async def control(route: routes.Control, request: web.Request) -> web.Response:
+        try:
+            await route.act(route.takes and route.takes.model_validate_json(await request.read()))
+        except ValidationError as error:
+            raise web.HTTPBadRequest(text=f"{_explain(error)}\n") from None
+        except RefusedError as error:
+            raise web.HTTPConflict(text=f"{error}\n") from None
         return web.json_response(text=snapshot().model_dump_json())
 
-    async def health(request: web.Request) -> web.Response:
-        now = snapshot()
-        if now.state in (State.MINING, State.PAUSED):
-            return web.Response(text=f"{now.state}\n")
-        return web.Response(status=503, text=f"{now.state}: {now.reason}\n")
-
+    description = functools.cache(lambda: describe(reads, controls))
+    reads = [*reads, routes.Read(OPENAPI_ROUTE, "This description.", description, routes.JSON)]
     app = web.Application(middlewares=[guard], client_max_size=LONGEST_BODY)
-    app.router.add_post("/api/v1/{order:pause|resume}", control)
-    app.add_routes([web.get(STATUS_ROUTE, status), web.get("/healthz", health)])
+    app.on_response_prepare.append(add_headers)
+    app.add_routes(web.get(each.path, functools.partial(read, each)) for each in reads)
+    app.add_routes(web.post(each.path, functools.partial(control, each)) for each in controls)
     return app
 
 
-class HttpServer:
-    def __init__(self, snapshot: Callable[[], Snapshot], pause: Callable[[bool], None]) -> None:
-        app = make_app(snapshot, pause, lambda: self._token)
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
-        self._token: str | None = None
-        self._address: Address | None = None
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    where = ".".join(map(str, first["loc"])) or "the body"
+    return printable(f"{where}: {first['msg'].removeprefix('Value error, ')}")
 
-    @property
-    def takes_orders(self) -> bool:
-        return bool(self._token and self._address)
+
+class HttpServer:
+    def __init__(
+        self, snapshot: Callable[[], Snapshot], past: Callable[[], Past], controls: Controls
+    ) -> None:
+        reads = routes.reads(snapshot, past, lambda: self._as_xmrig)
+        app = make_app(reads, routes.controls(controls), snapshot, lambda: self._access)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
+        self._access, self._as_xmrig = Access(), False
+        self._address: Address | None = None
 
     async def apply(self, settings: HttpSettings) -> None:
         """Raises UsageError, and then goes on as it was."""
-        token, asked_before = settings.read_token(), self._address
+        access, asked_before = Access(settings.read_token(), settings.hosts), self._address
         before = Address(*self._runner.addresses[0][:2]) if self._runner.addresses else None
         if self._runner.server is None:
             await self._runner.setup()
@@ -85,7 +114,7 @@ class HttpServer:
                     self._address = asked_before
                 raise UsageError(problem) from None
             log.warning("%s; mining without it (--http chooses another address)", problem)
-        self._token = token
+        self._access, self._as_xmrig = access, settings.xmrig
 
     async def close(self) -> None:
         await self._runner.cleanup()
@@ -99,4 +128,7 @@ class HttpServer:
         if address:
             await web.TCPSite(self._runner, address.host, address.port).start()
             self._address, bound = address, Address(*self._runner.addresses[0][:2])
-            log.info("status at http://%s%s", bound, STATUS_ROUTE)
+            log.info(
+                "status at http://%s%s and the dashboard at http://%s/",
+                bound, routes.STATUS_ROUTE, bound,
+            )  # fmt: skip

@@ -31,6 +31,16 @@ def describe_rates(snapshot: Snapshot) -> str:
     )
 
 
+def describe_power(snapshot: Snapshot) -> Iterator[str]:
+    """One line, if there is anything to say."""
+    power, duty = snapshot.power, max(device.duty for device in snapshot.devices)
+    draw = "unknown" if power.watts is None else f"{power.watts:.0f} W"
+    if power.target_watts is not None:
+        yield f"{draw}, for a target of {power.target_watts:g} W, at a duty of {duty:.0%}"
+    elif power.watts is not None or duty < 1:
+        yield f"{draw}, at a duty of {duty:.0%}"
+
+
 def describe_prospects(snapshot: Snapshot) -> Iterator[str]:
     """What there is to watch while no share comes: a solo miner's odds, a slow hash's progress."""
     for pool in snapshot.pools:
@@ -92,6 +102,8 @@ class Journal:
         self._discards = 0
         if snapshot.state is State.MINING:
             log.info("rate %s; shares: %s", describe_rates(snapshot), describe_shares(snapshot))
+            for line in describe_power(snapshot):
+                log.info("power %s", line)
             for line in describe_prospects(snapshot):
                 log.info("%s", line)
         else:

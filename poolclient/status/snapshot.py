@@ -4,6 +4,7 @@ Its JSON form is public: fields may be added, but none is renamed, removed or gi
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from enum import StrEnum
 
 from pydantic import BaseModel
@@ -16,6 +17,7 @@ from poolclient.core.meter import LONGEST_WINDOW
 from poolclient.core.text import printable
 
 SLOW_BATCH_SECONDS = 1
+POWER_SECONDS = 5
 
 
 class State(StrEnum):
@@ -24,6 +26,19 @@ class State(StrEnum):
     MINING = "mining"
     IDLE = "idle"
     PAUSED = "paused"
+
+
+class PauseReason(StrEnum):
+    OPERATOR = "operator"
+    POWER = "power"
+    TEMPERATURE = "temperature"
+
+
+PAUSES = {
+    PauseReason.OPERATOR: "the operator paused it",
+    PauseReason.POWER: "its power target is 0",
+    PauseReason.TEMPERATURE: "every device is cooling down",
+}
 
 
 class Rates(BaseModel):
@@ -66,6 +81,13 @@ class PoolStatus(BaseModel):
     connections: int
     last_delay: float | None
     shares: Shares
+    chosen: bool
+    failures: int
+    connected_for: float | None
+    since_last_share: float | None
+    difficulties: dict[Fate, float]
+    """The sum over the shares of each fate."""
+    refusals: dict[str, int]
 
 
 class DeviceStatus(BaseModel):
@@ -81,6 +103,33 @@ class DeviceStatus(BaseModel):
     """For hashes that take seconds or more, how far along those under way are."""
     hardware_errors: int
     faults: int
+    shares: Shares
+    pci_address: str | None
+    duty: float
+    hot: bool
+    sensors: list[str]
+    temperature: float | None
+    power: float | None
+    energy: float | None
+    fan: float | None
+
+
+class PowerStatus(BaseModel):
+    watts: float | None
+    """What all the devices draw, if that is known of each."""
+    energy: float | None
+    target_watts: float | None
+    target_duty: float
+    is_fallback: bool
+    temperature_limit: float | None
+    has_sensors: bool
+    """Whether a watt target can be held."""
+
+
+class BrokerStatus(BaseModel):
+    url: str
+    connected: bool
+    error: str | None
 
 
 class Snapshot(BaseModel):
@@ -102,11 +151,19 @@ class Snapshot(BaseModel):
     reload_error: str | None
     pools: list[PoolStatus]
     devices: list[DeviceStatus]
+    pause_reasons: list[PauseReason]
+    power: PowerStatus
+    mqtt: BrokerStatus | None
+
+    @property
+    def mined_pool(self) -> PoolStatus | None:
+        return next((pool for pool in self.pools if pool.state is PoolState.CONNECTED), None)
 
 
 def take_snapshot(ledger: Ledger, name: str, started: float, now: float) -> Snapshot:
     state, reason = _state(ledger)
     rates = _rates(ledger.devices, now)
+    devices = [_device(device, now) for device in ledger.devices]
     errors = ledger.former_errors + sum(device.hardware_errors for device in ledger.devices)
     return Snapshot(
         name=name,
@@ -124,14 +181,28 @@ def take_snapshot(ledger: Ledger, name: str, started: float, now: float) -> Snap
         blocks=ledger.blocks,
         reload_error=ledger.reload_error and printable(ledger.reload_error, 1000),
         seconds_to_block=_seconds_to_block(ledger, rates["last_1m"]),
-        pools=[_pool(pool, ledger.best.get(pool.number)) for pool in ledger.pools],
-        devices=[_device(device, now) for device in ledger.devices],
+        pools=[_pool(pool, ledger.best.get(pool.number), now) for pool in ledger.pools],
+        devices=devices,
+        pause_reasons=_pause_reasons(ledger),
+        power=_power(ledger, devices),
+        mqtt=BrokerStatus(**asdict(ledger.broker)) if ledger.broker else None,
     )
 
 
+def _pause_reasons(ledger: Ledger) -> list[PauseReason]:
+    """They are worked out afresh each time, so none can outlive its cause."""
+    usable = [device for device in ledger.devices if device.state is not DeviceState.FAILED]
+    causes = {
+        PauseReason.OPERATOR: ledger.limits.paused,
+        PauseReason.POWER: ledger.limits.allow_no_power,
+        PauseReason.TEMPERATURE: bool(usable) and all(device.hot for device in usable),
+    }
+    return [reason for reason, holds in causes.items() if holds]
+
+
 def _state(ledger: Ledger) -> tuple[State, str | None]:
-    if ledger.paused:
-        return State.PAUSED, "the operator paused it"
+    if reasons := _pause_reasons(ledger):
+        return State.PAUSED, ", and ".join(PAUSES[reason] for reason in reasons)
     if all(pool.state is not PoolState.CONNECTED for pool in ledger.pools):
         errors = "; ".join(f"{pool.url}: {pool.error}" for pool in ledger.pools if pool.error)
         return State.CONNECTING, errors or "no pool has sent a job yet"
@@ -165,7 +236,7 @@ def _counts(fates: Mapping[Fate, int]) -> dict[str, int]:
     return {fate.value: fates.get(fate, 0) for fate in Fate}
 
 
-def _pool(pool: PoolRecord, best: Goal | None) -> PoolStatus:
+def _pool(pool: PoolRecord, best: Goal | None, now: float) -> PoolStatus:
     network = pool.job.network_goal if pool.job else None
     return PoolStatus(
         url=pool.url,
@@ -182,24 +253,60 @@ def _pool(pool: PoolRecord, best: Goal | None) -> PoolStatus:
         connections=pool.connections,
         last_delay=pool.delay,
         shares=Shares(**_counts(pool.fates)),
+        chosen=pool.chosen,
+        failures=pool.failures,
+        connected_for=now - pool.ready_since if pool.job and pool.ready_since is not None else None,
+        since_last_share=None if pool.last_accepted is None else now - pool.last_accepted,
+        difficulties={fate: pool.difficulties.get(fate, 0) for fate in Fate},
+        refusals=pool.refusals,
     )
 
 
 def _device(device: DeviceRecord, now: float) -> DeviceStatus:
     is_slow = device.batch_done and device.hashes.updated - device.batch_began >= SLOW_BATCH_SECONDS
     rates = Rates(**_rates([device], now))
+    is_mining = device.state is DeviceState.MINING
     return DeviceStatus(
         number=device.number,
         name=device.name,
-        state=device.state,
+        state=DeviceState.PAUSED if is_mining and not device.duty else device.state,
         error=device.error,
         pid=device.pid,
         hashrate=rates.last_10s,
         hashrates=rates,
         hashes=round(device.hashes.total),
-        batch_progress=device.batch_done
-        if is_slow and device.state is DeviceState.MINING
-        else None,
+        batch_progress=device.batch_done if is_slow and is_mining else None,
         hardware_errors=device.hardware_errors,
         faults=device.faults,
+        shares=Shares(**_counts(device.fates)),
+        pci_address=device.pci_address,
+        duty=device.duty,
+        hot=device.hot,
+        sensors=sorted(device.sensors),
+        temperature=device.temperature,
+        power=_watts(device),
+        energy=device.joules.total if "power" in device.sensors else None,
+        fan=device.reading.fan,
+    )
+
+
+def _watts(device: DeviceRecord) -> float | None:
+    """Averaged over a few readings, since a device under a duty works in bursts."""
+    if not device.reading.has_power:
+        return None
+    return device.joules.rate(POWER_SECONDS, device.read_at) or device.reading.power
+
+
+def _power(ledger: Ledger, devices: Sequence[DeviceStatus]) -> PowerStatus:
+    draws, limits = [device.power for device in devices], ledger.limits
+    has_sensors = all("power" in device.sensors for device in devices)
+    joules = ledger.former_joules + sum(device.energy or 0 for device in devices)
+    return PowerStatus(
+        watts=None if None in draws else sum(filter(None, draws)),
+        energy=joules if has_sensors else None,
+        target_watts=limits.watts,
+        target_duty=limits.duty,
+        is_fallback=limits.is_fallback,
+        temperature_limit=limits.temperature,
+        has_sensors=has_sensors,
     )

@@ -1,35 +1,29 @@
+import asyncio
 import logging
 import socket
 import time
 
-import aiohttp
 import pytest
-from aiohttp.test_utils import TestClient, TestServer
+from openapi_spec_validator import validate
 
 from poolclient.config.settings import HttpSettings
 from poolclient.config.values import Address
 from poolclient.core.errors import UsageError
 from poolclient.core.goal import Target
 from poolclient.core.job import Fate, Outcome, Share
-from poolclient.core.ledger import DeviceRecord, DeviceState, Ledger, PoolRecord, PoolState
-from poolclient.status.http import HttpServer, make_app
-from poolclient.status.snapshot import take_snapshot
-from tests.builders import SHA256D, make_job
+from poolclient.core.ledger import DeviceState, PoolState
+from poolclient.status.controls import Controls
+from poolclient.status.http import HttpServer
+from tests.builders import make_job
 from tests.known import HERE
-from tests.programs import free_ports
+from tests.status.stage import TOKEN, ledger_of, staged
+
+CONTROLS = {"pause": {}, "resume": {}, "pool": {"pool": 1}, "power": {"duty": 0.5}}
 
 
 async def get(ledger, route, now=0):
-    app = make_app(lambda: take_snapshot(ledger, "rig", 0, now), None, None)
-    async with TestClient(TestServer(app)) as client:
-        response = await client.get(route)
-        return response.status, await (response.text() if "health" in route else response.json())
-
-
-def ledger_of(pool=PoolState.CONNECTED, device=DeviceState.MINING, **fields):
-    return Ledger(
-        [PoolRecord("url", "me", SHA256D, pool, **fields)], [DeviceRecord(0, "d", device)]
-    )
+    async with staged(ledger, now) as stage:
+        return await stage.ask("GET", route)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +63,7 @@ async def test_status_gives_each_rate_and_every_count():
 async def test_a_taken_default_address_is_a_warning_but_a_chosen_one_is_an_error(caplog):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = Address(*taken.getsockname())
-        server = HttpServer(None, None)
+        server = HttpServer(None, None, Controls(None, None, None))
         await server.apply(HttpSettings.model_construct(set(), listen=address))
         assert caplog.records[-1].levelno == logging.WARNING
         with pytest.raises(UsageError, match="address already in use"):
@@ -78,21 +72,94 @@ async def test_a_taken_default_address_is_a_warning_but_a_chosen_one_is_an_error
 
 
 @pytest.mark.parametrize(
-    ("token", "offered", "code"),
+    ("token", "headers", "code"),
     [
-        (None, "Bearer ", 403),
-        ("key", "", 401),
-        ("key", "Bearer kéy", 401),
-        ("key", "Bearer key", 200),
+        ("", {"Authorization": "Bearer "}, 403),
+        ("key", {}, 401),
+        ("key", {"Authorization": "Bearer kéy"}, 401),
+        ("key", {**TOKEN, "Origin": "https://elsewhere.example"}, 403),
+        ("key", {**TOKEN, "Origin": "null"}, 403),
+        ("key", {**TOKEN, "Host": "rebound.example", "Origin": "http://rebound.example"}, 403),
     ],
 )
-@pytest.mark.parametrize("order", ["pause", "resume"])
-async def test_a_control_acts_only_with_the_token(order, token, offered, code):
-    orders = []
-    app = make_app(lambda: take_snapshot(ledger_of(), "rig", 0, 0), orders.append, lambda: token)
-    async with TestClient(TestServer(app)) as client:
-        response = await client.post(f"/api/v1/{order}", headers={"Authorization": offered})
-    assert (response.status, orders) == (code, [order == "pause"] if code == 200 else [])
+async def test_no_control_acts_without_the_token_or_for_another_site(token, headers, code):
+    async with staged(http={"token": token}) as stage:
+        paths = (await stage.ask("GET", "/api/v1/openapi.json"))[1]["paths"]
+        posts = {path.rpartition("/")[2] for path, methods in paths.items() if "post" in methods}
+        assert posts == set(CONTROLS)
+        before = stage.snapshot()
+        for name, body in CONTROLS.items():
+            assert (await stage.ask("POST", f"/api/v1/{name}", headers=headers, json=body))[
+                0
+            ] == code
+        assert (await stage.ask("DELETE", "/no/such/route", headers=headers))[0] == code
+        assert stage.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("host", "code"),
+    [
+        *[(name, 200) for name in ("localhost:9", "[::1]:80", "192.0.2.7", "rig", "Rig.local.")],
+        ("miner.example.org:443", 200),
+        ("rebound.example", 403),
+        ("localhost.rebound.example", 403),
+        ("[", 403),
+    ],
+)
+async def test_loopback_answers_only_to_names_that_no_stranger_can_point_at_it(host, code):
+    async with staged(http={"hosts": "https://Miner.example.org/"}) as stage:
+        assert (await stage.ask("GET", "/api/v1/status", headers={"Host": host}))[0] == code
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "code", "text"),
+    [
+        ("power", "{}", 400, "give duty or watts"),
+        ("power", '{"duty": 50}', 400, "duty: Input should be less than or equal to 1"),
+        ("power", '{"watts": NaN}', 400, "watts"),
+        ("power", '{"watts": true}', 400, "watts"),
+        ("power", '{"wats": 100}', 400, "wats"),
+        ("power", "watts=100", 400, "Invalid JSON"),
+        ("pool", '{"pool": -1}', 409, "there is no pool -1"),
+        ("pool", '{"pool": "stratum+tcp://new.example:1"}', 400, "pool"),
+    ],
+)
+async def test_a_wrong_order_says_why_and_changes_nothing(name, body, code, text):
+    async with staged() as stage:
+        before = stage.snapshot()
+        answer = await stage.ask("POST", f"/api/v1/{name}", headers=TOKEN, data=body)
+        assert (answer[0], text in answer[1]) == (code, True)
+        assert stage.snapshot() == before
+
+
+async def test_the_description_is_valid_openapi_and_every_read_in_it_answers():
+    async with staged(http={"xmrig": True}) as stage:
+        _, description = await stage.ask("GET", "/api/v1/openapi.json")
+        validate(description)
+        reads = [path for path, methods in description["paths"].items() if "get" in methods]
+        assert {"/", "/metrics", "/healthz", "/api/v1/status", "/2/summary"} < set(reads)
+        assert {(await stage.ask("GET", path))[0] for path in reads} == {200}
+
+
+async def test_xmrigs_summary_is_served_only_when_asked_for():
+    async with staged() as stage:
+        assert (await stage.ask("GET", "/api.json"))[0] == 404
+        await stage.use(http={"xmrig": True})
+        _, summary = await stage.ask("GET", "/api.json")
+    assert summary["hashrate"]["total"] == summary["hashrate"]["threads"][0] == [2.5e6] * 3
+    assert summary["connection"]["pool"] == "first.example:3333"
+
+
+@pytest.mark.parametrize(
+    "request_", [b"\x16\x03\x01\x02\x00\x01\r\n\r\n", b"GET /\xff HTTP/9\r\n\r\n"]
+)
+async def test_what_is_not_http_is_refused_and_leaves_no_mark_in_the_log(request_, caplog):
+    async with staged() as stage:
+        reader, writer = await asyncio.open_connection("127.0.0.1", stage.port)
+        writer.write(request_)
+        assert b" 400 " in await reader.readline()
+        writer.close()
+    assert [each for each in caplog.records if each.levelno > logging.INFO] == []
 
 
 async def test_a_solo_miner_sees_its_odds_and_its_best_hash():
@@ -109,19 +176,15 @@ async def test_a_solo_miner_sees_its_odds_and_its_best_hash():
 
 
 async def test_a_body_over_the_limit_is_refused_unread():
-    async with TestClient(TestServer(make_app(None, None, lambda: "key"))) as client:
-        assert (await client.post("/api/v1/pause", data=bytes(2**16 + 1))).status == 413
+    async with staged() as stage:
+        assert (await stage.ask("POST", "/api/v1/pause", data=bytes(2**16 + 1)))[0] == 413
 
 
 async def test_a_reload_that_cannot_bind_keeps_the_address_and_the_token():
-    server, (port,) = HttpServer(lambda: take_snapshot(ledger_of(), "", 0, 0), bool), free_ports(1)
-    await server.apply(HttpSettings(listen=port, token="old"))
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(UsageError):
-        await server.apply(HttpSettings(listen=taken.getsockname()[1], token="new"))
-    url, old = f"http://127.0.0.1:{port}/api/v1/pause", {"Authorization": "Bearer old"}
-    async with aiohttp.request("POST", url, headers=old) as response:
-        assert response.status == 200
-    await server.close()
+    async with staged() as stage:
+        with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(UsageError):
+            await stage.use(http={"listen": taken.getsockname()[1], "token": "new"})
+        assert (await stage.order("pause"))[0] == 200
 
 
 async def test_setting_the_wall_clock_back_changes_no_rate(monkeypatch):

@@ -73,6 +73,11 @@ class Launch:
     """The fraction of its hashes' way that they have then come."""
 
     @property
+    def seconds(self) -> float:
+        """How long it kept the device busy, once it is done."""
+        return max(self.last.profile.end - self.first.profile.start, 1) * 1e-9
+
+    @property
     def is_done(self) -> bool:
         status = self.last.command_execution_status
         if status < 0:
@@ -128,8 +133,7 @@ class Search(ABC):
     def retire(self, launch: Launch) -> tuple[tuple[Hit, ...], int]:
         """Learn the pace from a launch that is done. Returns its hits, and how many were lost."""
         if launch.effort:
-            seconds = max(launch.last.profile.end - launch.first.profile.start, 1) * 1e-9
-            launch.pace.learn(launch.effort * self.hardware.launch_seconds / seconds)
+            launch.pace.learn(launch.effort * self.hardware.launch_seconds / launch.seconds)
         if launch.hit_lists is None:
             return (), 0
         hits = tuple(

@@ -5,6 +5,8 @@ process learns that one has ended by polling, and sleeps on its socket in betwee
 OpenCL wait would spin a whole core on NVIDIA's driver, and would not hear a new job.
 """
 
+import math
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -14,6 +16,7 @@ import pyopencl as cl
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import FatalError, UsageError
 from poolclient.core.job import Work
+from poolclient.core.throttle import DutyCycle
 from poolclient.devices import messages
 from poolclient.devices.opencl.bismuth import BismuthSearch
 from poolclient.devices.opencl.chacha import ChachaSearch
@@ -65,12 +68,12 @@ class Worker:
         self._winding_down = False
         """Whether the current work ends as soon as no hash is half-done."""
         self._in_flight: deque[tuple[int, Launch]] = deque()
-        self._paused = False
+        self._cycle = DutyCycle()
         self._unfinished: set[int] = set()
 
     def run(self) -> None:
         while True:
-            timeout = self._hardware.launch_seconds / POLLS_PER_LAUNCH if self._in_flight else None
+            timeout = self._nap()
             while self._channel.readable(timeout):
                 self._obey(self._channel.receive())
                 timeout = 0
@@ -79,6 +82,13 @@ class Worker:
             for report in reports + self._finished():
                 self._channel.send(report)
 
+    def _nap(self) -> float | None:
+        """How long nothing but a command can need attention."""
+        if self._in_flight:
+            return self._hardware.launch_seconds / POLLS_PER_LAUNCH
+        rest = self._cycle.rest(time.monotonic()) if self._current or self._waiting else math.inf
+        return None if rest == math.inf else rest
+
     def _obey(self, command: messages.Command) -> None:
         match command:
             case Work():
@@ -86,8 +96,8 @@ class Worker:
                 self._unfinished.add(command.serial)
             case messages.Drop(abandon):
                 self._drop(abandon)
-            case messages.Pause(paused):
-                self._paused = paused
+            case messages.Throttle(duty):
+                self._cycle.duty = duty
             case messages.Prepare(algorithm, one_hash):
                 self._prepare(algorithm, replace(self._hardware, one_hash=one_hash))
             case messages.Hash(data):
@@ -114,6 +124,7 @@ class Worker:
         while self._in_flight and self._in_flight[0][1].is_done:
             serial, launch = self._in_flight.popleft()
             hits, lost = self._search.retire(launch)
+            self._cycle.worked(launch.seconds)
             reports.append(
                 messages.Progress(
                     serial, launch.hashes, launch.batch_done, hits, lost, self._search.lease_size
@@ -122,11 +133,9 @@ class Worker:
         return reports
 
     def _launch(self) -> None:
-        while (
-            not self._paused
-            and len(self._in_flight) < IN_FLIGHT
-            and (self._current or self._waiting)
-        ):
+        if self._cycle.rest(time.monotonic()):
+            return
+        while len(self._in_flight) < IN_FLIGHT and (self._current or self._waiting):
             if self._current is None:
                 work = self._waiting.popleft()
                 self._current = work.serial, self._search.launches(work)

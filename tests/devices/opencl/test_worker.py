@@ -71,10 +71,10 @@ def test_only_a_void_job_abandons_hashes_that_are_half_done(play, abandon, finis
 
 
 def test_a_pause_stops_within_the_launches_in_flight_and_loses_nothing(play):
-    script = play(messages.Pause(True))
+    script = play(messages.Throttle(0))
     assert len(script.reports) <= 5
     assert not any(isinstance(report, messages.Finished) for report in script.reports)
-    go_on(script, messages.Pause(False))
+    go_on(script, messages.Throttle(1))
     assert script.hits(1) == script.hits(2) == list(range(2 * BATCH))
 
 

@@ -1,0 +1,46 @@
+"""The files in which poolclient remembers things. Each is one JSON object with a `version`."""
+
+import logging
+import os
+from pathlib import Path
+from typing import TypeVar
+
+from platformdirs import user_state_path
+from pydantic import BaseModel, ValidationError
+
+from poolclient.config.fields import read_text
+from poolclient.core.errors import FatalError, UsageError, cause_of
+
+log = logging.getLogger(__name__)
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def state_path(name: str) -> Path:
+    return user_state_path("poolclient") / name
+
+
+def recall(path: Path, model: type[M]) -> M | None:
+    """A file that cannot be used is no reason not to mine."""
+    try:
+        return model.model_validate_json(read_text(path)) if os.path.lexists(path) else None
+    except UsageError as error:
+        log.warning("%s; going on without it", error)
+    except ValidationError:
+        log.warning("%s is damaged, or from a later release; going on without it", path)
+    return None
+
+
+def remember(path: Path, content: BaseModel) -> None:
+    """A power cut leaves either the old file or the new."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("w", encoding="utf-8") as file:
+            print(content.model_dump_json(indent=2), file=file, flush=True)
+            os.fsync(file)
+        partial.replace(path)
+    except OSError as error:
+        if os.path.lexists(partial):
+            partial.unlink()
+        raise FatalError(f"cannot write {path}: {cause_of(error)}") from None

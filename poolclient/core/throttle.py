@@ -1,0 +1,70 @@
+"""Holds devices back, for the sake of power or heat, by resting them between launches.
+
+That needs no privilege, and works on any device. A `Governor` in the daemon gives each device its
+duty, the fraction of the time that it may work; a `DutyCycle` in the device's process keeps to it.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from poolclient.core.ledger import DeviceRecord, DeviceState, Limits
+
+LEAST_DUTY = 0.01
+FIRST_DUTY = 0.1
+"""A watt target is approached from below."""
+GAIN = 0.6
+"""Power grows no faster than duty, so any gain under 1 settles, even with a sensor that lags."""
+SLACK_SECONDS = 0.1
+"""Rest that came late, or lasted too long, is made up for within this."""
+
+
+@dataclass
+class DutyCycle:
+    duty: float = 1.0
+    _debt: float = 0.0
+    """Seconds of work done ahead of the duty."""
+    _reckoned: float = 0.0
+
+    def worked(self, seconds: float) -> None:
+        self._debt += seconds
+
+    def rest(self, now: float) -> float:
+        """The seconds until the next launch is due."""
+        earned, self._reckoned = (now - self._reckoned) * self.duty, now
+        self._debt = max(self._debt - earned, -SLACK_SECONDS * self.duty) if self.duty < 1 else 0
+        return max(self._debt, 0) / self.duty if self.duty else math.inf
+
+
+class Governor:
+    """A watt target is for the whole rig, so its devices share one duty. Heat stops each alone."""
+
+    def __init__(self) -> None:
+        self._duty_for_watts = FIRST_DUTY
+
+    def correct(self, limits: Limits, devices: Sequence[DeviceRecord], watts: float | None) -> None:
+        """Takes in what the rig drew since the last call. A rig at rest has nothing to teach."""
+        working = any(each.duty and each.state is DeviceState.MINING for each in devices)
+        if limits.watts and watts is not None and working:
+            error = max((limits.watts - watts) / limits.watts, -1)
+            wanted = self._duty_for_watts * (1 + GAIN * error)
+            self._duty_for_watts = max(min(wanted, limits.duty), LEAST_DUTY)
+
+    def apply(self, limits: Limits, devices: Sequence[DeviceRecord]) -> None:
+        """Sets each device's `hot` and `duty`."""
+        duty = limits.duty if limits.watts is None else min(limits.duty, self._duty_for_watts)
+        for device in devices:
+            device.hot = _is_hot(device, limits)
+            stopped = device.hot or limits.paused or limits.allow_no_power
+            device.duty = 0 if stopped else max(duty, LEAST_DUTY)
+
+
+def _is_hot(device: DeviceRecord, limits: Limits) -> bool:
+    """One that loses its sensor stays as it was."""
+    if limits.temperature is None:
+        return False
+    if device.temperature is None:
+        return device.hot
+    if device.hot:
+        return device.temperature > limits.temperature - limits.hysteresis
+    return device.temperature >= limits.temperature

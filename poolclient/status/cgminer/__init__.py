@@ -1,0 +1,1 @@
+"""The reading half of cgminer's API, for monitors that were written for that."""

@@ -1,0 +1,173 @@
+"""What an operator may order, by whichever way the order comes; and the limits that follow.
+
+Orders outlast a restart, in a stored format. They stand above the settings, but count only while
+there is a way to give new ones, so that none can hold the rig for ever.
+"""
+
+import asyncio
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Annotated, Literal, NoReturn, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from poolclient.config.settings import MOST_WATTS, Settings
+from poolclient.config.state import recall, remember, state_path
+from poolclient.core.errors import FatalError
+from poolclient.core.ledger import Ledger, Limits, PoolRecord
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.5
+
+
+class RefusedError(Exception):
+    """An order that this rig cannot follow."""
+
+
+class Targets(BaseModel):
+    """One that is left out stays as it is. With null, it goes back to the settings."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    duty: Annotated[float, Field(ge=0, le=1)] | None = None
+    watts: Annotated[float, Field(ge=0, le=MOST_WATTS)] | None = None
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not self.model_fields_set:
+            raise ValueError("give duty or watts")
+        return self
+
+    def over(self, limits: Limits) -> Limits:
+        return replace(limits, **self.model_dump(exclude_none=True))
+
+
+NO_TARGETS = Targets(duty=None, watts=None)
+
+
+class Orders(BaseModel, frozen=True):
+    version: Literal[1]
+    paused: bool = False
+    pool: str | None = None
+    targets: Targets = NO_TARGETS
+    configured: Targets = NO_TARGETS
+    """What the settings said when `targets` were ordered. An edit since then is the later word."""
+
+
+NO_ORDERS = Orders(version=1)
+
+
+class Controls:
+    def __init__(
+        self,
+        ledger: Ledger,
+        on_limits: Callable[[], None],
+        on_pool: Callable[[PoolRecord | None], None],
+    ) -> None:
+        self._ledger, self._on_limits, self._on_pool = ledger, on_limits, on_pool
+        self._settings: Settings | None = None
+        self._orders = self._stored = NO_ORDERS
+        self._heard = -math.inf
+        """When a target last came."""
+        self._writing = asyncio.Lock()
+
+    async def use(self, settings: Settings, takes_orders: bool) -> None:
+        """At the start, and after each reload."""
+        is_start, self._settings = self._settings is None, settings
+        self._power, self._file = settings.power, state_path(f"{settings.name}.json")
+        if is_start and takes_orders:
+            self._orders = self._stored = recall(self._file, Orders) or NO_ORDERS
+        if not takes_orders:
+            self._orders = NO_ORDERS
+        if self._orders.configured != self._configured:
+            self._amend(targets=NO_TARGETS, configured=NO_TARGETS)
+        if self._orders.pool not in _by_name(self._ledger.pools):
+            self._amend(pool=None)
+        await self._carry_out()
+
+    async def pause(self, paused: bool) -> None:
+        self._amend(paused=paused)
+        await self._carry_out()
+
+    async def choose_pool(self, place: int | None) -> None:
+        """That pool before the others, which stay its backups. None restores their order."""
+        names = list(_by_name(self._ledger.pools))
+        if place is not None and not 0 <= place < len(names):
+            raise RefusedError(f"there is no pool {place}; the last is {len(names) - 1}")
+        self._amend(pool=None if place is None else names[place])
+        await self._carry_out()
+
+    async def aim(self, targets: Targets) -> None:
+        blind = [device for device in self._ledger.devices if "power" not in device.sensors]
+        if blind and targets.watts is not None:
+            raise RefusedError(
+                f"device {blind[0].number} has no power sensor, so a watt target cannot be held; "
+                "set a duty instead"
+            )
+        merged = self._orders.targets.model_copy(update=targets.model_dump(exclude_unset=True))
+        self._amend(targets=merged, configured=self._configured)
+        self._heard = time.monotonic()
+        await self._carry_out()
+
+    async def run(self) -> NoReturn:
+        """Notices when the controller falls silent."""
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            self._set_limits()
+
+    @property
+    def _configured(self) -> Targets:
+        return Targets(duty=self._power.duty, watts=self._power.watts)
+
+    def _amend(self, **changes: object) -> None:
+        self._orders = self._orders.model_copy(update=changes)
+
+    async def _carry_out(self) -> None:
+        self._set_limits()
+        self._on_pool(_by_name(self._ledger.pools).get(self._orders.pool or ""))
+        async with self._writing:
+            if (orders := self._orders) != self._stored:
+                try:
+                    await asyncio.to_thread(remember, self._file, orders)
+                    self._stored = orders
+                except FatalError as error:
+                    log.warning("%s; the order will not outlast a restart", error)
+
+    def _set_limits(self) -> None:
+        power, before = self._power, self._ledger.limits
+        fallback = Targets(duty=power.fallback_duty, watts=power.fallback_watts)
+        silent = fallback != NO_TARGETS and time.monotonic() - self._heard >= power.fallback_after
+        limits = Limits(
+            paused=self._orders.paused,
+            temperature=power.temperature_limit,
+            hysteresis=power.hysteresis,
+            is_fallback=silent,
+        )
+        limits = (fallback if silent else self._orders.targets).over(self._configured.over(limits))
+        if limits != before:
+            self._ledger.limits = limits
+            self._on_limits()
+            _announce(before, limits)
+
+
+def _by_name(pools: Sequence[PoolRecord]) -> dict[str, PoolRecord]:
+    """A pool's name, unlike its place, still means it after the settings have been edited."""
+    named, seen = {}, Counter[str]()
+    for pool in pools:
+        seen[name := f"{pool.url} {pool.algorithm} {pool.user}"] += 1
+        named[f"{name} {seen[name]}"] = pool
+    return named
+
+
+def _announce(before: Limits, now: Limits) -> None:
+    if now.paused != before.paused:
+        log.info("paused by the operator" if now.paused else "resumed by the operator")
+    if (now.duty, now.watts, now.is_fallback) != (before.duty, before.watts, before.is_fallback):
+        watts = "no watt target" if now.watts is None else f"a target of {now.watts:g} W"
+        why = ", until the controller sends one" if now.is_fallback else ""
+        log.info("a duty of up to %.0f%% and %s%s", 100 * now.duty, watts, why)

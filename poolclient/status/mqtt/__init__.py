@@ -1,0 +1,1 @@
+"""State, commands and Home Assistant's discovery, over MQTT."""

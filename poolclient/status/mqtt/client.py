@@ -1,0 +1,138 @@
+"""Stays connected to the broker. Nothing waits for it, so one that is away costs only a warning."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import ssl
+import time
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import aiomqtt
+
+from poolclient.config.mqtt_settings import Broker
+from poolclient.core.backoff import Backoff
+from poolclient.core.errors import FatalError
+from poolclient.core.ledger import BrokerRecord
+from poolclient.core.text import printable
+from poolclient.status.controls import Controls, RefusedError
+from poolclient.status.mqtt import discovery, topics
+from poolclient.status.snapshot import Snapshot
+from poolclient.tasks import first_to_fail
+
+log = logging.getLogger(__name__)
+
+STATE_SECONDS, TICK_SECONDS = 5, 0.25
+STEADY_SECONDS = 60
+PATIENCE_SECONDS, KEEPALIVE_SECONDS = 10, 20
+FAREWELL_SECONDS = 0.5
+WAITING_COMMANDS, LONGEST_COMMAND = 64, 512
+
+_library_log = logging.getLogger("aiomqtt")
+_library_log.disabled = True  # Whatever matters reaches us as an error, and is reported once.
+
+
+def _client(broker: Broker, **more: Any) -> aiomqtt.Client:
+    return aiomqtt.Client(
+        broker.url.address.host,
+        broker.url.address.port,
+        username=broker.user or None,
+        password=broker.password or None,
+        tls_context=ssl.create_default_context(cafile=broker.tls_ca_file)
+        if broker.url.tls
+        else None,
+        timeout=PATIENCE_SECONDS,
+        keepalive=KEEPALIVE_SECONDS,
+        max_queued_incoming_messages=WAITING_COMMANDS,
+        logger=_library_log,
+        **more,
+    )
+
+
+async def try_broker(broker: Broker) -> str:
+    """With no identifier, so that a daemon that is running keeps its connection."""
+    try:
+        async with _client(broker):
+            return "it took the login"
+    except (aiomqtt.MqttError, OSError) as error:
+        raise FatalError(str(error)) from None
+
+
+class MqttClient:
+    def __init__(
+        self, broker: Broker, snapshot: Callable[[], Snapshot], controls: Controls
+    ) -> None:
+        self.broker, self._snapshot, self._controls = broker, snapshot, controls
+        self.record = BrokerRecord(str(broker.url))
+        self._base = topics.base(broker.id)
+        self._availability = f"{self._base}/availability"
+
+    async def run(self) -> NoReturn:
+        backoff, record = Backoff(), self.record
+        while True:
+            began = time.monotonic()
+            try:
+                await self._one_connection()
+            except Exception as error:  # Whatever a broker sends may cost its connection, no more.
+                if (problem := printable(str(error) or repr(error))) != record.error:
+                    log.warning("%s: %s; mining on, and trying again", record.url, problem)
+                record.connected, record.error = False, problem
+            if time.monotonic() - began >= STEADY_SECONDS:
+                backoff.reset()
+            await asyncio.sleep(backoff.next_delay())
+
+    async def _one_connection(self) -> None:
+        will = aiomqtt.Will(self._availability, "offline", qos=1, retain=True)
+        async with _client(self.broker, identifier=self._base, will=will) as client:
+            try:
+                if self.broker.commands:
+                    await client.subscribe(f"{self._base}/+/set", qos=1)
+                self.record.connected, self.record.error = True, None
+                log.info("%s: publishing under %s", self.record.url, self._base)
+                await first_to_fail(self._publish(client), self._listen(client))
+            finally:  # A broker sends the will only for a client that vanishes.
+                with contextlib.suppress(aiomqtt.MqttError):
+                    await client.publish(
+                        self._availability, "offline", 1, retain=True, timeout=FAREWELL_SECONDS
+                    )
+
+    async def _publish(self, client: aiomqtt.Client) -> NoReturn:
+        """All is retained, so Home Assistant finds it whenever it starts."""
+        sent: dict[str, str] = {}
+
+        async def send(topic: str, payload: str) -> None:
+            if sent.get(topic) != payload:
+                await client.publish(topic, payload, qos=1, retain=True)
+                sent[topic] = payload
+
+        orders, due = None, 0.0
+        while True:
+            now = self._snapshot()
+            if orders != (orders := topics.standing_orders(now)) or now.uptime >= due:
+                due = now.uptime + STATE_SECONDS
+                entities = discovery.describe(self.broker, now)
+                await send(discovery.topic(self.broker), json.dumps(entities))
+                await send(f"{self._base}/state", json.dumps(topics.state(now)))
+                await send(self._availability, "online")
+            await asyncio.sleep(TICK_SECONDS)
+
+    async def _listen(self, client: aiomqtt.Client) -> NoReturn:
+        """Only this hears at once that the connection has ended, so it always runs."""
+        while True:
+            try:
+                message = await anext(client.messages)
+            except aiomqtt.MqttError:
+                raise aiomqtt.MqttError("the connection was lost") from None
+            command = message.topic.value.removeprefix(f"{self._base}/").removesuffix("/set")
+            try:
+                if not self.broker.commands:
+                    raise RefusedError("commands are off")
+                if message.retain:  # It would undo every later order, at each new connection.
+                    raise RefusedError("it was retained from before this connection")
+                if len(message.payload) > LONGEST_COMMAND:
+                    raise RefusedError(f"it is longer than {LONGEST_COMMAND} bytes")
+                await topics.obey(command, message.payload.decode(errors="replace"), self._controls)
+            except RefusedError as error:
+                shown = printable(repr(message.payload[:40])[1:])
+                log.warning("ignored %s on %s: %s", shown, printable(message.topic.value), error)

@@ -1,0 +1,61 @@
+"""Every way in which the daemon is watched and steered, and their lifetimes."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable
+from typing import NoReturn
+
+from poolclient.config.mqtt_settings import Broker
+from poolclient.config.settings import Settings
+from poolclient.core.errors import UsageError
+from poolclient.core.ledger import Ledger
+from poolclient.status import systemd
+from poolclient.status.cgminer.server import CgminerServer
+from poolclient.status.controls import Controls
+from poolclient.status.history import History
+from poolclient.status.http import HttpServer
+from poolclient.status.mqtt.client import MqttClient
+from poolclient.status.snapshot import Snapshot
+from poolclient.tasks import end_all, first_to_fail
+
+
+class Outputs:
+    def __init__(
+        self, ledger: Ledger, snapshot: Callable[[], Snapshot], controls: Controls
+    ) -> None:
+        self._ledger, self._snapshot, self._controls = ledger, snapshot, controls
+        self._history = History(snapshot)
+        self._http = HttpServer(snapshot, self._history.past, controls)
+        self._cgminer = CgminerServer(snapshot)
+        self._mqtt: dict[Broker, asyncio.Task[NoReturn]] = {}
+        """One at most."""
+        logging.getLogger("poolclient").addHandler(self._history)
+
+    async def apply(self, settings: Settings) -> None:
+        """Raises UsageError, and then goes on as it was."""
+        broker, before = settings.mqtt.resolve(settings.name), self._cgminer.address
+        try:
+            await self._cgminer.listen(settings.cgminer.listen)
+            await self._http.apply(settings.http)
+        except UsageError:
+            with contextlib.suppress(UsageError):
+                await self._cgminer.listen(before)
+            raise
+        await self._join(broker)
+
+    async def run(self) -> NoReturn:
+        await first_to_fail(self._history.run(), systemd.keep_informed(self._snapshot))
+
+    async def close(self) -> None:
+        logging.getLogger("poolclient").removeHandler(self._history)
+        await asyncio.gather(self._join(None), self._cgminer.listen(None), self._http.close())
+
+    async def _join(self, broker: Broker | None) -> None:
+        if broker not in self._mqtt:
+            await end_all(self._mqtt.values())
+            self._mqtt, self._ledger.broker = {}, None
+            if broker:
+                client = MqttClient(broker, self._snapshot, self._controls)
+                self._mqtt[broker] = asyncio.create_task(client.run())
+                self._ledger.broker = client.record
