@@ -1,0 +1,80 @@
+"""The alert rules and the Grafana dashboard, against promtool and the daemon's own metrics."""
+
+import json
+import re
+
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from poolclient.status import metrics
+from poolclient.status.snapshot import Snapshot
+from tests.packaging import ROOT, output_of
+from tests.programs import free_ports
+
+FOLDER = ROOT / "docker/prometheus"
+(GROUP,) = yaml.safe_load((FOLDER / "alerts.yml").read_text())["groups"]
+ALERTS = {rule["alert"] for rule in GROUP["rules"]}
+DASHBOARD = json.loads((ROOT / "docker/grafana/dashboard.json").read_text())
+QUERIES = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
+
+
+def test_prometheus_accepts_its_settings_and_the_rules():
+    output_of("promtool", "check", "config", FOLDER / "prometheus.yml")
+    output_of("promtool", "check", "rules", FOLDER / "alerts.yml")
+
+
+def test_each_alert_fires_when_it_should():
+    cases = FOLDER / "alerts.test.yml"
+    output_of("promtool", "test", "rules", cases)
+    assert set(re.findall(r"alertname: (\w+)", cases.read_text())) == ALERTS
+
+
+def test_each_alert_is_documented():
+    page = (ROOT / "docs/containers.md").read_text()
+    assert set(re.findall(r"`(Poolclient\w+)`", page)) == ALERTS
+
+
+def test_the_dashboard_s_queries_are_promql(tmp_path):
+    rules = [
+        {"record": f"query{number}", "expr": re.sub(r"\$__\w+", "5m", query)}
+        for number, query in enumerate(QUERIES)
+    ]
+    file = tmp_path / "rules.yml"
+    file.write_text(yaml.safe_dump({"groups": [{"name": "dashboard", "rules": rules}]}))
+    output_of("promtool", "check", "rules", file)
+
+
+def selections(query):
+    """Each metric that a query names, and each label and value that it asks of that metric."""
+    for name, matchers in re.findall(r"(poolclient_\w+)(\{.*?\})?", query):
+        yield (name,)
+        for label, values in re.findall(r'(\w+)=~?"(.*?)"', matchers):
+            if label != "instance":  # Prometheus adds it.
+                yield from ((name, label, value) for value in values.split("|"))
+
+
+def offers(exposition):
+    for family in text_string_to_metric_families(exposition):
+        for sample in family.samples:
+            yield (sample.name,)
+            yield from ((sample.name, *pair) for pair in sample.labels.items())
+
+
+def with_sensors(status):
+    """Unknown readings are left out of the metrics, and a CPU has none."""
+    status["devices"][0] |= {"temperature": 60, "power": 200, "energy": 9000}
+    status["power"] |= {"target_watts": 200, "temperature_limit": 80}
+    return Snapshot.model_validate(status)
+
+
+async def test_the_daemon_serves_all_that_the_rules_and_the_dashboard_ask_for(programs, pool):
+    (closed,) = free_ports(1)
+    miner = await programs.mine(pool.address, "--threads", 1, "--mqtt", f"127.0.0.1:{closed}")
+    status = await miner.status(lambda now: now["shares"]["accepted"])
+    _, served = await miner.get("/metrics")
+
+    queries = [*QUERIES, *(rule["expr"] for rule in GROUP["rules"])]
+    queries += [variable["query"] for variable in DASHBOARD["templating"]["list"]]
+    wanted = {selection for query in queries for selection in selections(query)}
+    assert ("poolclient_state", "state", "paused") in wanted
+    assert not wanted - {*offers(served), *offers(metrics.render(with_sensors(status)))}
