@@ -13,7 +13,7 @@ class Device:
             self.now += step
             if rate is not None:
                 self.watchdog.alive(rate)
-            self.watchdog.look(self.now, preparing, mining and not preparing)
+            self.watchdog.look(self.now, preparing, 0 if preparing else mining)
         return self
 
 
@@ -54,3 +54,10 @@ def test_rare_wrong_hashes_are_borne_and_three_close_together_are_a_fault():
 def test_faults_are_counted_over_ten_minutes():
     faults = Faults()
     assert [faults.add(now) for now in (0, 1, 2, 3, 600, 600.5)] == [1, 2, 3, 4, 4, 5]
+
+
+def test_a_device_under_a_small_duty_is_neither_frozen_nor_slow():
+    device = Device().spend(100, rate=1000)
+    for _ in range(100):
+        device.spend(29, mining=0.01).spend(1, rate=300, mining=0.01)
+    assert device.spend(100, rate=1000).now == 3200

@@ -1,0 +1,73 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from poolclient.core.ledger import DeviceRecord, DeviceState, Limits, Reading
+from poolclient.core.throttle import DutyCycle, Governor
+
+
+def cards(count=1):
+    return [DeviceRecord(number, "card", DeviceState.MINING) for number in range(count)]
+
+
+@given(st.floats(0.01, 0.99), st.floats(0.002, 0.2), st.floats(0, 0.005))
+def test_a_device_works_for_its_duty_however_long_its_launches_and_late_its_naps(
+    duty, launch, late
+):
+    cycle, now, worked = DutyCycle(duty), 1000.0, 0.0
+    for _ in range(5000):
+        if rest := cycle.rest(now):
+            now += rest + late
+        now, worked = now + launch, worked + launch
+        cycle.worked(launch)
+    assert worked / (now - 1000) == pytest.approx(duty, rel=0.02)
+
+
+def test_a_long_pause_earns_no_burst():
+    cycle = DutyCycle(0)
+    assert cycle.rest(0) == math.inf
+    cycle.duty = 0.5
+    assert cycle.rest(3600) == 0
+    cycle.worked(1)
+    assert cycle.rest(3601) == pytest.approx(0.9)
+
+
+@given(st.floats(150, 690), st.booleans())
+def test_a_watt_target_is_reached_from_below_and_held_even_with_a_sensor_that_lags(target, lags):
+    governor, limits, (card,), draws = Governor(), Limits(watts=target), cards(), [125.0]
+    for _ in range(60):
+        governor.apply(limits, [card])
+        draws.append(125 + 575 * card.duty)
+        governor.correct(limits, [card], (draws[-1] + draws[-1 - lags]) / 2)
+    assert draws[-30:] == pytest.approx([target] * 30, rel=0.02)
+    assert max(draws) < max(1.2 * target, 190)
+
+
+def test_neither_a_pause_nor_a_target_out_of_reach_winds_the_duty_up():
+    governor, (card,) = Governor(), cards()
+    for limits, duty in ((Limits(paused=True, watts=300), 0.1), (Limits(duty=0.5, watts=900), 0.5)):
+        for _ in range(100):
+            governor.apply(limits, [card])
+            governor.correct(limits, [card], 125 + 575 * card.duty)
+        governor.apply(Limits(watts=300), [card])
+        assert card.duty == duty
+
+
+def test_a_hot_device_rests_alone_until_it_has_cooled_by_the_hysteresis():
+    (hot, cool), duties = cards(2), []
+    cool.sensed(Reading(temperature=50), 0)
+    for temperature in (79, 80, 75, None, 70.5, 70, 79, None):
+        hot.sensed(Reading(temperature), 0)
+        Governor().apply(Limits(temperature=80, hysteresis=10), [hot, cool])
+        duties.append(hot.duty)
+        assert cool.duty == 1
+    assert duties == [1, 0, 0, 0, 0, 1, 1, 1]
+
+
+def test_energy_only_grows_and_a_counter_that_resets_is_bridged_by_the_power():
+    (card,) = cards()
+    readings = [Reading(energy=9000), Reading(energy=9200), Reading(power=100, energy=5), Reading()]
+    draws = [card.sensed(reading, second) for second, reading in enumerate(readings, 1)]
+    assert (draws, card.joules.total) == ([None, 200, 100, None], 300)
