@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from poolclient.algorithms import NAMES
-from poolclient.config.load import Given, Key, load_settings
+from poolclient.config.given import Given, Key
+from poolclient.config.load import load_settings
 from poolclient.config.settings import Settings
 from poolclient.core.errors import UsageError
 from poolclient.core.text import did_you_mean
@@ -70,16 +71,26 @@ class Parser(argparse.ArgumentParser):
         group.add_argument("--nfactor-max", "--nfmax", metavar="N")
 
     def add_config(self) -> None:
-        self.add_argument("-c", "--config", metavar="FILE", type=Path, help="a TOML settings file")
+        self.add_argument(
+            "-c",
+            "--config",
+            metavar="FILE",
+            type=Path,
+            help="settings in TOML, or a cgminer.conf or xmrig config.json",
+        )
 
     def add_devices(self) -> None:
         self.add_argument(
+            "-d",
             "--device",
+            "--devices",
             metavar="SEL",
             action="append",
             help="numbers from 'poolclient devices', gpu or cpu (default: every GPU, else the CPU)",
         )
-        self.add_argument("--threads", metavar="N", help="threads for a CPU device (default: all)")
+        self.add_argument(
+            "-t", "--threads", metavar="N", help="threads for a CPU device (default: all)"
+        )
 
     def add_http(self) -> None:
         self.add_argument(
@@ -90,7 +101,11 @@ class Parser(argparse.ArgumentParser):
 
     def add_protocol_dump(self) -> None:
         self.add_argument(
-            "--protocol-dump", action="store_true", default=None, help="log every line on the wire"
+            "-P",
+            "--protocol-dump",
+            action="store_true",
+            default=None,
+            help="log every line on the wire",
         )
 
 

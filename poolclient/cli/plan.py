@@ -4,9 +4,10 @@ import argparse
 import asyncio
 from typing import Any
 
+from poolclient.cli import other_flags
 from poolclient.cli.arguments import Parser, settings_from
 from poolclient.cli.tables import provide_tables
-from poolclient.config.load import Given, Key
+from poolclient.config.given import Given, Key
 from poolclient.config.settings import Settings
 from poolclient.core.errors import UsageError
 from poolclient.daemon import Plan
@@ -21,7 +22,10 @@ POOL_FLAGS = {
     "tls_fingerprint": "--tls-fingerprint",
 }
 LOGIN = ("user", "password")
-FLAGS_FOR_EVERY_POOL = ("payout", "cookie", "proxy", "nicehash", "keepalive", "rig_id")
+FLAGS_FOR_EVERY_POOL = (
+    *("payout", "cookie", "proxy"),
+    *("nicehash", "keepalive", "rig_id", "extranonce_subscribe"),
+)
 
 
 def add_plan_arguments(parser: Parser) -> None:
@@ -47,31 +51,42 @@ def add_plan_arguments(parser: Parser) -> None:
     add_pool_flag("password", "--pass", "--password", metavar="PASS", help="(default: x)")
     add_pool_flag("tls_ca_file", metavar="FILE", help="certificates to trust for this pool")
     add_pool_flag("tls_fingerprint", metavar="SHA256", help="this pool's one trusted certificate")
-    parser.add_argument("-x", "--proxy", metavar="URL", help="socks5://HOST:PORT, for every pool")
+    parser.add_argument(
+        "-x", "--proxy", "--socks-proxy", metavar="URL", help="socks5://HOST:PORT, for every pool"
+    )
     parser.add_argument("--payout", metavar="ADDRESS", help="whom a node or a Bismuth pool pays")
     parser.add_argument("--cookie", metavar="FILE", help="a node's .cookie, in place of -u and -p")
     parser.add_heavy3()
     group = parser.add_argument_group("for CryptoNote pools")
     switch: dict[str, Any] = {"action": "store_true", "default": None}
     group.add_argument("--nicehash", **switch, help="keep the nonce's top byte, even if not asked")
-    group.add_argument("-k", "--keepalive", **switch, help="send keep-alives, even if not asked")
+    group.add_argument("--keepalive", **switch, help="send keep-alives, even if not asked")
     group.add_argument("--rig-id", metavar="NAME", help="this rig's name in the pool's statistics")
     parser.add_schedule()
     parser.add_config()
     parser.add_devices()
     parser.add_http()
     parser.add_protocol_dump()
-    parser.add_argument("--share-log", metavar="FILE", help="record every share, in JSON Lines")
+    parser.add_argument(
+        "--share-log", "--sharelog", metavar="FILE", help="record every share, in JSON Lines"
+    )
     parser.add_argument("--name", help="this instance's name, which keys its state and its topics")
     group = parser.add_argument_group("heat and power")
     group.add_argument("--duty", metavar="D", help="the fraction of the time to work: 0.5 or 50%%")
     group.add_argument("--watts", metavar="W", help="what all the devices together should draw")
-    group.add_argument("--temperature-limit", metavar="C", help="at which a device rests")
+    group.add_argument(
+        "--temperature-limit",
+        "--max-temp",
+        "--temp-cutoff",
+        metavar="C",
+        help="at which a device rests",
+    )
     group = parser.add_argument_group("for monitors and home automation")
     group.add_argument("--mqtt", metavar="URL", help="mqtt://[USER:PASS@]HOST[:PORT], or mqtts://")
     group.add_argument("--mqtt-commands", **switch, help="obey commands from the broker")
     group.add_argument("--cgminer-api", metavar="HOST:PORT", help="serve cgminer's API, read-only")
     group.add_argument("--xmrig-api", **switch, help="serve xmrig's summary at the status address")
+    other_flags.add_arguments(parser)
 
 
 def pool_flags(logins: list[tuple[str, str]]) -> dict[Key, Given]:
@@ -100,7 +115,8 @@ def pool_flags(logins: list[tuple[str, str]]) -> dict[Key, Given]:
 
 
 def read_settings(options: argparse.Namespace) -> Settings:
-    flags = pool_flags(options.logins or [])
+    options = other_flags.translate(options)
+    flags = pool_flags(options.logins)
     for flag in FLAGS_FOR_EVERY_POOL:
         if (value := getattr(options, flag)) is not None:
             field = "cookie_file" if flag == "cookie" else flag

@@ -21,7 +21,11 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: Parser) -> None:
     add_plan_arguments(parser)
     parser.add_argument(
-        "--shares", metavar="N", type=number_from(1, whole=True), help="stop once N are accepted"
+        "--shares",
+        "--shares-limit",
+        metavar="N",
+        type=number_from(1, whole=True),
+        help="stop once N are accepted",
     )
     parser.add_argument(
         "--time-limit",

@@ -1,28 +1,29 @@
-"""Layers flags over environment variables over a TOML file.
+"""Layers flags over environment variables over a file: TOML, or another miner's JSON.
 
 Each layer is first flattened to {("pools", 0, "url"): value}. That makes overriding a dictionary
 update, and lets an error name the very flag, variable or key that the user wrote.
 """
 
 import difflib
+import logging
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from poolclient.config import settings
+from poolclient.config import other_miners, settings
 from poolclient.config.fields import Section, expand_home, read_text
+from poolclient.config.given import Given, Key
 from poolclient.config.mqtt_settings import MqttSettings
 from poolclient.config.pool_settings import PoolSettings
 from poolclient.config.settings import Settings
 from poolclient.core.errors import UsageError
 
-Key = tuple[str | int, ...]
+log = logging.getLogger(__name__)
 
 PREFIX = "POOLCLIENT_"
 # Kubernetes sets these in every pod, for a Service whose name begins with ours.
@@ -40,20 +41,13 @@ SECTIONS: dict[str, type[Section]] = {
 PLAIN_KEYS = [name for name in Settings.model_fields if name not in SECTIONS]
 
 
-@dataclass(frozen=True)
-class Given:
-    value: object
-    origin: str
-    """The flag, the variable, or the file and key."""
-
-
 def load_settings(
     file: Path | None,
     environment: Mapping[str, str],
     flags: Mapping[Key, Given],
     with_pools: bool = True,
 ) -> Settings:
-    given = dict(_from_file(expand_home(file))) if file else {}
+    given = _from_file(expand_home(file), with_pools) if file else {}
     variables = dict(_from_environment(environment))
     if ("pools", 0, "url") in flags:  # One pool's login must not be sent to another.
         given = _without_pools(given)
@@ -86,8 +80,17 @@ def _spread_over_pools(flags: Mapping[Key, Given], keys: list[Key]) -> dict[Key,
     return spread
 
 
-def _from_file(path: Path) -> Iterator[tuple[Key, Given]]:
+def _from_file(path: Path, with_pools: bool) -> dict[Key, Given]:
     text = read_text(path)
+    if not other_miners.is_json(path, text):
+        return dict(_from_toml(path, text))
+    given, remarks = other_miners.read_file(path, text)
+    for remark in remarks if with_pools else ():
+        log.warning("%s", remark)
+    return {**given}
+
+
+def _from_toml(path: Path, text: str) -> Iterator[tuple[Key, Given]]:
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -4,7 +4,8 @@ import socket
 import pytest
 
 from poolclient.cli.plan import pool_flags
-from poolclient.config.load import Given, load_settings
+from poolclient.config.given import Given
+from poolclient.config.load import load_settings
 from poolclient.core.algorithm import Schedule
 from poolclient.core.errors import UsageError
 from tests.known import HERE

@@ -1,0 +1,118 @@
+"""Other miners' flags, so that a command line can move here as it is.
+
+Each is followed, or is ignored with a warning. One that would change what is mined, or who can
+see it, is refused with what to write in its place.
+"""
+
+import argparse
+import logging
+from typing import Any, NoReturn
+
+from poolclient.cli.arguments import Parser
+from poolclient.config.dialects import algorithm_of, rescheme
+from poolclient.core.errors import UsageError
+
+log = logging.getLogger(__name__)
+
+IGNORED = {
+    "launches size themselves (see 'poolclient tune')": (
+        "-I -i --intensity -X --xintensity --rawintensity -w --worksize -g --gpu-threads "
+        "--thread-concurrency --lookup-gap --shaders -v --vectors -l --launch-config -L "
+        "--gpu-platform --opencl --cuda --no-cpu --huge-pages --no-huge-pages --cpu-priority "
+        "--cpu-affinity --cpu-max-threads-hint --max-cpu-usage"
+    ),
+    "it never gives up on a pool, and goes back to the first": (
+        "-r --retries -R --retry-pause --timeout --failover-only --no-extranonce -s --scan-time "
+        "-E --expiry -Q --queue --no-submit-stale --no-longpoll"
+    ),
+    "it takes no fee": "--donate-level --donate-over-proxy",
+    "it logs plain lines to its standard output": (
+        "-q --quiet -D --debug --verbose -T --text-only --no-color --log --log-file --print-time "
+        "-S --syslog"
+    ),
+    "it sets no clock or fan (see --watts and --temperature-limit)": (
+        "--gpu-engine --gpu-memclock --gpu-powertune --gpu-vddc --gpu-fan --auto-fan --auto-gpu "
+        "--temp-target --temp-overheat"
+    ),
+    "see --cgminer-api and --http": "-b --api-bind --api-allow --api-network --http-enabled",
+}
+REFUSED = {
+    "--coin": "name the algorithm with -a",
+    "--nfactor -N --param-n": "write -a scrypt:N, where N is 2 to the power of the N-factor",
+    "-m -f --diff-multiplier --diff-factor": "set the pool's difficulty_multiplier",
+    "--benchmark --bench": "run 'poolclient bench'",
+    "--dry-run": "run 'poolclient check'",
+    "-n --ndevs": "run 'poolclient devices'",
+    "-B --background": "run it as a service",
+    "--load-balance --balance --rotate --round-robin -U --quota": "further pools are backups",
+    "--http-access-token": "reading needs no token; POOLCLIENT_HTTP__TOKEN guards the controls",
+}
+
+
+class _Ignore(argparse.Action):
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        options.ignored = {**options.ignored, flag: self.const}
+
+
+class _Refuse(argparse.Action):
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> NoReturn:
+        raise UsageError(f"{flag} is another miner's flag; here, {self.const}")
+
+
+def add_arguments(parser: Parser) -> None:
+    def add(flags: str, **how: Any) -> None:
+        parser.add_argument(*flags.split(), help=argparse.SUPPRESS, **how)
+
+    def split_login(both: str) -> list[tuple[str, str]]:
+        user, _, password = both.partition(":")
+        return [("user", user), ("password", password)]
+
+    parser.epilog = "The common flags of cgminer, sgminer, ccminer, cpuminer and xmrig work too."
+    add("-O --userpass", dest="logins", action="extend", type=split_login)
+    for switch in ("tls", "daemon"):
+        add(f"--{switch}", dest="logins", action="append_const", const=(switch, ""))
+    for name in ("scrypt", "scrypt-chacha"):
+        add(f"--{name}", dest="kernel", action="store_const", const=name)
+    add("--kernel")
+    add("-k", nargs="?", const="")  # A kernel to sgminer, and keep-alives to xmrig.
+    for flag in ("--extranonce-subscribe", "--api-listen"):
+        add(flag, action="store_true", default=None)
+    for flag in ("--api-port", "--http-host", "--http-port"):
+        add(flag)
+    for why, flags in IGNORED.items():
+        add(flags, dest="ignored", action=_Ignore, nargs="?", const=why, default={})
+    for flags, instead in REFUSED.items():
+        add(flags, dest=argparse.SUPPRESS, action=_Refuse, nargs="?", const=instead)
+
+
+def translate(given: argparse.Namespace) -> argparse.Namespace:
+    """Into this program's own options."""
+    options = argparse.Namespace(**vars(given) | {"logins": _with_schemes(given.logins or [])})
+    for why in dict.fromkeys(given.ignored.values()):
+        flags = ", ".join(flag for flag, reason in given.ignored.items() if reason == why)
+        log.warning("ignoring %s: %s", flags, why)
+    if given.k == "":
+        options.keepalive = True
+    if (kernel := given.kernel or given.k) and not given.algorithm:
+        options.algorithm = algorithm_of(kernel)
+    if given.api_listen and not given.cgminer_api:
+        options.cgminer_api = given.api_port or "4028"
+    if given.http_port and not given.http:
+        host = given.http_host or "127.0.0.1"
+        options.http = f"{f'[{host}]' if ':' in host else host}:{given.http_port}"
+        options.xmrig_api = True
+    return options
+
+
+def _with_schemes(logins: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """--tls and --daemon belong to the -o before them, or else to the first."""
+    urls = [at for at, (field, _) in enumerate(logins) if field == "url"]
+    kept = dict(enumerate(logins))
+    for at, (field, _) in enumerate(logins):
+        if field in ("tls", "daemon"):
+            if not urls:
+                raise UsageError(f"--{field} needs an -o; in a file, the pool's URL says it")
+            own = max((url for url in urls if url < at), default=urls[0])
+            kept[own] = "url", rescheme(kept[own][1], **{field: True})
+            del kept[at]
+    return list(kept.values())

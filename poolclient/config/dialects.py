@@ -1,0 +1,34 @@
+"""Other miners' words for algorithms and addresses, in ours. Their files and flags share them."""
+
+from poolclient.config.values import SCHEMES
+from poolclient.core.errors import UsageError
+
+KERNELS = {
+    **dict.fromkeys(("ckolivas", "alexkarnew", "alexkarold", "bufius", "psw", "zuikkis"), "scrypt"),
+    **dict.fromkeys(("diablo", "poclbm", "phatk", "diakgcn"), "sha256d"),
+    **dict.fromkeys(
+        ("nscrypt", "adaptive-n-factor", "adaptive-nfactor", "adaptive-nscrypt"), "scrypt:2048"
+    ),
+}
+
+
+def algorithm_of(kernels: str) -> str:
+    """cgminer's family names a kernel for each card."""
+    names = {KERNELS.get(name, name) for name in kernels.lower().replace(",", " ").split()}
+    if len(names) != 1:
+        raise UsageError(f"'{kernels}' is not one algorithm; run an instance for each")
+    return names.pop()
+
+
+def rescheme(url: str, *, tls: bool = False, daemon: bool = False) -> str:
+    """xmrig says with switches what a scheme says here."""
+    scheme, _, rest = url.strip().partition("://") if "://" in url else ("", "", url.strip())
+    scheme = scheme.lower()
+    daemon = daemon or scheme.startswith("daemon+")
+    scheme = scheme.removeprefix("daemon+")
+    if not (tls or daemon) or scheme not in ("", *SCHEMES):
+        return url
+    tls = tls or SCHEMES.get(scheme, (None, False))[1]
+    if daemon or scheme.startswith("http"):
+        return f"https://{rest}" if tls else f"http://{rest}"
+    return f"stratum+ssl://{rest}"

@@ -1,0 +1,179 @@
+import json
+import socket
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from poolclient.cli.arguments import Parser
+from poolclient.cli.plan import add_plan_arguments, read_settings
+from poolclient.config.load import load_settings
+from poolclient.core.errors import UsageError
+
+CGMINER = """{
+"pools" : [
+	{"url" : "stratum+tcp://a.example:3333", "user" : "me.1", "pass" : "d=64,c=X", "priority": 1},
+	{"quota" : "2;b.example:3333", "userpass" : "me.2:p:q", "priority": "0"},
+	{"url" : "off.example:1", "user" : "me", "state": "disabled"},
+	{"url" : "socks5:127.0.0.1:9050|c.example:3333", "user" : "me.3", "pass" : 1.50, "profile": "n"}
+]
+,
+"profiles": [{"name": "n", "algorithm": "nscrypt", "nfactor": "12"}],
+"intensity" : "13,13",
+"kernel" : "ckolivas,zuikkis",
+"_note": "a remark", "_note": "and another",
+"api-listen" : true
+}
+"""
+
+XMRIG = """// xmrig allows comments, and commas at the end
+{
+    "autosave": true,
+    "background": false,
+    "cpu": {"enabled": true, "cn": [[1, 0], [1, 2]]},
+    "log-file": null,
+    "pools": [
+        {"algo": "rx/0", "url": "off.example:1", "enabled": false},
+        {
+            "algo": "cn/r", "coin": null, "url": "a.example:443", /* not "b.example:1" */
+            "user": "WALLET", "pass": "// /* ,]", "rig-id": "${HOSTNAME}", "nicehash": true,
+            "keepalive": 60, "tls": true, "tls-fingerprint": null, "socks5": 9050, "sni": true,
+        },
+        {"algo": "cn/0", "url": "127.0.0.1:18081", "user": "WALLET", "pass": "x1", "daemon": true},
+    ],
+}
+"""
+
+
+@pytest.fixture
+def pools(tmp_path):
+    def read(text, name="miner.conf"):
+        (tmp_path / name).write_bytes(text.encode())
+        return load_settings(tmp_path / name, {}, {}).resolve_pools()
+
+    return read
+
+
+def brief(pools):
+    return [(str(p.url), p.user, p.password, str(p.algorithm), str(p.proxy or "")) for p in pools]
+
+
+@pytest.mark.parametrize("save", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+def test_a_cgminer_file_gives_its_pools_and_names_what_is_ignored(pools, save, caplog):
+    assert brief(pools(save(CGMINER))) == [
+        ("stratum+tcp://b.example:3333", "me.2", "p:q", "scrypt", ""),
+        ("stratum+tcp://a.example:3333", "me.1", "d=64,c=X", "scrypt", ""),
+        ("stratum+tcp://c.example:3333", "me.3", "1.50", "scrypt:4096", "socks5://127.0.0.1:9050"),
+    ]
+    (warning,) = caplog.messages
+    assert warning.endswith("ignored: intensity, api-listen, pools[1].quota's weight")
+
+
+def test_an_xmrig_file_gives_its_pools_and_names_what_is_ignored(pools, caplog, monkeypatch):
+    monkeypatch.delenv("HOSTNAME", raising=False)
+    pool, node = pools(XMRIG)
+    proxy = "socks5://127.0.0.1:9050"
+    assert brief([pool]) == [("stratum+ssl://a.example:443", "WALLET", "// /* ,]", "cn/r", proxy)]
+    assert (pool.nicehash, pool.keepalive, pool.rig_id) == (True, True, socket.gethostname())
+    assert (str(node.url), node.payout) == ("http://127.0.0.1:18081", "WALLET")
+    (warning,) = caplog.messages
+    assert warning.endswith("ignored: autosave, cpu, pools[1].sni")
+
+
+def test_a_file_with_its_one_pool_at_the_top(pools, caplog):
+    text = '{"url": "http://a.example:3333", "user": "me", "pass": "", "scrypt": true}'
+    assert brief(pools(text)) == [("http://a.example:3333", "me", "", "scrypt", "")]
+    assert "http:// means a node here" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"pools": [{"url": "a:1", "user": "me"}]}', "no algorithm: give -a"),
+        ('{"pools": [{"url": "a:1", "algo": "rx/0"}]}', r"pools\[0\].algo: 'rx/0' cannot be mined"),
+        ('{"pools": [{"url": "a:1", "url": "b:1"}]}', r"pools\[0\].url is given twice"),
+        ('{"pools": [{"user": "me"}]}', r"pools\[0\].url is missing"),
+        ('{"pools": [{"url": "a:1", "tls": "yes please"}]}', "tls: must be true or false"),
+        ('{"pools": [{"url": "a:1", "state": "disabeld"}]}', "must be enabled or disabled"),
+        ('{"pools": ["a:1"]}', r"pools\[0\] must be an object"),
+        ('{"url": "http:p:8080|a:1", "user": "me"}', "a proxy must be socks5"),
+        ('{"kernel": "scrypt,diablo"}', "kernel: 'scrypt,diablo' is not one algorithm"),
+        ("{/*\n\n*/\u201cpools\u201d: []}", r"line 3, column 3.*straight quotes"),
+        ('{"pass": "hunter2" "url": "a:1"}', "Expecting ',' delimiter"),
+        ('{"a":' * 10**5, "nested too deeply"),
+        ("{" + '/*"' * 300_000, "not valid JSON"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_what_cannot_be_followed_is_named(pools, text, cause):
+    with pytest.raises(UsageError, match=cause) as error:
+        pools(text)
+    assert "hunter2" not in str(error.value)
+
+
+KEYS = "pools url quota user userpass algo kernel nfactor profiles profile name tls state priority"
+anything = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.sampled_from(["a:1", "scrypt", "", ";", "²"]),
+    lambda inner: (
+        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS.split()), inner)
+    ),
+    max_leaves=12,
+)
+
+
+@given(anything, st.text(st.characters(exclude_characters="$")))
+def test_any_document_is_read_or_refused_and_a_password_is_never_altered(
+    tmp_path_factory, extra, password
+):
+    path = tmp_path_factory.getbasetemp() / "any.json"
+    own = {"url": "a:1", "user": "me", "pass": password, "algo": "scrypt"}
+    path.write_text(json.dumps({"pools": [own], "other": extra}))
+    assert load_settings(path, {}, {}).resolve_pools()[0].password == password
+    path.write_text(json.dumps(extra))
+    try:
+        assert load_settings(path, {}, {}).resolve_pools()
+    except UsageError as error:
+        assert str(error)  # noqa: PT017
+
+
+def settings_of(line):
+    parser = Parser(prog="poolclient", allow_abbrev=False)
+    add_plan_arguments(parser)
+    return read_settings(parser.parse(line.split()))
+
+
+def test_an_sgminer_command_line_works_and_hears_what_means_nothing(caplog):
+    settings = settings_of(
+        "-k zuikkis -o a:1 -O me:p:q -o b:2 -O you:x -I 13 -w256 -g 2 -d 0,1 -T -P "
+        "--temp-cutoff 85 --api-listen --api-port 4029"
+    )
+    assert brief(settings.resolve_pools()) == [
+        ("stratum+tcp://a:1", "me", "p:q", "scrypt", ""),
+        ("stratum+tcp://b:2", "you", "x", "scrypt", ""),
+    ]
+    assert (settings.devices.select, settings.power.temperature_limit) == ((0, 1), 85)
+    assert (str(settings.cgminer.listen), settings.log.protocol_dump) == ("127.0.0.1:4029", True)
+    assert [text.partition(":")[0] for text in caplog.messages] == [
+        "ignoring -I, -w, -g",
+        "ignoring -T",
+    ]
+
+
+def test_an_xmrig_command_line_works():
+    settings = settings_of(
+        "-a cn/r -o a:1 -u W -k --tls -o b:2 -u W -o c:3 -u W --daemon --tls -t 2 "
+        "--donate-level=1 --http-port 8080"
+    )
+    pools = settings.resolve_pools()
+    assert [str(p.url) for p in pools] == ["stratum+ssl://a:1", "stratum+tcp://b:2", "https://c:3"]
+    assert (pools[0].keepalive, settings.devices.threads) == (True, 2)
+    assert (str(settings.http.listen), settings.http.xmrig) == ("127.0.0.1:8080", True)
+
+
+@pytest.mark.parametrize(
+    ("flag", "instead"),
+    [("--coin monero", "-a"), ("--nfactor=11", "scrypt:N"), ("--dry-run", "poolclient check")],
+)
+def test_a_flag_that_would_change_what_is_mined_is_refused(flag, instead):
+    with pytest.raises(UsageError, match=f"another miner's flag.*{instead}"):
+        settings_of(f"-a scrypt -o a:1 -u me {flag}")
