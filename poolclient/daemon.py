@@ -57,6 +57,7 @@ class Daemon:
             self._ledger,
             self._pools.submit,
             self._pools.refresh,
+            plan.settings.tuning,
         )
         self._controls = Controls(self._ledger, self._rig.climate.govern, self._pools.prefer)
         self._outputs = Outputs(self._ledger, self.snapshot, self._controls)
@@ -112,7 +113,7 @@ class Daemon:
         await self._outputs.apply(settings)
         self.plan, self._share_log, self._ledger.reload_error = plan, share_log, None
         self._pools.use(plan.pools)
-        self._rig.use(plan.devices, settings.devices.threads)
+        self._rig.use(plan.devices, settings.devices.threads, settings.tuning)
         await self._controls.use(settings, takes_orders)
         dump_protocol(settings.log.protocol_dump)
         changed = [key for key, value in settings if value != getattr(before, key)]

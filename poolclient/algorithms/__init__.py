@@ -29,6 +29,7 @@ FAMILIES: dict[str, Family] = {
 NAMES = ", ".join(
     ("scrypt[:N], sha256d, scrypt-chacha[:NFACTOR], whirlpoolx, bismuth, bismuth-legacy", *VARIANTS)
 )
+EVERY_NAME = [*(name for name in FAMILIES if name != "cryptonight"), *VARIANTS]
 _ALIASES = {alias: name for family in FAMILIES.values() for alias, name in family.aliases.items()}
 
 

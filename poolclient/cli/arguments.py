@@ -10,7 +10,7 @@ from typing import NoReturn
 from poolclient.algorithms import NAMES
 from poolclient.config.given import Given, Key
 from poolclient.config.load import load_settings
-from poolclient.config.settings import Settings
+from poolclient.config.settings import Settings, TuningSettings
 from poolclient.core.errors import UsageError
 from poolclient.core.text import did_you_mean
 
@@ -34,6 +34,7 @@ FLAG_SETTINGS: dict[str, Key] = {
     "cgminer_api": ("cgminer", "listen"),
     "xmrig_api": ("http", "xmrig"),
 }
+DIALS = list(TuningSettings.model_fields)
 
 
 class Parser(argparse.ArgumentParser):
@@ -92,6 +93,15 @@ class Parser(argparse.ArgumentParser):
             "-t", "--threads", metavar="N", help="threads for a CPU device (default: all)"
         )
 
+    def add_tuning(self) -> None:
+        self.add_argument(
+            "--tuning",
+            metavar="KEY=VALUE",
+            action="extend",
+            type=_dials,
+            help=f"launch settings by hand, with commas between: {', '.join(DIALS)}",
+        )
+
     def add_http(self) -> None:
         self.add_argument(
             "--http",
@@ -107,6 +117,17 @@ class Parser(argparse.ArgumentParser):
             default=None,
             help="log every line on the wire",
         )
+
+
+def _dials(text: str) -> list[tuple[str, str]]:
+    pairs = [word.partition("=")[::2] for word in text.replace(",", " ").split()]
+    for key, value in pairs:
+        if key not in DIALS or not value:
+            hint = did_you_mean(key, DIALS) * (key not in DIALS)
+            raise argparse.ArgumentTypeError(
+                f"'{text}' is not KEY=VALUE{hint}; the keys are {', '.join(DIALS)}"
+            )
+    return pairs
 
 
 def number_from(least: float, most: float = 1e9, *, whole: bool = False) -> Callable[[str], float]:
@@ -133,6 +154,8 @@ def settings_from(
         for name, key in FLAG_SETTINGS.items()
         if (value := getattr(options, name, None)) is not None
     }
+    for key, value in getattr(options, "tuning", None) or ():
+        flags["tuning", key] = Given(value, f"--tuning {key}")
     file = getattr(options, "config", None)
     return load_settings(
         file, environment, {**flags, **(pools or {})}, with_pools=pools is not None

@@ -2,58 +2,92 @@
 
 import argparse
 import asyncio
-import dataclasses
 import json
+import logging
 
-from poolclient.algorithms import FAMILIES, parse_algorithm
+from poolclient.algorithms import EVERY_NAME, parse_algorithm
 from poolclient.cli.arguments import Parser, number_from, settings_from
 from poolclient.cli.output import print_table, progress_bar, start_logging
 from poolclient.cli.tables import provide_tables
+from poolclient.config.settings import Settings
+from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import FatalError
-from poolclient.core.text import format_rate
-from poolclient.devices.oneoff import Measurement, measure
+from poolclient.core.text import format_dials, format_rate
+from poolclient.devices.measure import Measurement, measure
 from poolclient.devices.process import choose_devices
 
+log = logging.getLogger(__name__)
 
-def add_arguments(parser: Parser) -> None:
-    parser.add_algorithm(unless_given="each family in turn")
+FIELDS = (
+    *("algorithm", "device", "number", "hashrate", "seconds", "checked_hits", "hardware_errors"),
+    *("watts", "hashes_per_joule", "settings"),
+)
+
+
+def add_subjects(parser: Parser, seconds: float) -> None:
+    """What to measure, on what, and for how long."""
+    parser.add_algorithm(unless_given="every one in turn")
     parser.add_argument(
         "--seconds",
         metavar="S",
         type=number_from(0.1),
-        default=10,
-        help="how long to measure, after warming up (default: 10)",
+        default=seconds,
+        help="how long each measurement lasts, after warming up (default: %(default)s)",
     )
-    parser.add_argument("--json", action="store_true", help="print the results as JSON")
+    parser.add_config()
     parser.add_devices()
+    parser.add_tuning()
     parser.add_heavy3()
 
 
-async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
-    settings = settings_from(options)
-    everything = [family.resolve(None) for family in FAMILIES.values()] + [
-        parse_algorithm("cn/gpu")
-    ]
-    start_logging(to_stderr=True)
-    devices = await choose_devices(settings.devices)
+def add_arguments(parser: Parser) -> None:
+    add_subjects(parser, seconds=10)
+    parser.add_argument("--json", action="store_true", help="print the results as JSON")
 
-    results: list[Measurement] = []
-    for algorithm in map(settings.require_algorithm, [None] if settings.algorithm else everything):
-        await provide_tables([algorithm], stop)
-        with progress_bar(f"measuring {algorithm}", options.seconds) as show:
-            threads = settings.devices.threads
-            results += await measure(devices, threads, algorithm, options.seconds, show)
+
+def algorithms_of(settings: Settings) -> list[Algorithm]:
+    chosen = [settings.algorithm] if settings.algorithm else map(parse_algorithm, EVERY_NAME)
+    return [settings.require_algorithm(algorithm) for algorithm in chosen]
+
+
+def _row(result: Measurement) -> tuple[object, ...]:
+    thrift = result.hashes_per_joule
+    return (
+        result.algorithm,
+        f"{result.number} {result.device}",
+        format_rate(result.hashrate),
+        f"{format_rate(thrift).replace('/s', '/J')} at {result.watts:.0f} W" if thrift else "-",
+        result.checked_hits,
+        format_dials(result.settings),
+    )
+
+
+async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
+    start_logging(to_stderr=True)
+    settings = settings_from(options)
+    devices, threads = await choose_devices(settings.devices), settings.devices.threads
+
+    results, failed = list[Measurement](), list[str]()
+    for algorithm in algorithms_of(settings):
+        try:
+            await provide_tables([algorithm], stop)
+            with progress_bar(f"measuring {algorithm}", seconds := options.seconds) as show:
+                results += await measure(
+                    devices, threads, settings.tuning, algorithm, seconds, show
+                )
+        except FatalError as error:
+            if settings.algorithm:
+                raise
+            log.error("%s: %s", algorithm, error)
+            failed.append(algorithm.name)
 
     if options.json:
-        print(json.dumps([dataclasses.asdict(result) for result in results], indent=2))
+        print(json.dumps([{key: getattr(r, key) for key in FIELDS} for r in results], indent=2))
     else:
-        print_table(
-            ("algorithm", "device", "rate", "hits checked"),
-            [
-                (r.algorithm, f"{r.number} {r.device}", format_rate(r.hashrate), r.checked_hits)
-                for r in results
-            ],
-        )
+        headings = "algorithm", "device", "rate", "efficiency", "hits checked", "settings"
+        print_table(headings, map(_row, results))
     if errors := sum(result.hardware_errors for result in results):
         raise FatalError(f"{errors} hits were wrong when the host hashed them again")
+    if failed:
+        raise FatalError(f"not measured: {', '.join(failed)}")
     return 0

@@ -63,7 +63,8 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     await provide_tables(algorithms, stop)
     for device in devices:
         for algorithm in algorithms:
-            report(await verdict(device, try_device(device, settings.devices.threads, algorithm)))
+            trial = try_device(device, settings.devices.threads, settings.tuning, algorithm)
+            report(await verdict(device, trial))
     if not all(passed):
         raise FatalError(f"{passed.count(False)} of {len(passed)} checks failed")
     return 0

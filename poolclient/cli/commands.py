@@ -6,7 +6,7 @@ import signal
 from typing import Protocol
 
 from poolclient import __version__
-from poolclient.cli import bench, check, demo, devices, hash, pool, run, status
+from poolclient.cli import bench, check, demo, devices, hash, pool, run, status, tune
 from poolclient.cli.arguments import Parser
 from poolclient.core.errors import UsageError
 from poolclient.core.text import did_you_mean
@@ -24,6 +24,7 @@ COMMANDS: dict[str, Command] = {
     "demo": demo,
     "hash": hash,
     "bench": bench,
+    "tune": tune,
     "devices": devices,
     "check": check,
     "status": status,

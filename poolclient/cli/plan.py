@@ -65,6 +65,7 @@ def add_plan_arguments(parser: Parser) -> None:
     parser.add_schedule()
     parser.add_config()
     parser.add_devices()
+    parser.add_tuning()
     parser.add_http()
     parser.add_protocol_dump()
     parser.add_argument(

@@ -32,6 +32,7 @@ SECTIONS: dict[str, type[Section]] = {
     "pools": PoolSettings,
     "nfactor": settings.NfactorSettings,
     "devices": settings.DeviceSettings,
+    "tuning": settings.TuningSettings,
     "http": settings.HttpSettings,
     "log": settings.LogSettings,
     "power": settings.PowerSettings,

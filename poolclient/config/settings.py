@@ -67,6 +67,24 @@ class DeviceSettings(Section):
     threads: Annotated[int, Field(ge=1, le=4096), NOT_A_SWITCH] | None = None
 
 
+Dial = Annotated[int, Field(ge=1, le=2**20), NOT_A_SWITCH]
+
+
+class TuningSettings(Section):
+    """Each search checks the values that it uses, and ignores the keys that it has not got."""
+
+    group: Dial | None = None
+    lanes: Dial | None = None
+    rounds: Dial | None = None
+    gap: Dial | None = None
+    hashes: Dial | None = None
+    stored: bool = True
+
+    @property
+    def dials(self) -> dict[str, int]:
+        return self.model_dump(exclude={"stored"}, exclude_none=True)
+
+
 class HttpSettings(Section):
     listen: Annotated[Address | None, parsed_by(_listen)] = DEFAULT_HTTP
     token: Secret = None
@@ -124,6 +142,7 @@ class Settings(Section):
     pools: list[PoolSettings] = Field(default_factory=list)
     nfactor: NfactorSettings = NfactorSettings()
     devices: DeviceSettings = DeviceSettings()
+    tuning: TuningSettings = TuningSettings()
     http: HttpSettings = HttpSettings()
     log: LogSettings = LogSettings()
     power: PowerSettings = PowerSettings()

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -124,6 +125,8 @@ class DeviceRecord:
     joules: Meter = field(default_factory=Meter)
     sensors: set[str] = field(default_factory=set)
     """Those that have ever answered."""
+    dials: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """Each launch setting in use, and after it the values that are worth trying."""
 
     @property
     def temperature(self) -> float | None:

@@ -1,7 +1,7 @@
 """Numbers and foreign text, made fit for people to read."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 def printable(text: str, limit: int = 300) -> str:
@@ -47,3 +47,8 @@ def format_duration(seconds: float) -> str:
     if hours:
         return f"{hours} h {minutes} min"
     return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+
+def format_dials(settings: Mapping[str, int]) -> str:
+    """As --tuning takes them."""
+    return ",".join(f"{key}={value}" for key, value in settings.items())

@@ -8,6 +8,7 @@ from typing import NoReturn, Protocol
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.job import Job, Lease
 from poolclient.core.ledger import DeviceRecord, DeviceState
+from poolclient.core.text import format_dials
 from poolclient.core.watchdog import Watchdog
 from poolclient.devices import messages
 from poolclient.devices.checker import Finder
@@ -15,6 +16,7 @@ from poolclient.devices.info import DeviceInfo
 from poolclient.devices.linux import cpu_ticks
 from poolclient.devices.process import DeviceProcess
 from poolclient.devices.selftest import SelfTest
+from poolclient.devices.tuning import Tuning
 from poolclient.tasks import first_to_fail
 
 log = logging.getLogger(__name__)
@@ -39,9 +41,14 @@ class Mill(Protocol):
 
 class Feeder:
     def __init__(
-        self, info: DeviceInfo, record: DeviceRecord, process: DeviceProcess, mill: Mill
+        self,
+        info: DeviceInfo,
+        tuning: Tuning,
+        record: DeviceRecord,
+        process: DeviceProcess,
+        mill: Mill,
     ) -> None:
-        self._record, self._process, self._mill = record, process, mill
+        self._tuning, self._record, self._process, self._mill = tuning, record, process, mill
         self._watchdog = Watchdog(time.monotonic())
         self._algorithm: Algorithm | None = None
         self._preparing: SelfTest | None = None
@@ -113,6 +120,7 @@ class Feeder:
             report.layout,
         )  # fmt: skip
         self._preparing, self._lease_size, self._record.error = None, report.lease_size, None
+        self._record.dials = report.dials
         self._watchdog.begin()
         if self._algorithm is not None and self._algorithm != test.algorithm:
             self._begin_preparing(self._algorithm)
@@ -122,8 +130,12 @@ class Feeder:
         self._preparing, self._preparing_since = SelfTest(algorithm), time.monotonic()
         self._record.state, self._owes_ready = DeviceState.PREPARING, True
         self._wanted.clear()
-        self._process.send(messages.Prepare(algorithm))
-        log.info("device %d: preparing %s on %s", self._record.number, algorithm, self._record.name)
+        tuning = self._tuning.settings_for(algorithm)
+        self._process.send(messages.Prepare(algorithm, tuning=tuning))
+        log.info(
+            "device %d: preparing %s on %s%s", self._record.number, algorithm, self._record.name,
+            f", with {format_dials(tuning)}" if tuning else "",
+        )  # fmt: skip
 
     def _top_up(self) -> None:
         if self._preparing or self._algorithm is None:

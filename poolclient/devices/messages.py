@@ -5,7 +5,8 @@ They talk over a private socket pair, in pickles that follow their length.
 
 import pickle
 import struct
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.job import Hit, Work
@@ -32,6 +33,7 @@ class Prepare:
 
     algorithm: Algorithm
     one_hash: bool = False
+    tuning: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ class Ready:
     """The hits of the self-test, for the host to mark."""
     lease_size: int
     layout: str
+    dials: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """For each setting that the search has: its value, then others that are worth trying."""
 
 
 @dataclass(frozen=True)

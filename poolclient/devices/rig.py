@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
+from poolclient.config.settings import TuningSettings
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import FatalError, UsageError
 from poolclient.core.job import Job, Lease, Share
@@ -18,6 +19,8 @@ from poolclient.devices.messages import Progress
 from poolclient.devices.supervisor import Supervisor
 from poolclient.tasks import end_all, first_to_fail
 
+NOTHING_BY_HAND = TuningSettings()
+
 
 class Rig:
     def __init__(
@@ -28,20 +31,23 @@ class Rig:
         ledger: Ledger,
         on_share: Callable[[Share], None],
         on_used_up: Callable[[Job], None] = lambda job: None,
+        tuning: TuningSettings = NOTHING_BY_HAND,
     ) -> None:
         """`algorithm` is prepared at once, in the hope that the first job will want it."""
         self.algorithm, self._ledger, self._on_used_up = algorithm, ledger, on_used_up
         self._scheduler, self._checker = Scheduler(), Checker(ledger, on_share)
-        self._supervisors: dict[tuple[DeviceInfo, int | None], Supervisor] = {}
+        self._supervisors: dict[tuple[DeviceInfo, int | None, TuningSettings], Supervisor] = {}
         self._changed = asyncio.Event()
         self._job: Job | None = None
         self._used_up = False
         self.climate = Climate(ledger, self._throttle)
-        self.use(devices, threads)
+        self.use(devices, threads, tuning)
 
-    def use(self, devices: Sequence[DeviceInfo], threads: int | None) -> None:
-        """These devices from now on. Those in use already, with the same threads, are left be."""
-        wanted = [(info, threads if info.kind == "cpu" else None) for info in devices]
+    def use(
+        self, devices: Sequence[DeviceInfo], threads: int | None, tuning: TuningSettings
+    ) -> None:
+        """These devices from now on. Those in use already, with the same settings, are left be."""
+        wanted = [(info, threads if info.kind == "cpu" else None, tuning) for info in devices]
         self._supervisors = {
             key: self._supervisors.get(key) or Supervisor(*key, self, self._changed.set)
             for key in wanted

@@ -11,12 +11,14 @@ import time
 from collections.abc import Callable
 from typing import NoReturn
 
+from poolclient.config.settings import TuningSettings
 from poolclient.core.errors import FatalError, UsageError
 from poolclient.core.ledger import DeviceRecord, DeviceState
 from poolclient.core.watchdog import FAULT_SECONDS, MOST_FAULTS, Faults
 from poolclient.devices.feeder import Feeder, Mill
 from poolclient.devices.info import DeviceInfo
 from poolclient.devices.process import device_process
+from poolclient.devices.tuning import Tuning
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +29,16 @@ QUARANTINE_SECONDS = 3600
 
 class Supervisor:
     def __init__(
-        self, info: DeviceInfo, threads: int | None, mill: Mill, on_failure: Callable[[], None]
+        self,
+        info: DeviceInfo,
+        threads: int | None,
+        by_hand: TuningSettings,
+        mill: Mill,
+        on_failure: Callable[[], None],
     ) -> None:
         self.info, self._threads, self._mill, self._on_failure = info, threads, mill, on_failure
         self.record = DeviceRecord(info.number, info.name, pci_address=info.pci_address)
+        self._tuning = Tuning(info, by_hand)
         self.feeder: Feeder | None = None
         self.is_misconfigured = False
         """It has never mined, and cannot take the algorithm that was asked for."""
@@ -38,9 +46,13 @@ class Supervisor:
     async def run(self) -> NoReturn:
         record, faults = self.record, Faults()
         while True:
+            hashes = record.hashes.total
             error, is_stuck = await self._one_process()
             recent, record.faults = faults.add(time.monotonic()), record.faults + 1
-            self.is_misconfigured = isinstance(error, UsageError) and not record.hashes.total
+            is_no_accident = recent > 1 or record.hashes.total == hashes
+            tuning_is_blamed = is_no_accident and self._tuning.distrust()
+            is_unfit = isinstance(error, UsageError) and not tuning_is_blamed
+            self.is_misconfigured = is_unfit and not record.hashes.total
             if self.is_misconfigured:
                 await self._set_aside(f"it cannot mine {self._mill.algorithm}: {error}")
             elif is_stuck:
@@ -57,7 +69,7 @@ class Supervisor:
         """Why it ended, and whether it is still there."""
         try:
             async with device_process(self._threads) as process:
-                self.feeder = Feeder(self.info, self.record, process, self._mill)
+                self.feeder = Feeder(self.info, self._tuning, self.record, process, self._mill)
                 try:
                     await self.feeder.run()
                 except FatalError as error:

@@ -17,9 +17,8 @@ from typing import cast
 import pyopencl as cl
 from platformdirs import user_cache_path
 
-_PACKAGE = Path(__file__).parents[2]
-# Inside the package when installed from a wheel, beside it in a checkout.
-KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
+from poolclient.devices.kernels import KERNELS
+
 CHECKSUM_SIZE = 32
 
 

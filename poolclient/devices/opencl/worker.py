@@ -98,8 +98,8 @@ class Worker:
                 self._drop(abandon)
             case messages.Throttle(duty):
                 self._cycle.duty = duty
-            case messages.Prepare(algorithm, one_hash):
-                self._prepare(algorithm, replace(self._hardware, one_hash=one_hash))
+            case messages.Prepare(algorithm, one_hash, tuning):
+                self._prepare(algorithm, replace(self._hardware, one_hash=one_hash, tuning=tuning))
             case messages.Hash(data):
                 self._channel.send(messages.Digest(self._search.digest(data)))
 
@@ -117,7 +117,7 @@ class Worker:
             del self._search  # Its memory is needed for the next.
         self._search = search = SEARCHES[algorithm.family](self._context, hardware, algorithm)
         found = search.search_through(exam(algorithm))
-        self._channel.send(messages.Ready(found, search.lease_size, search.layout))
+        self._channel.send(messages.Ready(found, search.lease_size, search.layout, search.dials))
 
     def _retire(self) -> list[messages.Report]:
         reports: list[messages.Report] = []

@@ -1,0 +1,62 @@
+"""Searches a device's launch settings for the fastest that hashes correctly.
+
+It turns one dial at a time and keeps what is better. Each trial is a fresh process that sits the
+self-test and has its hits checked, so a setting that is wrong, or crashes the driver, only loses.
+"""
+
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+
+from poolclient.core.errors import FatalError
+from poolclient.core.text import format_dials, format_rate
+from poolclient.devices.measure import Measurement
+
+log = logging.getLogger(__name__)
+
+LEAST_GAIN = 1.01
+"""Less than this cannot be told from noise."""
+
+Trial = Callable[[Mapping[str, int]], Awaitable[Measurement]]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    default: Measurement
+    best: Measurement
+    settings: Mapping[str, int]
+    """Those that differ from the defaults."""
+
+
+async def tune(trial: Trial, fixed: set[str], on_progress: Callable[[float], None]) -> Verdict:
+    """Raises FatalError if the defaults themselves fail. Progress is a fraction."""
+
+    async def checked(settings: Mapping[str, int]) -> Measurement:
+        result = await trial(settings)
+        if result.hardware_errors:
+            raise FatalError(f"{result.hardware_errors} hits were wrong on the host")
+        log.info("%s: %s", format_dials(settings) or "defaults", format_rate(result.hashrate))
+        return result
+
+    async def better(settings: Mapping[str, int], than: Measurement) -> Measurement | None:
+        try:
+            result = await checked(settings)
+        except FatalError as error:
+            log.warning("%s: rejected: %s", format_dials(settings), error)
+            return None
+        return result if result.hashrate > LEAST_GAIN * than.hashrate else None
+
+    best = default = await checked(chosen := dict[str, int]())
+    keys = [key for key in default.dials if key not in fixed]
+    for at, key in enumerate(keys):
+        others = best.dials.get(key, ())[1:]
+        for tried, value in enumerate(others):
+            on_progress((at + tried / len(others)) / (len(keys) + 0.5))
+            if result := await better(settings := chosen | {key: value}, best):
+                best, chosen = result, settings
+    if not chosen:
+        return Verdict(default, default, {})
+    # The best of many was also the luckiest, and the device has warmed up since the first.
+    default = await checked({})
+    confirmed = await better(chosen, default)
+    return Verdict(default, confirmed, chosen) if confirmed else Verdict(default, default, {})

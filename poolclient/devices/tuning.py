@@ -1,0 +1,81 @@
+"""The launch settings for one device: those given by hand, over those that `tune` has stored.
+
+There is one file, in a stored format, for each model of device and each algorithm. It counts only
+with the driver and the kernels that it was measured on.
+"""
+
+import hashlib
+import logging
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from poolclient.config.settings import TuningSettings
+from poolclient.config.state import recall, remember, state_path
+from poolclient.core.algorithm import Algorithm
+from poolclient.devices.info import DeviceInfo
+from poolclient.devices.kernels import kernel_version
+
+log = logging.getLogger(__name__)
+
+
+class Tuned(BaseModel):
+    version: Literal[1]
+    device: str
+    driver: str
+    kernels: str
+    algorithm: str
+    settings: dict[str, int]
+    hashrate: float
+
+
+def store(
+    device: DeviceInfo, algorithm: Algorithm, settings: Mapping[str, int], hashrate: float
+) -> None:
+    tuned = Tuned(
+        version=1,
+        device=device.name,
+        driver=device.driver,
+        kernels=kernel_version(),
+        algorithm=algorithm.name,
+        settings=dict(settings),
+        hashrate=hashrate,
+    )
+    remember(_path(device, algorithm), tuned)
+
+
+def _path(device: DeviceInfo, algorithm: Algorithm) -> Path:
+    model = hashlib.sha256(f"{device.name}/{device.compute_units}".encode()).hexdigest()[:12]
+    return state_path("tuning") / f"{re.sub(r'[/:]', '_', algorithm.name)}-{model}.json"
+
+
+class Tuning:
+    def __init__(self, device: DeviceInfo, by_hand: TuningSettings) -> None:
+        self._device, self._by_hand = device, by_hand
+        self._following: Path | None = None
+        self._distrusted: set[Path] = set()
+
+    def settings_for(self, algorithm: Algorithm) -> dict[str, int]:
+        path = _path(self._device, algorithm)
+        is_wanted = self._by_hand.stored and path not in self._distrusted
+        stored = self._read(path) if is_wanted else {}
+        self._following = path if stored else None
+        return stored | self._by_hand.dials
+
+    def distrust(self) -> bool:
+        """Gives up the stored settings that were last used, if any were."""
+        if path := self._following:
+            log.warning("%s: going on without its tuning, in %s", self._device, path)
+            self._distrusted.add(path)
+        self._following = None
+        return path is not None
+
+    def _read(self, path: Path) -> dict[str, int]:
+        tuned = recall(path, Tuned)
+        if tuned and (tuned.driver, tuned.kernels) != (self._device.driver, kernel_version()):
+            log.info("%s was tuned with another driver or release; using defaults", self._device)
+            return {}
+        return tuned.settings if tuned else {}

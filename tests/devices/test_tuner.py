@@ -1,0 +1,107 @@
+import json
+
+import pytest
+
+from poolclient.config.settings import TuningSettings
+from poolclient.core.errors import FatalError
+from poolclient.devices import tuning
+from poolclient.devices.info import DeviceInfo
+from poolclient.devices.measure import Measurement
+from poolclient.devices.tuner import tune
+from tests.builders import SCRYPT, SHA256D
+
+CARD = DeviceInfo(0, "gpu", "Card", "Driver 1", 40, 2**33)
+DIALS = {"group": (32, 64, 128, 256), "gap": (1, 2)}
+VERSION_1 = """{
+  "version": 1,
+  "device": "Card",
+  "driver": "Driver 1",
+  "kernels": "0123456789abcdef",
+  "algorithm": "scrypt",
+  "settings": {"gap": 2, "group": 64},
+  "hashrate": 1000.0
+}"""
+
+
+async def tuned(rate_of, fixed=()):
+    """A negative rate stands for wrong hashes."""
+
+    async def trial(settings):
+        now = {key: settings.get(key, values[0]) for key, values in DIALS.items()}
+        dials = {key: (now[key], *(v for v in DIALS[key] if v != now[key])) for key in now}
+        rate = rate_of(**now)
+        return Measurement("a", "d", 0, abs(rate), 1, 9, rate < 0, dials=dials)
+
+    return await tune(trial, set(fixed), lambda fraction: None)
+
+
+async def test_the_fastest_wins_unless_it_hashes_wrongly_or_crashes(caplog):
+    def rate_of(group, gap):
+        if group == 256:
+            raise FatalError("it crashed")
+        return {32: 100, 64: 110, 128: -500}[group] * gap
+
+    verdict = await tuned(rate_of)
+    assert verdict.settings == {"group": 64, "gap": 2}
+    assert (verdict.default.hashrate, verdict.best.hashrate) == (100, 220)
+    assert caplog.text.count("rejected") == 2
+    assert (await tuned(rate_of, fixed=["gap"])).settings == {"group": 64}
+
+
+async def test_a_lucky_trial_is_not_believed():
+    luck = [130]
+    verdict = await tuned(lambda group, gap: luck.pop() if group == 64 and luck else 100)
+    assert (verdict.settings, luck) == ({}, [])
+
+
+async def test_defaults_that_hash_wrongly_are_an_error():
+    with pytest.raises(FatalError, match="wrong on the host"):
+        await tuned(lambda group, gap: -1)
+
+
+@pytest.fixture
+def stored(state_folder, monkeypatch):
+    monkeypatch.setattr(tuning, "kernel_version", lambda: "0123456789abcdef")
+    tuning.store(CARD, SCRYPT, {"gap": 2, "group": 64}, 1000)
+    (file,) = (state_folder / "tuning").iterdir()
+    return file
+
+
+def settings(device=CARD, algorithm=SCRYPT, **by_hand):
+    return tuning.Tuning(device, TuningSettings(**by_hand)).settings_for(algorithm)
+
+
+def test_it_is_stored_as_version_1_and_what_is_given_by_hand_goes_over_it(stored):
+    assert json.loads(stored.read_text()) == json.loads(VERSION_1)
+    assert stored.name == "scrypt-cb769297d758.json"
+    assert settings(gap=3) == {"gap": 3, "group": 64}
+    assert settings(stored=False) == {}
+
+
+def test_it_counts_only_for_its_device_driver_kernels_and_algorithm(stored, monkeypatch):
+    assert settings(DeviceInfo(5, "gpu", "Card", "Driver 1", 40, 2**33)) != {}
+    assert settings(DeviceInfo(0, "gpu", "Other", "Driver 1", 40, 2**33)) == {}
+    assert settings(DeviceInfo(0, "gpu", "Card", "Driver 2", 40, 2**33)) == {}
+    assert settings(algorithm=SHA256D) == {}
+    monkeypatch.setattr(tuning, "kernel_version", lambda: "later")
+    assert settings() == {}
+
+
+def test_a_damaged_file_costs_a_warning(stored, caplog):
+    stored.write_text(VERSION_1[:50])
+    assert settings(gap=3) == {"gap": 3}
+    assert "is damaged" in caplog.text
+
+
+async def test_what_tune_stores_is_used_and_dropped_if_it_cannot_work(programs, state_folder):
+    subject = ("-a", "sha256d", "--threads", 1, "--device", "cpu", "--seconds", 0.1)
+    held = "lanes=4,group=1,rounds=1"
+    assert (await programs.run("tune", *subject, "--tuning", held)).code == 0
+    (file,) = (state_folder / "tuning").iterdir()
+    for lanes, is_used in ((4, True), (3, False)):
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"settings": {"lanes": lanes}}))
+        result = await programs.run("bench", *subject, "--json")
+        assert (json.loads(result.out)[0]["settings"]["lanes"] == lanes) == is_used
+        assert ("going on without its tuning" in result.err) != is_used
+    result = await programs.run("bench", *subject, "--tuning", "lanes=3,stored=false")
+    assert (result.code, "lanes must be" in result.err) == (2, True)
