@@ -1,40 +1,28 @@
-"""Measures `poolclient run` from outside: by the work that a pool accepts, and the host's CPU time.
+"""Measures `poolclient run` from outside, at the built-in pool. Arguments after -- go to the miner.
 
-It starts the built-in pool and a miner as separate processes on loopback, waits until the miner
-has warmed up, and compares two moments `--seconds` apart. Arguments after -- go to the miner.
+    start     from starting the process to its first counted hash
+    calm      the processes' CPU time and memory, at about a share a second
+    steady    the counted rate and the pool's, with a clean job every 30 s
+    switches  from sending a clean job to its first share, with a job every 0.37 s
+
+That share has to be hashed, checked and sent, so hashing begins sooner than `switches` says.
 """
 
 import argparse
+import asyncio
 import json
 import os
 import re
-import subprocess
-import sys
-import tempfile
+import statistics
 import time
-import urllib.request
-from contextlib import ExitStack
 from pathlib import Path
 
-WARM_UP_SECONDS = 3
+from stage import Stage, counted_rate
 
+from poolclient.testpool.base import Code
 
-def start(stack, log, pattern, *arguments):
-    """Runs a command until the stack closes. Returns it, and the address that it logs."""
-    output = stack.enter_context(log.open("w"))
-    command = [sys.executable, "-m", "poolclient", *arguments]
-    process = stack.enter_context(subprocess.Popen(command, stdout=output, stderr=output))
-    stack.callback(process.terminate)
-    while not (found := re.search(pattern, log.read_text())):
-        if process.poll() is not None:
-            sys.exit(log.read_text())
-        time.sleep(0.1)
-    return process, found[1]
-
-
-def status(url):
-    with urllib.request.urlopen(url) as response:
-        return json.load(response)
+SETTLE_SECONDS = 1
+SWITCH_SECONDS, SWITCH_SHARES_PER_SECOND = 0.37, 450
 
 
 def cpu_seconds(pid):
@@ -42,57 +30,83 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def measure(options, folder):
-    pool_log = folder / "pool.log"
-    with ExitStack() as stack:
-        _, pool_url = start(
-            *(stack, pool_log, r"listening on (\S+)", "pool", "--json", "--listen=127.0.0.1:0"),
-            *(f"--algorithm={options.algorithm}", f"--difficulty={options.difficulty}"),
-            f"--job-interval={options.job_interval}",
-        )
-        miner, url = start(
-            *(stack, folder / "miner.log", r"status at (\S+)", "run", "--http=127.0.0.1:0"),
-            *("-a", options.algorithm, "-o", pool_url, "-u", "a" * 56, *options.miner),
-        )
-        while any(device["state"] != "mining" for device in status(url)["devices"]):
-            time.sleep(0.2)
-        while "accepted a share" not in pool_log.read_text():  # A first check may have to compile.
-            time.sleep(0.2)
-        time.sleep(WARM_UP_SECONDS)
+def proportional_megabytes(pid):
+    sizes = re.findall(r"^Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps").read_text(), re.MULTILINE)
+    return sum(map(int, sizes)) * 1024 / 1e6
 
-        def sample():
-            now = status(url)
-            pids = [miner.pid, *(device["pid"] for device in now["devices"])]
-            accepted = pool_log.read_text().count("accepted a share")
-            return now, sum(map(cpu_seconds, pids)), accepted
 
-        before, cpu_before, accepted_before = sample()
-        time.sleep(options.seconds)
-        after, cpu_after, accepted_after = sample()
+async def pace(pool, miner, shares_per_second):
+    hashrate = (await miner.status())["hashrate"]
+    pool.set_difficulty(pool.difficulty_for(pool.algorithm, hashrate / shares_per_second))
+    await asyncio.sleep(SETTLE_SECONDS)
 
-    tally = json.loads(pool_log.read_text().splitlines()[-1])
-    seconds, accepted = after["uptime"] - before["uptime"], accepted_after - accepted_before
-    refused = ("malformed", "duplicate", "low_difficulty", "unauthorized", "not_subscribed")
+
+async def calm(pool, miner, seconds):
+    await pace(pool, miner, 1)
+    pids = [miner.process.pid, *(device["pid"] for device in (await miner.status())["devices"])]
+    before = [cpu_seconds(pid) for pid in pids]
+    await asyncio.sleep(seconds)
+    spent = [cpu_seconds(pid) - then for pid, then in zip(pids, before, strict=True)]
     return {
-        "algorithm": options.algorithm,
-        "devices": [device["name"] for device in after["devices"]],
-        "seconds": round(seconds, 1),
-        "counted_hashrate": round((after["hashes"] - before["hashes"]) / seconds),
-        "pool_hashrate": round(tally["accepted_hashes"] / tally["accepted"] * accepted / seconds),
-        "accepted": accepted,
-        "stale_percent": round(100 * tally["stale"] / (tally["stale"] + tally["accepted"]), 2),
-        "invalid": sum(tally[reason] for reason in refused),
-        "hardware_errors": after["shares"]["hardware_errors"],
-        "host_cpu_percent": round(100 * (cpu_after - cpu_before) / seconds, 1),
+        "cpu_percent": [round(100 * each / seconds, 1) for each in spent],
+        "pss_megabytes": [round(proportional_megabytes(pid)) for pid in pids],
     }
 
 
+async def steady(pool, miner, seconds, shares_per_second):
+    await pace(pool, miner, shares_per_second)
+    work, accepted = pool.tally.work, pool.tally.accepted
+    return {
+        "counted_hashrate": round(await counted_rate(miner, seconds)),
+        "pool_hashrate": round((pool.tally.work - work) / seconds),
+        "accepted": pool.tally.accepted - accepted,
+    }
+
+
+async def switches(pool, miner, count):
+    await pace(pool, miner, SWITCH_SHARES_PER_SECOND)
+    delays, work = [], pool.tally.work
+    for _ in range(count):
+        sent, pool.tally.first_share = time.monotonic(), float("inf")
+        pool.move_tip()
+        await asyncio.sleep(SWITCH_SECONDS)
+        delays.append(1000 * min(pool.tally.first_share - sent, SWITCH_SECONDS))
+    return {
+        "switch_ms": {
+            "median": round(statistics.median(delays), 1),
+            "99%": round(sorted(delays)[round(0.99 * count) - 1], 1),
+            "worst": round(max(delays), 1),
+        },
+        "pool_hashrate_while_switching": round((pool.tally.work - work) / count / SWITCH_SECONDS),
+    }
+
+
+async def main(options):
+    async with Stage() as stage:
+        pool, began = await stage.pool(options.algorithm), time.monotonic()
+        miner = await stage.miner([pool], *options.miner)
+        await miner.hashing()
+        found = {"algorithm": options.algorithm, "start": round(time.monotonic() - began, 1)}
+        await asyncio.sleep(SETTLE_SECONDS)
+        if options.calm:
+            found |= await calm(pool, miner, options.calm)
+        if options.steady:
+            found |= await steady(pool, miner, options.steady, options.shares_per_second)
+        if options.switches:
+            found |= await switches(pool, miner, options.switches)
+        found["hardware_errors"] = (await miner.status())["shares"]["hardware_errors"]
+        found["invalid"] = pool.tally.refused.total() - pool.tally.refused[Code.STALE]
+    print(json.dumps(found))
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("-a", "--algorithm", required=True)
-    parser.add_argument("--difficulty", required=True)
-    parser.add_argument("--job-interval", default="30")
-    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--calm", metavar="SECONDS", type=float, default=10)
+    parser.add_argument("--steady", metavar="SECONDS", type=float, default=30)
+    parser.add_argument("--shares-per-second", type=float, default=100, help="while steady")
+    parser.add_argument("--switches", metavar="JOBS", type=int, default=200)
     parser.add_argument("miner", nargs="*")
-    with tempfile.TemporaryDirectory() as name:
-        print(json.dumps(measure(parser.parse_args(), Path(name))))
+    asyncio.run(main(parser.parse_args()))

@@ -16,6 +16,9 @@ from poolclient.algorithms import parse_algorithm
 from poolclient.config.values import Address
 from poolclient.testpool import pool_type
 
+USER = "a" * 56
+"""Bismuth's pool takes only an address."""
+
 
 async def seconds_until(condition, patience=200):
     began = time.monotonic()
@@ -34,6 +37,10 @@ class Miner:
         async with aiohttp.request("GET", self.url, timeout=aiohttp.ClientTimeout(5)) as response:
             return await response.json()
 
+    async def hashing(self):
+        while not (await self.status())["hashes"]:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+
     async def device_pid(self):
         return (await self.status())["devices"][0]["pid"]
 
@@ -41,6 +48,13 @@ class Miner:
         if self.process.returncode is None:
             self.process.terminate()
         return await self.process.wait()
+
+
+async def counted_rate(miner, seconds):
+    before = await miner.status()
+    await asyncio.sleep(seconds)
+    after = await miner.status()
+    return (after["hashes"] - before["hashes"]) / (after["uptime"] - before["uptime"])
 
 
 def megabytes(pid, field="VmRSS"):
@@ -52,7 +66,7 @@ def descriptors(pid):
 
 
 class Stage(contextlib.AsyncExitStack):
-    async def pool(self, name, difficulty):
+    async def pool(self, name, difficulty=10**12):
         logging.getLogger("poolclient").setLevel(logging.ERROR)
         algorithm = parse_algorithm(name)
         pool = pool_type(algorithm)(algorithm, Decimal(difficulty), 30)
@@ -63,7 +77,7 @@ class Stage(contextlib.AsyncExitStack):
         """With default settings, apart from the status address and a share log."""
         folder = Path(folder or self.enter_context(tempfile.TemporaryDirectory()))
         tables = [
-            f'[[pools]]\nurl = "{pool.address}"\nalgorithm = "{pool.algorithm}"\nuser = "me"\n'
+            f'[[pools]]\nurl = "{pool.address}"\nalgorithm = "{pool.algorithm}"\nuser = "{USER}"\n'
             for pool in pools
         ]
         (folder / "settings.toml").write_text("".join(tables))

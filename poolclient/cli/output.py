@@ -1,7 +1,9 @@
 """Logs, tables and progress: decorated on a terminal, plain flushed lines anywhere else."""
 
 import contextlib
+import io
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TextIO
@@ -25,9 +27,8 @@ class _Lines(logging.Handler):
     def __init__(self, stream: Callable[[], TextIO]) -> None:
         super().__init__()
         self._stream = stream
-        self.setFormatter(
-            logging.Formatter("%(asctime)s %(label)s%(message)s", "%Y-%m-%d %H:%M:%S")
-        )
+        stamp = "" if _is_journal(stream()) else "%(asctime)s "
+        self.setFormatter(logging.Formatter(f"{stamp}%(label)s%(message)s", "%Y-%m-%d %H:%M:%S"))
 
     def emit(self, record: logging.LogRecord) -> None:
         record.label = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
@@ -35,6 +36,14 @@ class _Lines(logging.Handler):
         if record.levelno in COLOURS and stream.isatty():
             line = f"\x1b[{COLOURS[record.levelno]}m{line}\x1b[0m"
         WRITER.write(stream, line)
+
+
+def _is_journal(stream: TextIO) -> bool:
+    """systemd's journal dates each line itself."""
+    with contextlib.suppress(KeyError, OSError):
+        journal, ours = os.environ["JOURNAL_STREAM"], os.fstat(stream.fileno())
+        return journal == f"{ours.st_dev}:{ours.st_ino}"
+    return False
 
 
 def start_logging(*, to_stderr: bool = False, protocol_dump: bool = False) -> None:
@@ -51,10 +60,9 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         table.add_column(heading, overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else 1000)
-    with console.capture() as captured:
-        console.print(table)
-    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n")
+    text, is_seen = io.StringIO(), sys.stdout.isatty()
+    Console(file=text, force_terminal=is_seen, width=None if is_seen else 1000).print(table)
+    print(*(line.rstrip() for line in text.getvalue().splitlines()), sep="\n")
 
 
 @contextlib.contextmanager

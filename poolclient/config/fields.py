@@ -22,14 +22,17 @@ LARGEST_FILE = 2**20
 CREDENTIALS = "CREDENTIALS_DIRECTORY"
 
 
+def is_credential(path: object) -> bool:
+    return str(path).partition("/")[0] in (f"${CREDENTIALS}", f"${{{CREDENTIALS}}}")
+
+
 def expand_home(path: str | Path) -> Path:
     if "\0" in str(path):
         raise UsageError(f"{str(path)!r} is not the name of a file")
-    first, _, rest = str(path).partition("/")
-    if first in (f"${CREDENTIALS}", f"${{{CREDENTIALS}}}"):
+    if is_credential(path):
         if CREDENTIALS not in os.environ:
             raise UsageError(f"{path} is a systemd credential, and ${CREDENTIALS} is not set")
-        return Path(os.environ[CREDENTIALS], rest)
+        return Path(os.environ[CREDENTIALS], str(path).partition("/")[2])
     return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for an unknown user)
 
 

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from poolclient.config import other_miners, settings
-from poolclient.config.fields import Section, expand_home, read_text
+from poolclient.config.fields import Section, expand_home, is_credential, read_text
 from poolclient.config.given import Given, Key
 from poolclient.config.mqtt_settings import MqttSettings
 from poolclient.config.pool_settings import PoolSettings
@@ -60,8 +60,10 @@ def load_settings(
             given.pop((*section, secret), None)
             given.pop((*section, f"{secret}_file"), None)
         given |= layer
-    if not with_pools:
-        given = _without_pools(given)
+    if not with_pools:  # Such a command may be given a service's file, but not its credentials.
+        given = {
+            k: item for k, item in _without_pools(given).items() if not is_credential(item.value)
+        }
     try:
         return Settings.model_validate(_nest(given))
     except ValidationError as error:
@@ -103,7 +105,8 @@ def _from_toml(path: Path, text: str) -> Iterator[tuple[Key, Given]]:
             raise UsageError(
                 f"{item.origin}: must be text, a number of up to 64 bits, true or false"
             )
-        if str(key[-1]).endswith("_file") and isinstance(value, str) and value:
+        is_file = str(key[-1]).endswith("_file") and not is_credential(value)
+        if is_file and isinstance(value, str) and value:
             item = Given(path.parent / expand_home(value), item.origin)
         return key, item
 

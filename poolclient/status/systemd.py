@@ -26,6 +26,8 @@ def notify(**fields: object) -> None:
 
 def status_line(now: Snapshot) -> str:
     shares = f"{now.shares.accepted} accepted, {now.shares.rejected + now.shares.stale} refused"
+    if now.reload_error:
+        shares += f"; not reloaded: {now.reload_error}"
     if now.reason or not (pool := now.mined_pool):
         return f"{now.state}: {now.reason}; {shares}"
     watts = "" if now.power.watts is None else f" for {now.power.watts:.0f} W"

@@ -213,3 +213,16 @@ def test_an_outlandish_value_is_refused_by_name(tmp_path, text, complaint):
 def test_a_multiplier_is_exact_however_it_is_written(tmp_path, spelling):
     (tmp_path / "file").write_text(f'[[pools]]\nurl = "a:1"\ndifficulty_multiplier = {spelling}')
     assert load_settings(tmp_path / "file", {}, {}).pools[0].difficulty_multiplier * 256 == 1
+
+
+def test_a_credential_is_read_under_systemd_and_not_missed_by_a_command_outside(
+    load, tmp_path, monkeypatch
+):
+    text = CLEAN + '[http]\nlisten = 4081\ntoken_file = "$CREDENTIALS_DIRECTORY/token"\n'
+    monkeypatch.delenv("CREDENTIALS_DIRECTORY", raising=False)
+    with pytest.raises(UsageError, match=r"token_file: .* is a systemd credential"):
+        load(text)
+    assert load_settings(tmp_path / "miner.toml", {}, {}, with_pools=False).http.listen.port == 4081
+    (tmp_path / "token").write_text("key\n")
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
+    assert load(text).http.read_token() == "key"
