@@ -17,11 +17,10 @@ import statistics
 import time
 from pathlib import Path
 
-from stage import Stage, counted_rate
+from stage import Stage, counted_rate, pace
 
 from poolclient.testpool.base import Code
 
-SETTLE_SECONDS = 1
 SWITCH_SECONDS, SWITCH_SHARES_PER_SECOND = 0.37, 450
 
 
@@ -33,12 +32,6 @@ def cpu_seconds(pid):
 def proportional_megabytes(pid):
     sizes = re.findall(r"^Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps").read_text(), re.MULTILINE)
     return sum(map(int, sizes)) * 1024 / 1e6
-
-
-async def pace(pool, miner, shares_per_second):
-    hashrate = (await miner.status())["hashrate"]
-    pool.set_difficulty(pool.difficulty_for(pool.algorithm, hashrate / shares_per_second))
-    await asyncio.sleep(SETTLE_SECONDS)
 
 
 async def calm(pool, miner, seconds):
@@ -87,7 +80,6 @@ async def main(options):
         miner = await stage.miner([pool], *options.miner)
         await miner.hashing()
         found = {"algorithm": options.algorithm, "start": round(time.monotonic() - began, 1)}
-        await asyncio.sleep(SETTLE_SECONDS)
         if options.calm:
             found |= await calm(pool, miner, options.calm)
         if options.steady:

@@ -16,9 +16,6 @@ from poolclient.algorithms import parse_algorithm
 from poolclient.config.values import Address
 from poolclient.testpool import pool_type
 
-USER = "a" * 56
-"""Bismuth's pool takes only an address."""
-
 
 async def seconds_until(condition, patience=200):
     began = time.monotonic()
@@ -57,6 +54,12 @@ async def counted_rate(miner, seconds):
     return (after["hashes"] - before["hashes"]) / (after["uptime"] - before["uptime"])
 
 
+async def pace(pool, miner, shares_per_second):
+    hashrate = await counted_rate(miner, 1) or (await miner.status())["hashrate"]
+    pool.set_difficulty(pool.difficulty_for(pool.algorithm, hashrate / shares_per_second))
+    await asyncio.sleep(0.5)
+
+
 def megabytes(pid, field="VmRSS"):
     return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1000
 
@@ -77,7 +80,8 @@ class Stage(contextlib.AsyncExitStack):
         """With default settings, apart from the status address and a share log."""
         folder = Path(folder or self.enter_context(tempfile.TemporaryDirectory()))
         tables = [
-            f'[[pools]]\nurl = "{pool.address}"\nalgorithm = "{pool.algorithm}"\nuser = "{USER}"\n'
+            f'[[pools]]\nurl = "{pool.address}"\nalgorithm = "{pool.algorithm}"\n'
+            f'user = "{"a" * 56 if "bismuth" in pool.algorithm.name else "me"}"\n'
             for pool in pools
         ]
         (folder / "settings.toml").write_text("".join(tables))

@@ -13,7 +13,7 @@ import time
 
 import aiohttp
 import pynvml
-from stage import Stage, counted_rate
+from stage import Stage, counted_rate, pace
 
 from poolclient.tasks import end_all
 
@@ -70,9 +70,10 @@ async def crowd(miner):
 async def main(options):
     os.environ["POOLCLIENT_HTTP__TOKEN"] = TOKEN
     async with Stage() as stage:
-        miner = await stage.miner([await stage.pool(options.algorithm)], *options.miner)
+        pool = await stage.pool(options.algorithm)
+        miner = await stage.miner([pool], *options.miner)
         await miner.hashing()
-        await asyncio.sleep(3)
+        await pace(pool, miner, 5)
         print(json.dumps(await crowd(miner)), flush=True)
         for watts in options.watts:
             print(json.dumps(await hold(miner, watts)), flush=True)
