@@ -9,6 +9,44 @@
 #include "lib/hits.cl"
 #include "lib/sha256.cl"
 
+// The SHA instructions take four hashes in turn at best. More lanes ask for plain vectors.
+#if X86_SHA && __x86_64__ && LANES <= 4
+
+#include "lib/sha256_x86.cl"
+
+INLINE void sha256d(word state[8], uint8 midstate, uint4 tail, word nonce)
+{
+    leave_wide_vectors();
+    const halves middle = halves_of(midstate), iv = halves_of((uint8)(SHA256_IV));
+    // The nonce is the word of the fourth round, which only adds it to a and to e.
+    const halves early = four_rounds(middle, (uint4)(tail.xyz, 0), 0);
+    lanes nonces = {swap_bytes(nonce)}, out[8];
+    uint4 w[LANES][4];
+    halves v[LANES];
+
+    FOR_LANES(i) {
+        uint n = nonces.lane[i];
+        v[i] = (halves){early.abef + (uint4)(0, n, 0, n), early.cdgh};
+        w[i][0] = (uint4)(tail.xyz, n), w[i][1] = (uint4)(PADDING, 0, 0, 0);
+        w[i][2] = 0, w[i][3] = (uint4)(0, 0, 0, 8 * 80);
+    }
+    rounds_in_turn(v, w, 4);
+    FOR_LANES(i) {
+        chain(w[i], middle, v[i]);
+        w[i][2] = (uint4)(PADDING, 0, 0, 0), w[i][3] = (uint4)(0, 0, 0, 8 * 32);
+        v[i] = iv;
+    }
+    rounds_in_turn(v, w, 0);
+    FOR_LANES(i) {
+        chain(w[i], iv, v[i]);
+        const uint words[8] = {SPREAD8(((uint8)(w[i][0], w[i][1])))};
+        UNROLLED for (int n = 0; n < 8; n++) out[n].lane[i] = words[n];
+    }
+    UNROLLED for (int n = 0; n < 8; n++) state[n] = out[n].all;
+}
+
+#else
+
 INLINE void sha256d(word state[8], uint8 midstate, uint4 tail, word nonce)
 {
     word inner[8];
@@ -16,6 +54,8 @@ INLINE void sha256d(word state[8], uint8 midstate, uint4 tail, word nonce)
     sha256_start(state);
     sha256_finish(state, inner, 8, 32);
 }
+
+#endif
 
 #ifndef WHOLE_DIGEST
 

@@ -20,7 +20,26 @@ INLINE word big_sigma1(word x) { return rotr(x, 6) ^ rotr(x, 11) ^ rotr(x, 25); 
 INLINE word small_sigma0(word x) { return rotr(x, 7) ^ rotr(x, 18) ^ (x >> 3); }
 INLINE word small_sigma1(word x) { return rotr(x, 17) ^ rotr(x, 19) ^ (x >> 10); }
 INLINE word choose(word x, word y, word z) { return z ^ (x & (y ^ z)); }
-INLINE word majority(word x, word y, word z) { return (x & y) | (z & (x | y)); }
+
+INLINE word majority(word x, word y, word z)
+{
+#if NATIVE && __AVX512F__ && LANES == 16  // By its truth table: the compiler takes two steps.
+    int16 most = __builtin_ia32_pternlogd512_mask(as_int16(z), as_int16(y), as_int16(x), 0xe8, -1);
+    return as_uint16(most);
+#else
+    return (x & y) | (z & (x | y));
+#endif
+}
+
+// Hides how a word came about. Left to see through all the rounds, x86's compiler takes them in an
+// order that runs slower, and needs twice as long to find it.
+INLINE word settled(bool vary, word x)
+{
+#if NATIVE && (__AVX512F__ && LANES == 16 || __AVX2__ && LANES == 8)
+    if (vary) __asm__("" : "+v"(x));
+#endif
+    return x;
+}
 
 // a + b. SHA-256 saturates NVIDIA's logic unit while its multiply-add unit idles, so the sum is
 // computed there as a * 1 + b, with a 1 that the compiler cannot see through. That also stops it
@@ -49,8 +68,8 @@ INLINE void sha256_round(word v[8], word input, bool vary)
     t1 = add(vary, t1, big_sigma1(v[4]));
     word t2 = add(vary, big_sigma0(v[0]), majority(v[0], v[1], v[2]));
     UNROLLED for (int i = 7; i > 0; i--) v[i] = v[i - 1];
-    v[4] = add(vary, v[4], t1);
-    v[0] = add(vary, t1, t2);
+    v[4] = settled(vary, add(vary, v[4], t1));
+    v[0] = settled(vary, add(vary, t1, t2));
 }
 
 // Absorbs one block, and destroys it. Before round `varies`, some of the state may be constant.

@@ -4,7 +4,8 @@
 // at once, one in each lane of a vector. The same source serves both.
 //
 // The host defines LANES and GROUP (the work-group size); GPU on a GPU; and on NVIDIA's, NVIDIA as
-// the major compute capability.
+// the major compute capability. NATIVE says that Clang compiles straight for this CPU, so that its
+// built-ins and assembly may be used; X86_AES and X86_SHA, that the CPU has those instructions.
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("unroll")

@@ -8,6 +8,9 @@ from typing import Self
 import pyopencl as cl
 
 from poolclient.devices.opencl.discovery import is_gpu
+from poolclient.devices.opencl.linux import own_cache, x86_features
+
+X86_MACROS = {"aes": "X86_AES", "sha_ni": "X86_SHA"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Hardware:
     """Defined in every kernel, to choose the paths that suit this device."""
     local_memory: int = 2**15
     host_memory: int = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    cache: int = 0
+    """Bytes of outermost cache that a CPU's compute units can count on, between them."""
     one_hash: bool = False
     """Whether single digests are wanted, rather than a search."""
     tuning: Mapping[str, int] = field(default_factory=dict)
@@ -39,7 +44,8 @@ class Hardware:
             lanes = max(
                 width for width in (1, 2, 4, 8, 16) if width <= device.native_vector_width_int
             )
-            return cls(units, 1, lanes, device.global_mem_size // 4, largest)
+            memory, cache = device.global_mem_size // 4, own_cache()
+            return cls(units, 1, lanes, memory, largest, macros=_cpu_macros(device), cache=cache)
         extensions = device.extensions.split()
         group = device.wavefront_width_amd if "cl_amd_device_attribute_query" in extensions else 32
         macros = {"GPU": 1}
@@ -67,3 +73,11 @@ class Hardware:
     @property
     def is_gpu(self) -> bool:
         return self.group > 1
+
+
+def _cpu_macros(device: cl.Device) -> dict[str, int]:
+    """Only PoCL takes inline assembly. Intel's runtime can die on the intrinsic for AES."""
+    if "Portable Computing" not in device.platform.name:
+        return {}
+    features = x86_features()
+    return {"NATIVE": 1} | {macro: 1 for flag, macro in X86_MACROS.items() if flag in features}
