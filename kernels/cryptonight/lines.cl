@@ -1,7 +1,7 @@
 // Explode and implode: eight cells of text, encrypted once for each 128-byte line.
 //
 // A TEAM of work-items shares a hash. On a GPU it is eight, who move a whole line at a time. On a
-// CPU it is one, whose eight chains of look-ups overlap.
+// CPU it is one, whose eight chains of rounds overlap.
 
 #include "cryptonight/hash.cl"
 #include "lib/aes.cl"
@@ -11,7 +11,7 @@
 #define MEMBER (get_local_id(0) % TEAM)
 #define STIRS (MIX ? 16 : 0)
 
-#ifdef GPU
+#if GPU || X86_AES
 #define OVER_KEYS UNROLLED
 #else
 #define OVER_KEYS ROLLED

@@ -1,11 +1,22 @@
-// The main loop of every variant but cn/gpu, a hash to each work-item.
+// The main loop of every variant but cn/gpu.
 //
 // A pass waits twice for memory at a random place, and little else counts. So whatever a variant
-// adds is done between asking for a cell and using it, wherever that is possible.
+// adds is done between asking for a cell and using it, wherever that is possible. A GPU fills the
+// waits with other work-items. On a CPU a work-item has WALKERS hashes, which take turns.
 
 #include "cryptonight/hash.cl"
 #include "lib/aes.cl"
 #include "cryptonight/arithmetic.cl"
+
+#if WALKERS <= 4  // More would not fit the registers.
+#define IN_TURN(i) UNROLLED for (uint i = 0; i < WALKERS; i++)
+#else
+#define IN_TURN(i) ROLLED for (uint i = 0; i < WALKERS; i++)
+#endif
+
+// A lone hash runs half of cn/r's program in each wait. Several run it together, before the pass.
+#define PROGRAM_IN_WAITS (WALKERS == 1 ? PROGRAM : 0)
+#define PROGRAM_AHEAD (WALKERS == 1 ? 0 : PROGRAM)
 
 typedef __global ulong2 *scratchpad;
 
@@ -41,6 +52,84 @@ INLINE ulong2 tweaked(ulong2 cell)
     return cell;
 }
 
+// A hash in the main loop.
+typedef struct {
+    scratchpad pad;
+    ulong2 a, b, b1, c;
+    uint4 extra;
+    ulong tweak, salt;
+    uint mask, address;
+} walker;
+
+// Has a cell on its way while the others take their turns. A CPU looks too few instructions ahead
+// to do that unasked.
+INLINE void send_for(__private walker *w, uint address)
+{
+#if WALKERS > 1 && NATIVE
+    __builtin_prefetch(w->pad + (address & w->mask) / 16);
+#elif WALKERS > 1
+    prefetch(w->pad + (address & w->mask) / 16, 1);
+#endif
+}
+
+// A pass's first access, which encrypts a cell.
+INLINE void encrypt_cell(__private walker *w, aes_table table, __local machine *machine,
+                         uint length)
+{
+    ulong2 cells[4];
+    uint p = (w->address & w->mask) / 16;
+    fetch(cells, w->pad, p);
+    w->salt = ROOT    ? as_ulong(w->extra.lo) ^ (ulong)w->extra.z << 32
+            : PROGRAM ? as_ulong(w->extra.even + w->extra.odd) : 0;
+    if (PROGRAM_IN_WAITS) {
+        load_registers(machine, 0, w->extra, w->a, w->b, w->b1);
+        run_program(machine, 0, length / 2);
+    }
+    uint4 cell = as_uint4(cells[0]);
+    if (CONCEAL) {
+        uint4 noise = as_uint4(convert_int4(normalised(as_float4(w->extra)) * SCALE));
+        w->extra = as_uint4(stirred_noise(as_float4(w->extra), cell));
+        cell ^= noise;
+    }
+    w->c = as_ulong2(TUBE ? tube_round(table, cell, as_uint4(w->a))
+                          : aes_round(table, cell, as_uint4(w->a)));
+    if (SHUFFLE) shuffle_cells(w->pad, p, cells, w->a, w->b, w->b1);
+    if (PROGRAM) w->c ^= cells[1] ^ cells[2] ^ cells[3];
+    w->pad[p] = TWEAK ? tweaked(w->b ^ w->c) : w->b ^ w->c;
+    send_for(w, w->c.x);
+}
+
+// Its second, which multiplies by one.
+INLINE void multiply_cell(__private walker *w, uint turn, __local machine *machine, uint length)
+{
+    ulong2 a = w->a, c = w->c, cells[4];
+    uint q = ((uint)c.x & w->mask) / 16;
+    fetch(cells, w->pad, q);
+    if (ROOT) w->extra = divide_and_root(c, w->extra.z);
+    if (PROGRAM_IN_WAITS) run_program(machine, length / 2, length);
+    if (PROGRAM) w->extra = program_results(machine, turn);
+    ulong2 d = cells[0] ^ (ulong2)(w->salt, 0);
+    ulong2 product = wide_product(c.x, d.x);
+    if (ROOT) cells[1] ^= product, product ^= cells[2];
+    if (SHUFFLE) shuffle_cells(w->pad, q, cells, a, w->b, w->b1);
+    if (PROGRAM) c ^= cells[1] ^ cells[2] ^ cells[3], a ^= as_ulong2(w->extra).yx;
+    a += product;
+    w->pad[q] = a ^ (ulong2)(0, (TWEAK ? w->tweak : 0) ^ (FOLD ? a.x : 0));
+    w->a = a ^ d, w->b1 = w->b, w->b = c;
+    send_for(w, w->address = w->a.x);
+}
+
+// The heavy variants' third, which divides one.
+INLINE void divide_cell(__private walker *w)
+{
+    scratchpad at = w->pad + (w->address & w->mask) / 16;
+    ulong2 cell = *at;
+    int divisor = cell.y;
+    long quotient = (long)cell.x / (divisor | 5);
+    *at = cell ^ (ulong2)(quotient, 0);
+    send_for(w, w->address = (INVERT ? ~divisor : divisor) ^ quotient);
+}
+
 KERNEL void walk(STEP_ARGUMENTS, program given)
 {
     __local uint space[256 * AES_COPIES];
@@ -50,55 +139,25 @@ KERNEL void walk(STEP_ARGUMENTS, program given)
             machine.code[i] = given.code[i];
     aes_table table = load_aes_table(space);
 
-    __global hash *own = hashes + get_global_id(0);
-    scratchpad pad = (scratchpad)SCRATCHPAD((uint)get_global_id(0));
-    ulong2 a = own->a, b = own->b, b1 = own->b1, cells[4];
-    uint4 extra = CONCEAL && from == 0 ? (uint4)(0) : own->extra;
-    ulong tweak = own->state[25];
-    uint address = own->address;
-
-    ROLLED for (uint pass = from; pass < to; pass++) {
-        uint p = (address & mask) / 16;
-        fetch(cells, pad, p);
-        ulong salt = ROOT    ? as_ulong(extra.lo) ^ (ulong)extra.z << 32
-                   : PROGRAM ? as_ulong(extra.even + extra.odd) : 0;
-        if (PROGRAM) {
-            load_registers(&machine, extra, a, b, b1);
-            run_program(&machine, 0, given.length / 2);
-        }
-        uint4 cell = as_uint4(cells[0]);
-        if (CONCEAL) {
-            uint4 noise = as_uint4(convert_int4(normalised(as_float4(extra)) * SCALE));
-            extra = as_uint4(stirred_noise(as_float4(extra), cell));
-            cell ^= noise;
-        }
-        ulong2 c = as_ulong2(TUBE ? tube_round(table, cell, as_uint4(a))
-                                  : aes_round(table, cell, as_uint4(a)));
-        if (SHUFFLE) shuffle_cells(pad, p, cells, a, b, b1);
-        if (PROGRAM) c ^= cells[1] ^ cells[2] ^ cells[3];
-        pad[p] = TWEAK ? tweaked(b ^ c) : b ^ c;
-
-        uint q = ((uint)c.x & mask) / 16;
-        fetch(cells, pad, q);
-        if (ROOT) extra = divide_and_root(c, extra.z);
-        if (PROGRAM) extra = run_program(&machine, given.length / 2, given.length);
-        ulong2 d = cells[0] ^ (ulong2)(salt, 0);
-        ulong2 product = (ulong2)(mul_hi(c.x, d.x), c.x * d.x);
-        if (ROOT) cells[1] ^= product, product ^= cells[2];
-        if (SHUFFLE) shuffle_cells(pad, q, cells, a, b, b1);
-        if (PROGRAM) c ^= cells[1] ^ cells[2] ^ cells[3], a ^= as_ulong2(extra).yx;
-        a += product;
-        pad[q] = a ^ (ulong2)(0, (TWEAK ? tweak : 0) ^ (FOLD ? a.x : 0));
-        a ^= d, b1 = b, b = c;
-
-        address = a.x;
-        if (DIVIDE) {
-            ulong2 third = pad[(address & mask) / 16];
-            int divisor = third.y;
-            long quotient = (long)third.x / (divisor | 5);
-            pad[(address & mask) / 16] = third ^ (ulong2)(quotient, 0);
-            address = (INVERT ? ~divisor : divisor) ^ quotient;
-        }
+    __global hash *own = hashes + get_global_id(0) * WALKERS;
+    walker w[WALKERS];
+    IN_TURN(i) {
+        w[i].pad = (scratchpad)SCRATCHPAD((uint)get_global_id(0) * WALKERS + i), w[i].mask = mask;
+        w[i].a = own[i].a, w[i].b = own[i].b, w[i].b1 = own[i].b1;
+        w[i].extra = CONCEAL && from == 0 ? (uint4)(0) : own[i].extra;
+        w[i].tweak = own[i].state[25], w[i].address = own[i].address;
     }
-    own->a = a, own->b = b, own->b1 = b1, own->extra = extra, own->address = address;
+    ROLLED for (uint pass = from; pass < to; pass++) {
+        if (PROGRAM_AHEAD) {
+            IN_TURN(i) load_registers(&machine, i, w[i].extra, w[i].a, w[i].b, w[i].b1);
+            run_program(&machine, 0, given.length);
+        }
+        IN_TURN(i) encrypt_cell(w + i, table, &machine, given.length);
+        IN_TURN(i) multiply_cell(w + i, i, &machine, given.length);
+        if (DIVIDE) IN_TURN(i) divide_cell(w + i);
+    }
+    IN_TURN(i) {
+        own[i].a = w[i].a, own[i].b = w[i].b, own[i].b1 = w[i].b1;
+        own[i].extra = w[i].extra, own[i].address = w[i].address;
+    }
 }

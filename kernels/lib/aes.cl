@@ -1,4 +1,5 @@
-// AES's round, by a table in local memory. The host defines AES_TABLE and AES_COPIES.
+// AES's round, by a table in local memory or by x86's instruction. The host defines AES_TABLE and
+// AES_COPIES, and X86_AES where that instruction may be used.
 //
 // With a copy of the table for each bank of local memory, no work-item waits for another.
 
@@ -29,8 +30,16 @@ INLINE uint aes_column(aes_table t, uint w, uint x, uint y, uint z)
 
 INLINE uint4 aes_round(aes_table t, uint4 s, uint4 key)
 {
+#if X86_AES && __AVX__  // The older encoding is slow among AVX instructions.
+    __asm__("vaesenc %2, %1, %0" : "=x"(s) : "x"(s), "x"(key));
+    return s;
+#elif X86_AES && __SSE2__
+    __asm__("aesenc %1, %0" : "+x"(s) : "x"(key));
+    return s;
+#else
     return key ^ (uint4)(aes_column(t, s.x, s.y, s.z, s.w), aes_column(t, s.y, s.z, s.w, s.x),
                          aes_column(t, s.z, s.w, s.x, s.y), aes_column(t, s.w, s.x, s.y, s.z));
+#endif
 }
 
 INLINE uint aes_sbox(uint byte) { return aes_constants[byte & 255] >> 8 & 255; }

@@ -38,6 +38,21 @@ def test_a_search_cut_into_tiny_steps_reports_exactly_the_good_nonces(context, m
     check_hits(default_search(context, algorithm), algorithm, range(2**32 - 40, 2**32))
 
 
+@pytest.mark.parametrize("name", ["cn/0", "cn/2", "cn/r", "cn-heavy/0"])
+def test_a_cpu_without_special_instructions_reproduces_known_digests(context, name):
+    for algorithm, data, digest in cryptonight_cases(name):
+        search = default_search(context, algorithm, one_hash=True, macros={})
+        assert search.digest(data).hex() == digest
+
+
+@pytest.mark.parametrize("twin", [{}, {"macros": {}}], ids=["own", "portable"])
+@pytest.mark.parametrize("lanes", [3, 4, 16])
+def test_hashes_that_take_turns_on_a_cpu_keep_apart(context, lanes, twin):
+    algorithm = miniature("cn/r")
+    search = default_search(context, algorithm, group=1, tuning={"lanes": lanes}, **twin)
+    check_hits(search, algorithm, range(7, 78))
+
+
 @pytest.mark.parametrize("name", ["cn/r", "cn/gpu"])
 def test_the_portable_twin_of_a_gpu_kernel_is_right(context, name):
     algorithm = miniature(name)
@@ -79,6 +94,23 @@ def test_a_small_card_is_filled_with_whole_work_groups():
     batch = plan_batch(SMALL_GPU, VARIANTS["cn/0"])
     assert batch.hashes == 3488
     assert batch.buffer_sizes == [2000 * MIB] * 3 + [976 * MIB]
+
+
+@pytest.mark.parametrize(
+    ("changes", "lanes"),
+    [
+        ({"cache": 32 * MIB}, 1),
+        ({"cache": 96 * MIB}, 3),
+        ({"cache": 32 * MIB, "compute_units": 1}, 8),
+        ({"cache": 16 * MIB}, 16),
+        ({"cache": 0}, 16),
+        ({"cache": 0, "memory": 100 * MIB}, 3),
+    ],
+)
+def test_a_cpu_takes_what_its_cache_holds_or_else_enough_to_fill_its_waits(changes, lanes):
+    cpu = replace(Hardware(16, 1, 8, memory=4096 * MIB, largest_buffer=2048 * MIB), **changes)
+    batch = plan_batch(cpu, VARIANTS["cn/0"])
+    assert (batch.lanes, batch.hashes) == (lanes, lanes * cpu.compute_units)
 
 
 def test_a_card_too_small_for_one_work_group_says_what_it_needs():

@@ -38,6 +38,7 @@ def test_free_memory_lowers_the_hashes_asked_for():
         (SHA256D, AS_A_CPU, {"lanes": 3}, "lanes must be one of 1, 2, 4, 8, 16 here, not 3"),
         (SHA256D, AS_A_CPU, {"rounds": 0}, "rounds must be from 1 to 1024 here, not 0"),
         (SHA256D, AS_A_GPU, {"group": 512}, "group must be from 1 to 256"),
+        (miniature("cn/0"), AS_A_CPU, {"lanes": 0}, "lanes must be from 1 to 64 here, not 0"),
         (miniature("cn/0"), AS_A_GPU, {"group": 48}, "group must be a multiple of 32 from 32 to"),
     ],
 )

@@ -102,6 +102,7 @@ async def test_a_device_that_computes_something_else_fails_the_self_test(context
         *(("scrypt:8", shape) for shape in SHAPES),
         ("scrypt-chacha:1", "vectors"),
         *itertools.product(("cn/r", "cn-heavy/tube", "cn/gpu"), ["teams"]),
+        ("cn/r", "vectors"),
         *itertools.product(("sha256d", "whirlpoolx", "bismuth"), ("teams", "vectors")),
     ],
 )

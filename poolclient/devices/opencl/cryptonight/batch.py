@@ -1,8 +1,8 @@
 """How many CryptoNight hashes a device should have under way at once.
 
 A GPU needs enough to keep its memory busy, or for cn/gpu its arithmetic. More would only make the
-batch last longer, and a new block voids the whole of it. A CPU takes one for each core, so that the
-scratchpads stay in its cache.
+batch last longer, and a new block voids the whole of it. A CPU's core takes turns among as many as
+its share of the cache holds. If that is none, it takes enough to fill the waits for main memory.
 """
 
 from dataclasses import dataclass
@@ -18,6 +18,9 @@ HASHES_PER_UNIT = 256
 FLOAT_HASHES_PER_UNIT = 64
 MOST_HASHES_PER_UNIT = 4096
 LARGEST_GROUP = 256
+LANES_IN_CACHE = 8
+LANES_IN_MEMORY = 16
+MOST_LANES = 64
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Batch:
     size: int
     per_buffer: int
     group: int
+    lanes: int
+    """Hashes to a work-item in the main loop."""
 
     @property
     def buffer_sizes(self) -> list[int]:
@@ -37,7 +42,7 @@ class Batch:
 
 def dials_for(hardware: Hardware, variant: Variant) -> dict[str, tuple[int, ...]]:
     if not hardware.is_gpu:
-        return {}
+        return {} if Rule.FLOATS in variant.rules else _cpu_dials(hardware, variant)
     warp = hardware.group
     sizes = range(warp, min(LARGEST_GROUP, hardware.largest_group) + 1, warp)
     enough = FLOAT_HASHES_PER_UNIT if Rule.FLOATS in variant.rules else HASHES_PER_UNIT
@@ -51,7 +56,7 @@ def dials_for(hardware: Hardware, variant: Variant) -> dict[str, tuple[int, ...]
 
 def plan_batch(hardware: Hardware, variant: Variant) -> Batch:
     dials = dials_for(hardware, variant)
-    per_unit, group = (dials.get(key, (1,))[0] for key in ("hashes", "group"))
+    per_unit, group, lanes = (dials.get(key, (1,))[0] for key in ("hashes", "group", "lanes"))
     per_buffer = hardware.largest_buffer // variant.size
     room = min(hardware.memory // variant.size, BUFFERS * per_buffer)
     if room < group:
@@ -59,7 +64,15 @@ def plan_batch(hardware: Hardware, variant: Variant) -> Batch:
             f"it needs {format_size(group * variant.size)} of device memory, "
             f"and {format_size(room * variant.size)} can be had"
         )
-    groups = min(hardware.compute_units * per_unit, room) // group
-    return Batch(
-        group * (1 if hardware.one_hash else max(groups, 1)), variant.size, per_buffer, group
-    )
+    if hardware.one_hash:
+        return Batch(group, variant.size, per_buffer, group, lanes=1)
+    lanes = min(lanes, max(room // hardware.compute_units, 1))
+    groups = max(min(hardware.compute_units * per_unit, room) // group, 1)
+    return Batch(groups * group * lanes, variant.size, per_buffer, group, lanes)
+
+
+def _cpu_dials(hardware: Hardware, variant: Variant) -> dict[str, tuple[int, ...]]:
+    fitting = hardware.cache // hardware.compute_units // variant.size
+    lanes = min(fitting, LANES_IN_CACHE) or LANES_IN_MEMORY
+    others = (1, 2, 4, LANES_IN_MEMORY, 8) if fitting else (1, 4, 8, 24)
+    return read_dials(hardware.tuning, lanes=Dial(lanes, range(1, MOST_LANES + 1), others))

@@ -20,6 +20,7 @@ from poolclient.devices.opencl.chacha import KECCAK
 from poolclient.devices.opencl.cryptonight import constants
 from poolclient.devices.opencl.cryptonight.batch import Batch, dials_for, plan_batch
 from poolclient.devices.opencl.hardware import Hardware
+from poolclient.devices.opencl.pages import on_huge_pages
 from poolclient.devices.opencl.search import (
     LEASE_SECONDS,
     Argument,
@@ -47,6 +48,8 @@ class _Stage:
     """Work-items to a hash."""
     group: int
     pace: Pace
+    lanes: int = 1
+    """Hashes to a work-item."""
 
 
 def _blob_argument(message: Message) -> Words:
@@ -100,7 +103,8 @@ class CryptoNightSearch(Search):
 
     def _hash(self, work: Work, nonces: range) -> Iterator[Launch]:
         variant, group = variant_of(work.algorithm), self._batch.group
-        groups, left = ceil_div(len(nonces), group), self._lengths(variant)
+        lanes, left = self._batch.lanes, self._lengths(variant)
+        groups = lanes * ceil_div(len(nonces), group * lanes)
         shape = [words(n) for n in (variant.size // CELL, variant.mask, self._batch.per_buffer)]
         code = () if self._floats else (_program_argument(work.algorithm.height),)
         # A thin batch runs faster than a full one, and would set a pace that the next cannot keep.
@@ -110,7 +114,7 @@ class CryptoNightSearch(Search):
         self.enqueue(self._absorb, groups, group, self._states, *inputs)
         done = 0.0
         for index, stage in enumerate(self._stages):
-            start, teams = 0, groups * group * stage.team // stage.group
+            start, teams = 0, groups * group * stage.team // (stage.group * stage.lanes)
             while left[index]:
                 steps = ceil_div(left[index], ceil_div(left[index], max(int(stage.pace.effort), 1)))
                 share = (1 - done) * steps / stage.pace.effort / sum(self._launches_for(left))
@@ -146,7 +150,11 @@ class CryptoNightSearch(Search):
         return [n / stage.pace.effort for n, stage in zip(lengths, self._stages, strict=True)]
 
     def _allocate(self, batch: Batch) -> None:
-        self._states, *pads = allocate(self.queue, [STATE_SIZE * batch.hashes, *batch.buffer_sizes])
+        (self._states,) = allocate(self.queue, [STATE_SIZE * batch.hashes])
+        if self.hardware.is_gpu:
+            pads = allocate(self.queue, batch.buffer_sizes)
+        else:
+            pads = [on_huge_pages(self.queue, size) for size in batch.buffer_sizes]
         self._batch, self._pads = batch, as_arguments(pads)
 
     def _build(self, name: str, group: int, defines: Mapping[str, object]) -> cl.Program:
@@ -167,8 +175,10 @@ class CryptoNightSearch(Search):
 
     def _walk_stage(self, variant: Variant) -> _Stage:
         rules = {str(rule.name): int(rule in variant.rules) for rule in Rule}
-        built = self._build("walk", self._batch.group, rules | {"LONGEST_PROGRAM": program.LONGEST})
-        return _Stage(cl.Kernel(built, "walk"), 1, self._batch.group, Pace(2048))
+        group, lanes = self._batch.group, self._batch.lanes
+        sizes = {"LONGEST_PROGRAM": program.LONGEST, "WALKERS": lanes}
+        built = self._build("walk", group, rules | sizes)
+        return _Stage(cl.Kernel(built, "walk"), 1, group, Pace(2048), lanes)
 
     def _float_stages(self) -> tuple[_Stage, _Stage]:
         team, group = 16 if self.hardware.is_gpu else 1, self._batch.group
