@@ -10,6 +10,7 @@ That share has to be hashed, checked and sent, so hashing begins sooner than `sw
 
 import argparse
 import asyncio
+import gc
 import json
 import os
 import re
@@ -75,6 +76,7 @@ async def switches(pool, miner, count):
 
 
 async def main(options):
+    gc.freeze()  # The pool runs here, and its pauses would count against the miner.
     async with Stage() as stage:
         pool, began = await stage.pool(options.algorithm), time.monotonic()
         miner = await stage.miner([pool], *options.miner)

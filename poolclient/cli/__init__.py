@@ -1,5 +1,6 @@
 """The command line: one module for each command, with nothing but arguments and printing."""
 
+import gc
 import os
 import signal
 import sys
@@ -20,6 +21,7 @@ def main() -> NoReturn:
     from poolclient.cli.commands import dispatch
     from poolclient.cli.writer import WRITER
 
+    gc.freeze()  # A collection that looked at every module would hold up a job.
     try:
         status = dispatch(sys.argv[1:])
         sys.stdout.flush()

@@ -131,7 +131,7 @@ async def make_plan(settings: Settings, stop: asyncio.Event, before: Plan | None
     if before and before.settings.devices == settings.devices:
         devices = before.devices
     else:
-        devices = await choose_devices(settings.devices)
+        devices = await choose_devices(settings.devices, keep_warm=before is None)
     await check_sensors(settings.power, devices)
     known = {pool.algorithm for pool in before.pools} if before else set()
     await provide_tables({pool.algorithm for pool in pools} - known, stop)

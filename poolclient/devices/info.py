@@ -30,6 +30,9 @@ class DeviceInfo:
     same_as: int | None = None
     """The lower number under which another driver offers this very hardware."""
 
+    def threads(self, configured: int | None) -> int | None:
+        return configured if self.kind == "cpu" else None
+
     def __str__(self) -> str:
         return f"device {self.number} ({self.name})"
 

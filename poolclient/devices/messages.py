@@ -17,12 +17,12 @@ LENGTH = struct.Struct("<I")
 
 @dataclass(frozen=True)
 class Discover:
-    """A first message, answered by Found."""
+    """Answered by Found. Open may follow."""
 
 
 @dataclass(frozen=True)
 class Open:
-    """A first message: serve this device from now on."""
+    """Serve this device from now on."""
 
     device: DeviceInfo
 
@@ -74,7 +74,7 @@ class Ready:
 
 @dataclass(frozen=True)
 class Progress:
-    """One launch has ended."""
+    """One launch has ended, or several."""
 
     serial: int
     hashes: float

@@ -63,6 +63,10 @@ class DeviceProcess:
         return report
 
 
+_warm: dict[int | None, tuple[contextlib.AsyncExitStack, DeviceProcess]] = {}
+"""By its threads, a process that has listed the devices and is yet to be given one."""
+
+
 async def _ended(process: asyncio.subprocess.Process, seconds: float = EXIT_SECONDS) -> int | None:
     """The wait is bounded: a process can be stuck in a driver where no signal reaches it."""
     with contextlib.suppress(TimeoutError):
@@ -82,6 +86,13 @@ def _spare_cache() -> contextlib.AbstractContextManager[str | None]:
 
 @contextlib.asynccontextmanager
 async def device_process(threads: int | None = None) -> AsyncIterator[DeviceProcess]:
+    stack, process = _warm.pop(threads, None) or (contextlib.AsyncExitStack(), None)
+    async with stack:
+        yield process or await stack.enter_async_context(_new_process(threads))
+
+
+@contextlib.asynccontextmanager
+async def _new_process(threads: int | None) -> AsyncIterator[DeviceProcess]:
     # It has no use for our settings, among which there may be secrets.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("POOLCLIENT_")}
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)
@@ -112,16 +123,25 @@ async def device_process(threads: int | None = None) -> AsyncIterator[DeviceProc
             await _ended(process)
 
 
+async def _list_devices(process: DeviceProcess) -> tuple[DeviceInfo, ...]:
+    process.send(messages.Discover())
+    try:
+        async with asyncio.timeout(DISCOVERY_SECONDS):
+            return cast(messages.Found, await process.receive()).devices
+    except TimeoutError:
+        raise FatalError(f"an OpenCL driver did not answer in {DISCOVERY_SECONDS} s") from None
+
+
 async def discover_devices(threads: int | None = None) -> tuple[DeviceInfo, ...]:
     async with device_process(threads) as process:
-        process.send(messages.Discover())
-        try:
-            async with asyncio.timeout(DISCOVERY_SECONDS):
-                found = await process.receive()
-        except TimeoutError:
-            raise FatalError(f"an OpenCL driver did not answer in {DISCOVERY_SECONDS} s") from None
-        return cast(messages.Found, found).devices
+        return await _list_devices(process)
 
 
-async def choose_devices(settings: DeviceSettings) -> list[DeviceInfo]:
-    return select_devices(await discover_devices(settings.threads), settings.select)
+async def choose_devices(settings: DeviceSettings, keep_warm: bool = False) -> list[DeviceInfo]:
+    """With `keep_warm`, a device is to be opened next, and need not load the drivers again."""
+    async with contextlib.AsyncExitStack() as stack:
+        process = await stack.enter_async_context(_new_process(settings.threads))
+        chosen = select_devices(await _list_devices(process), settings.select)
+        if keep_warm:
+            _warm[chosen[0].threads(settings.threads)] = stack.pop_all(), process
+        return chosen

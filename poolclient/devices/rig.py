@@ -47,7 +47,7 @@ class Rig:
         self, devices: Sequence[DeviceInfo], threads: int | None, tuning: TuningSettings
     ) -> None:
         """These devices from now on. Those in use already, with the same settings, are left be."""
-        wanted = [(info, threads if info.kind == "cpu" else None, tuning) for info in devices]
+        wanted = [(info, info.threads(threads), tuning) for info in devices]
         self._supervisors = {
             key: self._supervisors.get(key) or Supervisor(*key, self, self._changed.set)
             for key in wanted

@@ -1,6 +1,7 @@
 """The entry point of a device process. Its arguments are a socket's descriptor and a parent id."""
 
 import contextlib
+import gc
 import os
 import socket
 import sys
@@ -14,6 +15,7 @@ configure_runtimes()
 
 from poolclient.devices.opencl.worker import serve  # noqa: E402 (pyopencl reads the environment)
 
+gc.freeze()  # A collection that looked at every module would outlast the launches in flight.
 with contextlib.suppress(EOFError, ConnectionError):
     serve(Channel(socket.socket(fileno=int(sys.argv[1]))))
 os._exit(0)  # Drivers can hang or crash in their exit handlers.

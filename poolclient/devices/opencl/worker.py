@@ -24,6 +24,7 @@ from poolclient.devices.opencl.channel import Channel
 from poolclient.devices.opencl.cryptonight.search import CryptoNightSearch
 from poolclient.devices.opencl.discovery import discover, find_device
 from poolclient.devices.opencl.hardware import Hardware
+from poolclient.devices.opencl.outbox import Outbox
 from poolclient.devices.opencl.scrypt import ScryptSearch
 from poolclient.devices.opencl.search import IN_FLIGHT, Launch, Search
 from poolclient.devices.opencl.sha256d import Sha256dSearch
@@ -39,16 +40,18 @@ SEARCHES: dict[str, Callable[[cl.Context, Hardware, Algorithm], Search]] = {
     "bismuth-legacy": BismuthSearch,
     "cryptonight": CryptoNightSearch,
 }
-POLLS_PER_LAUNCH = 4
+POLLS_PER_LAUNCH = 3
+LAUNCHES_PER_REPORT = 16
 
 
 def serve(channel: Channel) -> None:
     try:
-        match channel.receive():
-            case messages.Discover():
-                channel.send(messages.Found(tuple(info for info, _ in discover())))
-            case messages.Open(info):
-                Worker(channel, find_device(info)).run()
+        while True:
+            match channel.receive():
+                case messages.Discover():
+                    channel.send(messages.Found(tuple(info for info, _ in discover())))
+                case messages.Open(info):
+                    Worker(channel, find_device(info)).run()
     except (FatalError, cl.Error, RuntimeError, MemoryError) as error:
         reason = str(error) or type(error).__name__
         channel.send(messages.Fault(reason, misconfigured=isinstance(error, UsageError)))
@@ -61,6 +64,7 @@ class Worker:
         self._channel = channel
         self._context = cl.Context([device])
         self._hardware = Hardware.of(device)
+        self._outbox = Outbox(channel, LAUNCHES_PER_REPORT * self._hardware.launch_seconds)
         self._waiting: deque[Work] = deque()
         self._current: tuple[int, Iterator[Launch]] | None = None
         self._half_done = False
@@ -79,8 +83,12 @@ class Worker:
                 timeout = 0
             reports = self._retire()
             self._launch()
-            for report in reports + self._finished():
-                self._channel.send(report)
+            for report in reports:
+                self._outbox.add(report, time.monotonic())
+            for finished in self._finished():
+                self._outbox.send(finished)
+            if not self._in_flight:
+                self._outbox.flush()
 
     def _nap(self) -> float | None:
         """How long nothing but a command can need attention."""
@@ -117,10 +125,10 @@ class Worker:
             del self._search  # Its memory is needed for the next.
         self._search = search = SEARCHES[algorithm.family](self._context, hardware, algorithm)
         found = search.search_through(exam(algorithm))
-        self._channel.send(messages.Ready(found, search.lease_size, search.layout, search.dials))
+        self._outbox.send(messages.Ready(found, search.lease_size, search.layout, search.dials))
 
-    def _retire(self) -> list[messages.Report]:
-        reports: list[messages.Report] = []
+    def _retire(self) -> list[messages.Progress]:
+        reports = []
         while self._in_flight and self._in_flight[0][1].is_done:
             serial, launch = self._in_flight.popleft()
             hits, lost = self._search.retire(launch)
@@ -148,7 +156,7 @@ class Worker:
             if launch is None or (self._winding_down and not self._half_done):
                 self._current = None
 
-    def _finished(self) -> list[messages.Report]:
+    def _finished(self) -> list[messages.Finished]:
         held = {work.serial for work in self._waiting} | {serial for serial, _ in self._in_flight}
         if self._current:
             held.add(self._current[0])
