@@ -52,35 +52,44 @@ INLINE void hmac_key(word key[16], uint16 head, uint4 tail, uint size, word nonc
     keccak_finish(state, rest, size - RATE, key);
 }
 
-INLINE void absorb_key(wide state[25], const word key[16], uint pad)
+// HMAC's two sponges are saved once they have taken in the key, which spares five permutations.
+#define INNER(state) ((state) + HANDED_ON)
+#define OUTER(state) ((state) + HANDED_ON + 50 * GROUP)
+
+INLINE void save_keyed(__global word *to, wide sponge[25], const word key[16], uint pad)
 {
     word block[RATE];
     UNROLLED for (int i = 0; i < 16; i++) block[i] = key[i] ^ pad;
     block[16] = block[17] = pad;
-    keccak_start(state);
-    keccak_absorb(state, block);
+    keccak_start(sponge);
+    keccak_absorb(sponge, block);
+    UNROLLED for (int i = 0; i < 50; i++) to[i * GROUP] = to_word(sponge[i / 2] >> (i % 2 * 32));
 }
 
-#define INNER_PAD 0x36363636u
-#define OUTER_PAD 0x5c5c5c5cu
+INLINE void restore(wide sponge[25], __global const word *from)
+{
+    UNROLLED for (int i = 0; i < 25; i++)
+        sponge[i] = upsample(from[(2 * i + 1) * GROUP], from[2 * i * GROUP]);
+}
 
 // Ends HMAC's inner hash with `count` more words, and runs the outer one.
-INLINE void hmac_finish(wide inner[25], const word key[16], word words[16], uint count)
+INLINE void hmac_finish(wide inner[25], __global const word *state, word words[16], uint count)
 {
     keccak_finish(inner, words, count, words);
-    absorb_key(inner, key, OUTER_PAD);
+    restore(inner, OUTER(state));
     keccak_finish(inner, words, 16, words);
 }
 
 // PBKDF2 of the header, to 128 bytes.
 KERNEL void expand(__global word *states, uint first, uint16 head, uint4 tail, uint size)
 {
-    __global word *state = states + 32 * get_global_id(0);
+    __global word *state = STATE(states, get_group_id(0));
     word nonce = counting_from(first + (uint)get_global_id(0) * LANES);
     word key[16];
     wide salted[25];
     hmac_key(key, head, tail, size, nonce);
-    absorb_key(salted, key, INNER_PAD);
+    save_keyed(OUTER(state), salted, key, 0x5c5c5c5cu);
+    save_keyed(INNER(state), salted, key, 0x36363636u);
     absorb_head(salted, head, tail);
 
     ROLLED for (uint block = 0; block < 2; block++) {
@@ -88,28 +97,26 @@ KERNEL void expand(__global word *states, uint first, uint16 head, uint4 tail, u
         word words[16];
         UNROLLED for (int i = 0; i < 25; i++) inner[i] = salted[i];
         header_rest(words, tail, size, nonce, (block + 1) << 24);
-        hmac_finish(inner, key, words, size - RATE + 1);
-        UNROLLED for (int i = 0; i < 16; i++) state[16 * block + i] = words[i];
+        hmac_finish(inner, state, words, size - RATE + 1);
+        UNROLLED for (int i = 0; i < 16; i++) state[(16 * block + i) * GROUP] = words[i];
     }
 }
 
 // PBKDF2 of the mixed state, to 32 bytes. The digest of nonce `first` is also written out whole.
 KERNEL void finish(__global const word *states, uint first, uint count, uint2 limits,
-                   __global hit_list *hits, __global uint *digest,
-                   uint16 head, uint4 tail, uint size)
+                   __global hit_list *hits, __global uint *digest)
 {
-    __global const word *state = states + 32 * get_global_id(0);
+    __global const word *state = STATE(states, get_group_id(0));
     uint index = get_global_id(0) * LANES;
-    word key[16], words[RATE];
+    word words[RATE];
     wide inner[25];
-    hmac_key(key, head, tail, size, counting_from(first + index));
-    absorb_key(inner, key, INNER_PAD);
+    restore(inner, INNER(state));
 
-    UNROLLED for (int i = 0; i < RATE; i++) words[i] = state[i];
+    UNROLLED for (int i = 0; i < RATE; i++) words[i] = state[i * GROUP];
     keccak_absorb(inner, words);
-    UNROLLED for (int i = 0; i < 32 - RATE; i++) words[i] = state[RATE + i];
+    UNROLLED for (int i = 0; i < 32 - RATE; i++) words[i] = state[(RATE + i) * GROUP];
     words[32 - RATE] = 1 << 24;
-    hmac_finish(inner, key, words, 32 - RATE + 1);
+    hmac_finish(inner, state, words, 32 - RATE + 1);
 
     report_hits(hits, limits, words[7], first, index, count);
     if (index == 0) write_digest(digest, words);

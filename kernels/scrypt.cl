@@ -39,6 +39,10 @@ typedef struct {
     word inner[8], outer[8];
 } hmac;
 
+// Where they are saved once they have taken in the key, so that `finish` need not do that again.
+#define INNER(state) ((state) + HANDED_ON)
+#define OUTER(state) ((state) + HANDED_ON + 8 * GROUP)
+
 INLINE void absorb_key(word state[8], const word key[8], uint pad)
 {
     word w[16];
@@ -66,10 +70,12 @@ INLINE void hmac_finish(__private hmac *mac, const word *last, int count, uint s
 // PBKDF2 of the header, to 128 bytes. `head` is the header's first block.
 KERNEL void expand(__global word *states, uint first, uint8 midstate, uint4 tail, uint16 head)
 {
-    __global word *state = states + 32 * get_global_id(0);
+    __global word *state = STATE(states, get_group_id(0));
     word nonce = counting_from(first + (uint)get_global_id(0) * LANES);
     hmac salted;
     hmac_start(&salted, midstate, tail, nonce);
+    UNROLLED for (int i = 0; i < 8; i++)
+        INNER(state)[i * GROUP] = salted.inner[i], OUTER(state)[i * GROUP] = salted.outer[i];
     word w[16] = {SPREAD16(head)};
     sha256_compress(salted.inner, w);
 
@@ -77,22 +83,24 @@ KERNEL void expand(__global word *states, uint first, uint8 midstate, uint4 tail
         const word last[5] = {tail.s0, tail.s1, tail.s2, swap_bytes(nonce), block + 1};
         hmac mac = salted;
         hmac_finish(&mac, last, 5, 80 + 4);
-        UNROLLED for (int i = 0; i < 8; i++) state[8 * block + i] = swap_bytes(mac.outer[i]);
+        UNROLLED for (int i = 0; i < 8; i++)
+            state[(8 * block + i) * GROUP] = swap_bytes(mac.outer[i]);
     }
 }
 
 // PBKDF2 of the mixed state, to 32 bytes. The digest of nonce `first` is also written out whole.
 KERNEL void finish(__global const word *states, uint first, uint count, uint2 limits,
-                   __global hit_list *hits, __global uint *digest, uint8 midstate, uint4 tail)
+                   __global hit_list *hits, __global uint *digest)
 {
-    __global const word *state = states + 32 * get_global_id(0);
+    __global const word *state = STATE(states, get_group_id(0));
     uint index = get_global_id(0) * LANES;
     hmac mac;
-    hmac_start(&mac, midstate, tail, counting_from(first + index));
+    UNROLLED for (int i = 0; i < 8; i++)
+        mac.inner[i] = INNER(state)[i * GROUP], mac.outer[i] = OUTER(state)[i * GROUP];
 
     ROLLED for (int block = 0; block < 2; block++) {
         word w[16];
-        UNROLLED for (int i = 0; i < 16; i++) w[i] = swap_bytes(state[16 * block + i]);
+        UNROLLED for (int i = 0; i < 16; i++) w[i] = swap_bytes(state[(16 * block + i) * GROUP]);
         sha256_compress(mac.inner, w);
     }
     const word one = 1;

@@ -7,15 +7,23 @@
 // advances from one position to another and saves the state, so that it can be short whatever n
 // is. When a whole hash is too short for a launch, each work-item does `rounds` of them in turn.
 //
-// With GAPPED defined, only every gap-th entry is stored and the others are computed again.
-// STAGGERED chooses the loop that suits a GPU at a large gap.
+// The host defines GAP: only every GAP-th entry is stored, and the others are computed again. With
+// a gap on a GPU it also defines DELAY, for the staggered loop.
 
 #include "lib/buffers.cl"
 #include "lib/scratchpad.cl"
 
-INLINE void xor_into(word *x, const word *y, int count)
+// A state is a block, a word that the staggered loop keeps between launches, and from HANDED_ON,
+// what `expand` leaves for `finish`; the host defines STATE_WORDS. Word i is at [i * GROUP], so
+// that neighbours touch neighbouring words.
+#define STATE(states, group) ((states) + (group) * (STATE_WORDS * GROUP) + get_local_id(0))
+#define LEAD (32 * GROUP)
+#define HANDED_ON (33 * GROUP)
+
+// The count is fixed: Clang unrolls a loop of unknown length before inlining, and only in part.
+INLINE void xor_half(word x[16], const word y[16])
 {
-    UNROLLED for (int i = 0; i < count; i++) x[i] ^= y[i];
+    UNROLLED for (int i = 0; i < 16; i++) x[i] ^= y[i];
 }
 
 INLINE void core(word b[16])
@@ -28,90 +36,106 @@ INLINE void core(word b[16])
 
 INLINE void block_mix(word x[32])
 {
-    xor_into(x, x + 16, 16);
+    xor_half(x, x + 16);
     core(x);
-    xor_into(x + 16, x, 16);
+    xor_half(x + 16, x);
     core(x + 16);
 }
 
 // `from` is a multiple of the gap.
-INLINE void fill(__global piece *pad, __local tile *tile, word x[32], uint gap, uint from, uint to)
+INLINE void fill(__global piece *pad, __local tile *tile, word x[32], uint from, uint to)
 {
-    ROLLED for (uint entry = from / gap; from < to; entry++) {
+    ROLLED for (uint entry = from / GAP; from < to; entry++) {
         store_block(pad, tile, entry, x);
-        uint stop = gap == 1 ? from + 1 : min(from + gap, to);
+        uint stop = GAP == 1 ? from + 1 : min(from + GAP, to);
         ROLLED for (; from < stop; from++) block_mix(x);
     }
 }
 
-#ifndef STAGGERED
+#ifndef DELAY
 
-INLINE void wander(__global piece *pad, __local tile *tile, word x[32],
-                   uint gap, uint n, uint steps)
+INLINE void wander(__global piece *pad, __local tile *tile, word x[32], __global word *lead,
+                   uint n, uint from, uint to)
 {
-    ROLLED for (; steps; steps--) {
+    ROLLED for (; from < to; from++) {
         word v[32], wanted = x[16] & (n - 1);
-        load_block(pad, tile, wanted / gap, v);
-#ifdef GAPPED
-        ROLLED for (uint behind = wanted % gap; behind; behind--) block_mix(v);
+        load_block(pad, tile, wanted / GAP, v);
+#if GAP > 1
+        ROLLED for (uint behind = wanted % GAP; behind; behind--) block_mix(v);
 #endif
-        xor_into(x, v, 32);
+        UNROLLED for (int i = 0; i < 32; i++) x[i] ^= v[i];
         block_mix(x);
     }
 }
 
 #else
 
-// Each step costs from 1 to `gap` mixes, and above, work-items that run in step all wait for the
-// unluckiest. Here each pass of the one loop is one mix, wherever in its step a work-item stands.
-// It sits out the pass in which its line loads, so that the others need not wait for memory.
-INLINE void wander(__global piece *pad, __local tile *tile, word x[32],
-                   uint gap, uint n, uint steps)
+// A step costs from 1 to GAP mixes, and in the loop above, work-items that run in step would all
+// wait for the unluckiest. Here each pass is one mix, wherever in its step a work-item stands.
+//
+// Where no other work-group could use the time that a line takes to load, the one who wants it sits
+// out DELAY passes, and its neighbours need not wait.
+//
+// Nor should a launch wait for the unluckiest of all. It lasts a little longer than its steps take
+// on average, and the lucky use that time to build a `lead`, which covers their bad luck later.
+INLINE void wander(__global piece *pad, __local tile *tile, word x[32], __global word *lead,
+                   uint n, uint from, uint to)
 {
-    __local uint4 *line = tile->rows[get_local_id(0)], *kept = tile->kept[get_local_id(0)];
-    uint passes = 0;  // Left in this step. The last is the one that takes in the kept block.
-    uint arrival = 0;
+    uint step = from ? from + *lead : 0, furthest = min(to + (to - from) / 2, n);
+    uint average = (to - from) * (GAP + 1 + 2 * DELAY) / 2, allowed = average + average / 128;
+    int passes = 0;  // Left in this step; negative once there are no more steps.
+    int mixes = 0;  // Those of its passes that are not sat out.
+    uint pass = 0, me = get_local_id(0), unfinished;
 
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);  // Neighbours wrote this one's lines.
-    ROLLED while (steps) {
-        if (passes == 0) {
-            uint wanted = x[16] & (n - 1);
-            request_line(line, pad, wanted / gap);
-            UNROLLED for (int i = 0; i < 8; i++) kept[i] = pack(x + 4 * i);
-            arrival = wanted % gap + 1;
-            passes = arrival + 1;
-        }
-        AWAIT_EARLIER_COPIES();
-        if (passes == arrival) UNROLLED for (int i = 0; i < 8; i++) unpack(x + 4 * i, line[i]);
-        if (--passes == 0) {
-            word v[32];
-            UNROLLED for (int i = 0; i < 8; i++) unpack(v + 4 * i, kept[i]);
-            xor_into(x, v, 32);
-            steps--;
-        }
+    // The block waits in local memory while x rebuilds the entry, and the step's last pass takes it
+    // in. Other passes take in zeros, which costs less than a branch or a mask would.
+    __local piece *kept = tile->kept + me * KEPT_STRIDE, *zeros = tile->zeros + me % PIECES;
+    if (me < 2 * PIECES) tile->zeros[me] = 0;
+    if (me == 0) tile->unfinished = GROUP;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    ROLLED do {
+        uint wanted = x[16] & (n - 1);
+        bool begins = passes == 0 && step < (pass < allowed ? furthest : to);
+        if (passes == 0) UNROLLED for (int i = 0; i < PIECES; i++) kept[i] = pack(x + 4 * i);
+        if (begins) step++, mixes = wanted % GAP + 1, passes = mixes + DELAY;
+        if (passes == 0) atomic_dec(&tile->unfinished);
+        request_lines(pad, tile, begins ? wanted / GAP : NO_ENTRY);
+        unfinished = tile->unfinished;
+
+        word v[32];
+        __local piece *taken_in = passes == 1 ? kept : zeros;
+        UNROLLED for (int i = 0; i < PIECES; i++) unpack(v + 4 * i, taken_in[i]);
+        AWAIT_LOADS(DELAY);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (passes == mixes) take_line(tile, x);
+        UNROLLED for (int i = 0; i < 32; i++) x[i] ^= v[i];
         block_mix(x);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        pass++, passes--;
+    } while (unfinished);
+
+    UNROLLED for (int i = 0; i < PIECES; i++) unpack(x + 4 * i, kept[i]);
+    *lead = step - to;
 }
 
 #endif
 
-KERNEL void romix(__global word *states, uint rounds, uint n, uint gap, uint from, uint to,
+KERNEL void romix(__global word *states, uint rounds, uint n, uint from, uint to,
                   uint groups_per_buffer, BUFFERS(piece))
 {
-#ifndef GAPPED
-    gap = 1;
-#endif
     __local tile tile;
-    uint buffer = get_group_id(0) / groups_per_buffer, region = get_group_id(0) % groups_per_buffer;
-    __global piece *pad = BUFFER(buffer) + (size_t)region * ((n + gap - 1) / gap) * (ROWS * PIECES);
+    uint group = get_group_id(0), buffer = group / groups_per_buffer;
+    size_t region = group % groups_per_buffer, entries = (n + GAP - 1) / GAP;
+    __global piece *pad = BUFFER(buffer) + region * entries * (ROWS * PIECES);
 
     ROLLED for (uint round = 0; round < rounds; round++) {
-        __global word *state = states + 32 * (round * get_global_size(0) + get_global_id(0));
+        __global word *state = STATE(states, round * get_num_groups(0) + group);
         word x[32];
-        UNROLLED for (int i = 0; i < 32; i++) x[i] = state[i];
-        fill(pad, &tile, x, gap, min(from, n), min(to, n));
-        wander(pad, &tile, x, gap, n, max(to, n) - max(from, n));
-        UNROLLED for (int i = 0; i < 32; i++) state[i] = x[i];
+        UNROLLED for (int i = 0; i < 32; i++) x[i] = state[i * GROUP];
+        fill(pad, &tile, x, min(from, n), min(to, n));
+        settle();
+        wander(pad, &tile, x, state + LEAD, n, max(from, n) - n, max(to, n) - n);
+        settle();
+        UNROLLED for (int i = 0; i < 32; i++) state[i * GROUP] = x[i];
     }
 }

@@ -75,6 +75,7 @@ class TuningSettings(Section):
 
     group: Dial | None = None
     lanes: Dial | None = None
+    streams: Dial | None = None
     rounds: Dial | None = None
     gap: Dial | None = None
     hashes: Dial | None = None

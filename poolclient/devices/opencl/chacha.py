@@ -4,8 +4,8 @@ import struct
 
 from poolclient.algorithms.cryptonight import keccak
 from poolclient.devices.opencl.program import listed
-from poolclient.devices.opencl.romix import RomixSearch
-from poolclient.devices.opencl.search import Words, words
+from poolclient.devices.opencl.romix import Header, RomixSearch
+from poolclient.devices.opencl.search import words
 
 KECCAK = {"KECCAK_CONSTANTS": listed(keccak.ROUND_CONSTANTS, "ul")}
 
@@ -13,8 +13,8 @@ KECCAK = {"KECCAK_CONSTANTS": listed(keccak.ROUND_CONSTANTS, "ul")}
 class ChachaSearch(RomixSearch):
     kernel_file = "scrypt-chacha.cl"
     defines = KECCAK
+    hmac_words = 2 * 50
 
-    def header_arguments(self, header: bytes) -> tuple[tuple[Words, ...], tuple[Words, ...]]:
+    def header_arguments(self, header: bytes) -> Header:
         fields = struct.unpack_from("<20I", header)
-        arguments = words(*fields[:16]), words(*fields[16:]), words(len(header) // 4)
-        return arguments, arguments
+        return words(*fields[:16]), words(*fields[16:]), words(len(header) // 4)

@@ -8,6 +8,7 @@ scratchpad does not fit.
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from poolclient.core.errors import UsageError
 from poolclient.core.text import format_size
@@ -17,21 +18,22 @@ from poolclient.devices.opencl.search import ceil_div
 
 LINE = 128
 LANES = (1, 2, 4, 8, 16)
+STREAMS = (1, 2)
+DELAYS = (0, 1)
 LOCAL_MEMORY_PER_HASH = 292
 MOST_HASHES = 4096
 LARGEST_GAP = 128
 SCHEDULERS_PER_UNIT = 4
-GROUPS_PER_SCHEDULER = 6
-GROUPS_PER_CORE = 4
-LARGEST_PLAIN_GAP = 3
+GROUPS_PER_SCHEDULER = 8
 LARGEST_N = 2**30
 # Times on a GPU, in mixes, fitted to measurements.
-WAIT_FOR_LINE = 1.65
-"""To store a line and to load it, when no other work-group covers the wait."""
-CROWDED_MIX = 1.15
-"""One mix and its share of the moving, when other work-groups cover every wait."""
-STAGGERED_MIX = 1.5
-"""One pass of the staggered loop, when none does."""
+WAIT_FOR_LINE = 1.2
+"""To load a line, when no other work-group covers the wait."""
+PLAIN_PASS = 1.1
+"""One mix and its share of the moving."""
+STAGGERED_PASS = 1.35
+LONE_PASS = 1.55
+"""One of the staggered loop, with no wait for a line and no other work-group to fill its gaps."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Layout:
     lanes: int
     groups: int
     groups_per_buffer: int
+    streams: int = 1
+    """Queues that share the groups equally, each with buffers of its own."""
+    delay: int = 0
+    """Passes that a staggered work-item sits out while its line loads."""
 
     @property
     def hashes_per_group(self) -> int:
@@ -54,20 +60,22 @@ class Layout:
 
     @property
     def buffer_sizes(self) -> list[int]:
+        return self.stream_buffer_sizes * self.streams
+
+    @property
+    def stream_buffer_sizes(self) -> list[int]:
         region = _region_size(self.n, self.gap, self.hashes_per_group)
-        return split(self.groups, self.groups_per_buffer, region)
+        return split(self.groups // self.streams, self.groups_per_buffer, region)
 
     @property
     def staggered(self) -> bool:
         """Whether work-items go at their own pace, rather than all wait for the unluckiest."""
-        return self.group > 1 and self.gap > LARGEST_PLAIN_GAP
+        return self.group > 1 and self.gap > 1
 
     @property
     def mixes_per_read(self) -> float:
-        """Those that rebuild an entry, the one that uses it, and if staggered, one sat out."""
-        if self.group > 1 and not self.staggered:
-            return self.gap
-        return (self.gap + 1) / 2 + self.staggered
+        """Those that rebuild an entry, the one that uses it, and any that are sat out."""
+        return (self.gap + 1) / 2 + self.delay
 
     def __str__(self) -> str:
         gap = f", lookup gap {self.gap}" if self.gap > 1 else ""
@@ -90,7 +98,7 @@ def plan_layout(hardware: Hardware, n: int) -> Layout:
             f"N = {n} needs {format_size(LINE * n)} of the host's memory to check a share, "
             f"and {format_size(min(hardware.host_memory, LINE * LARGEST_N))} can be had"
         )
-    return max(layouts, key=lambda layout: _speed(hardware, layout))
+    return max(layouts, key=partial(_speed, hardware))
 
 
 def dials_of(hardware: Hardware, layout: Layout) -> dict[str, tuple[int, ...]]:
@@ -102,6 +110,7 @@ def dials_of(hardware: Hardware, layout: Layout) -> dict[str, tuple[int, ...]]:
     if hardware.is_gpu:
         gaps = [gap, gap - 1, gap + 1, gap // 2, gap * 2]
         near = {"group": [layout.group, *_groups(hardware)], "gap": gaps, "hashes": hashes}
+        near["streams"] = [layout.streams, *STREAMS]
     else:
         near = {"lanes": [layout.lanes, *LANES[:1:-1]], "hashes": hashes}
 
@@ -153,7 +162,7 @@ def _fit(hardware: Hardware, n: int, gap: int, group: int, lanes: int) -> Layout
     region = _region_size(n, gap, group * lanes)
     per_buffer = hardware.largest_buffer // region
     slots = _slots(hardware, group)
-    useful = slots * (GROUPS_PER_SCHEDULER if hardware.is_gpu else GROUPS_PER_CORE)
+    useful = slots * GROUPS_PER_SCHEDULER if hardware.is_gpu else slots  # More overflow a cache.
     if hashes := _setting(hardware, "hashes", range(group, MOST_HASHES + 1)):
         useful = hardware.compute_units * (hashes // (group * lanes))
         if not useful:
@@ -163,7 +172,16 @@ def _fit(hardware: Hardware, n: int, gap: int, group: int, lanes: int) -> Layout
     )
     if groups > slots:
         groups -= groups % slots  # A launch lasts as long as its busiest slot does.
-    return Layout(n, gap, group, lanes, groups, min(per_buffer, groups)) if groups else None
+    if not groups:
+        return None
+    layout = Layout(n, gap, group, lanes, groups, min(per_buffer, groups))
+    if not hardware.is_gpu:
+        return layout
+    # One stream can cover another's tail only where they share the slots.
+    streams = min(_setting(hardware, "streams", STREAMS) or (2 if groups > slots else 1), groups)
+    layout = replace(layout, groups=groups - groups % streams, streams=streams)
+    delays = DELAYS if layout.staggered else [0]
+    return max((replace(layout, delay=delay) for delay in delays), key=partial(_speed, hardware))
 
 
 def _region_size(n: int, gap: int, hashes: int) -> int:
@@ -182,5 +200,6 @@ def _speed(hardware: Hardware, layout: Layout) -> float:
     reads = layout.mixes_per_read
     if not hardware.is_gpu:
         return min(load, 1) * layout.lanes / (1 + reads)
-    alone = reads * STAGGERED_MIX if layout.staggered else reads + WAIT_FOR_LINE
-    return load / (max(load, 1) + max(load * reads * CROWDED_MIX, alone))
+    busy = STAGGERED_PASS if layout.staggered else PLAIN_PASS
+    alone = LONE_PASS if layout.delay else busy + WAIT_FOR_LINE
+    return load / (max(load, 1) * PLAIN_PASS + reads * max(load * busy, alone))

@@ -3,10 +3,15 @@
 A batch passes through three kernels: `expand`, `romix` and `finish`. Effort is counted in block
 mixes per work-item. If a launch has room for a whole hash, it holds one batch of as many rounds as
 fit; if not, `romix` is cut into as many launches as it takes.
+
+A GPU's schedulers favour some work-groups, so a kernel ends with a long tail in which few are left.
+Each launch is therefore shared between streams, and one's tail is covered by the other's work.
 """
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pyopencl as cl
@@ -15,27 +20,44 @@ from poolclient.core.algorithm import Algorithm
 from poolclient.core.job import Message, Work
 from poolclient.devices.opencl.buffers import allocate, as_arguments, take_what_is_free
 from poolclient.devices.opencl.hardware import Hardware
-from poolclient.devices.opencl.layout import LINE, Layout, dials_of, plan_layout
+from poolclient.devices.opencl.layout import Layout, dials_of, plan_layout
+from poolclient.devices.opencl.linux import HUGE_PAGE
+from poolclient.devices.opencl.pages import on_huge_pages
 from poolclient.devices.opencl.search import (
     LEASE_SECONDS,
     Argument,
     Launch,
     Pace,
     Search,
+    Stream,
     Words,
     ceil_div,
     limits_of,
     words,
 )
 
+Header = tuple[Words, ...]
+"""The last arguments of `expand`."""
+
+ROMIX_WORDS = 33
 MOST_ROUNDS = 64
 STRETCH = 1.25
 """How far a launch may overrun, to end on a whole hash."""
 
 
+@dataclass(frozen=True)
+class _Memory:
+    """What one stream has to itself."""
+
+    states: cl.Buffer
+    pads: list[cl.Buffer]
+
+
 class RomixSearch(Search):
     kernel_file: str
     defines: Mapping[str, object]
+    hmac_words: int
+    """What `expand` leaves in each state for `finish`."""
 
     def __init__(
         self,
@@ -47,22 +69,24 @@ class RomixSearch(Search):
         super().__init__(context, hardware)
         self.pace = Pace(256)
         self._algorithm = algorithm
+        self._state_words = ROMIX_WORDS + self.hmac_words
         if layout is None:
             take_what_is_free(hardware, partial(plan_layout, n=algorithm.n), self._allocate)
         else:
             self._allocate(layout)
         layout = self._layout
-        shape = {"GROUP": layout.group, "LANES": layout.lanes}
-        loops = {"GAPPED": layout.gap > 1, "STAGGERED": layout.staggered}
-        chosen = {name: 1 for name, wanted in loops.items() if wanted}
-        program = self.build(self.kernel_file, {**shape, **chosen, **self.defines})
+        self._others = [Stream(context) for _ in range(layout.streams - 1)]
+        shape = {"GROUP": layout.group, "LANES": layout.lanes, "GAP": layout.gap}
+        shape["STATE_WORDS"] = self._state_words
+        if layout.staggered:
+            shape["DELAY"] = layout.delay
+        program = self.build(self.kernel_file, {**shape, **self.defines})
         self._expand, self._romix, self._finish = (
             cl.Kernel(program, name) for name in ("expand", "romix", "finish")
         )
 
     @abstractmethod
-    def header_arguments(self, header: bytes) -> tuple[tuple[Words, ...], tuple[Words, ...]]:
-        """The last arguments of `expand`, and those of `finish`."""
+    def header_arguments(self, header: bytes) -> Header: ...
 
     @property
     def layout(self) -> str:
@@ -87,71 +111,79 @@ class RomixSearch(Search):
         left = work.nonces
         while left:
             batch = left[: self._rounds(work.algorithm.n) * self._layout.hashes]
-            yield from self._batch(work, batch, *header)
+            yield from self._batch(work, batch, header)
             left = left[len(batch) :]
 
     def digest(self, data: bytes) -> bytes:
         nonce = int.from_bytes(data[-4:], "little")
         return self.digest_at(self._algorithm, Message.around(data, len(data) - 4), nonce)
 
-    def _batch(
-        self, work: Work, nonces: range, to_expand: tuple[Words, ...], to_finish: tuple[Words, ...]
-    ) -> Iterator[Launch]:
+    def drain(self) -> None:
+        for stream in (self, *self._others):
+            stream.queue.finish()
+
+    def _batch(self, work: Work, nonces: range, header: Header) -> Iterator[Launch]:
         layout, n = self._layout, work.algorithm.n
         needed = ceil_div(len(nonces), layout.hashes_per_group)
-        rounds = ceil_div(needed, layout.groups)
-        groups = ceil_div(needed, rounds)
-        first_nonce, whole = words(nonces.start), self._effort_until(2 * n, n)
+        rounds, whole = ceil_div(needed, layout.groups), self._effort_until(2 * n, n)
+        each = ceil_div(needed, layout.streams) * layout.hashes_per_group
+        shares = [replace(work, nonces=nonces[at:][:each]) for at in range(0, len(nonces), each)]
         # A thin batch runs faster than a full one, and would set a pace that the next cannot keep.
         telling = len(nonces) >= layout.hashes or rounds * whole > self.pace.effort
-
-        def over_all(kernel: cl.Kernel, *arguments: Argument) -> cl.Event:
-            return self.enqueue(kernel, rounds * groups, layout.group, self._states, *arguments)
 
         start = 0
         while start < 2 * n:
             end = 2 * n if rounds > 1 else self._step_end(start, n)
-            began = over_all(self._expand, first_nonce, *to_expand) if start == 0 else None
-            plan = (rounds, n, layout.gap, start, end, layout.groups_per_buffer)
-            last = self.enqueue(
-                self._romix, groups, layout.group, self._states, *map(words, plan), *self._pads
+            first, *beside = (
+                self._advance(*part, header, rounds, range(start, end))
+                for part in zip((self, *self._others), self._memories, shares, strict=False)
             )
-            first, hit_lists = began or last, None
-            if end == 2 * n:
-                self.clear_hits()
-                outputs = self.hits_buffer, self.digest_buffer
-                over_all(
-                    self._finish,
-                    first_nonce,
-                    words(len(nonces)),
-                    limits_of(work),
-                    *outputs,
-                    *to_finish,
-                )
-                last, hit_lists = self.fetch_hits()
             done = self._effort_until(end, n)
             effort = done - self._effort_until(start, n)
-            hashes = len(nonces) * effort / whole
-            yield Launch(
+            yield replace(
                 first,
-                last,
-                self.pace,
-                rounds * effort if telling else 0,
-                hashes,
-                hit_lists,
-                done / whole,
+                effort=rounds * effort if telling else 0,
+                hashes=len(nonces) * effort / whole,
+                batch_done=done / whole,
+                beside=tuple(beside),
             )
             start = end
+
+    def _advance(
+        self, stream: Stream, memory: _Memory, work: Work, header: Header, rounds: int, span: range
+    ) -> Launch:
+        """One stream's part of a launch: it takes all of `work` through these positions."""
+        layout, n = self._layout, work.algorithm.n
+        groups = ceil_div(len(work.nonces), rounds * layout.hashes_per_group)
+        first_nonce, count = words(work.nonces.start), words(len(work.nonces))
+
+        def run(kernel: cl.Kernel, groups: int, *arguments: Argument) -> cl.Event:
+            return stream.enqueue(kernel, groups, layout.group, memory.states, *arguments)
+
+        began = hit_lists = None
+        if span.start == 0:
+            began = run(self._expand, rounds * groups, first_nonce, *header)
+        plan = (rounds, n, span.start, span.stop, layout.groups_per_buffer)
+        last = run(self._romix, groups, *map(words, plan), *memory.pads)
+        first = began or last
+        if span.stop == 2 * n:
+            stream.clear_hits()
+            outputs = limits_of(work), stream.hits_buffer, stream.digest_buffer
+            run(self._finish, rounds * groups, first_nonce, count, *outputs)
+            last, hit_lists = stream.fetch_hits()
+        stream.queue.flush()
+        return Launch(first, last, self.pace, 0, 0, hit_lists)
 
     def _effort_until(self, position: int, n: int) -> float:
         return min(position, n) + max(position - n, 0) * self._layout.mixes_per_read
 
     def _step_end(self, start: int, n: int) -> int:
-        """Where a launch from `start` should stop."""
+        """Where a launch from `start` should stop. A short last one would leave streams idle."""
         done = self._effort_until(start, n)
-        if self._effort_until(2 * n, n) - done <= STRETCH * self.pace.effort:
+        left = self._effort_until(2 * n, n) - done
+        if left <= STRETCH * self.pace.effort:
             return 2 * n
-        reach = done + self.pace.effort
+        reach = done + left / math.ceil(left / self.pace.effort)
         position = reach if reach <= n else n + (reach - n) / self._layout.mixes_per_read
         end = max(int(position), start + 1)
         return min(ceil_div(end, self._layout.gap) * self._layout.gap, n) if end < n else end
@@ -163,8 +195,15 @@ class RomixSearch(Search):
         )
 
     def _allocate(self, layout: Layout) -> None:
-        per_round = LINE * layout.hashes
+        per_round = 4 * self._state_words * layout.hashes
         room = min(self.hardware.memory // 32, self.hardware.largest_buffer)
         most_rounds = max(1, min(MOST_ROUNDS, room // per_round))
-        self._states, *pads = allocate(self.queue, [most_rounds * per_round, *layout.buffer_sizes])
-        self._layout, self._most_rounds, self._pads = layout, most_rounds, as_arguments(pads)
+        states = allocate(self.queue, [most_rounds * per_round // layout.streams] * layout.streams)
+        self._memories = [_Memory(each, self._take_pads(layout)) for each in states]
+        self._layout, self._most_rounds = layout, most_rounds
+
+    def _take_pads(self, layout: Layout) -> list[cl.Buffer]:
+        sizes = layout.stream_buffer_sizes
+        if self.hardware.is_gpu or max(sizes) + 2 * HUGE_PAGE > self.hardware.largest_buffer:
+            return as_arguments(allocate(self.queue, sizes))
+        return as_arguments([on_huge_pages(self.queue, size) for size in sizes])

@@ -3,14 +3,14 @@
 import struct
 
 from poolclient.devices.opencl import sha256
-from poolclient.devices.opencl.romix import RomixSearch
-from poolclient.devices.opencl.search import Words, words
+from poolclient.devices.opencl.romix import Header, RomixSearch
+from poolclient.devices.opencl.search import words
 
 
 class ScryptSearch(RomixSearch):
     kernel_file = "scrypt.cl"
     defines = sha256.DEFINES
+    hmac_words = 2 * 8
 
-    def header_arguments(self, header: bytes) -> tuple[tuple[Words, ...], tuple[Words, ...]]:
-        key = sha256.header_arguments(header)
-        return (*key, words(*struct.unpack(">16I", header[:64]))), key
+    def header_arguments(self, header: bytes) -> Header:
+        return *sha256.header_arguments(header), words(*struct.unpack(">16I", header[:64]))

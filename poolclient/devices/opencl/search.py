@@ -71,28 +71,33 @@ class Launch:
     """Filled once it is done. None if it leaves its hashes half-done."""
     batch_done: float = 1.0
     """The fraction of its hashes' way that they have then come."""
+    beside: tuple["Launch", ...] = ()
+    """Its parts on other streams, of which only the events and the hit lists count."""
+
+    @property
+    def parts(self) -> tuple["Launch", ...]:
+        return self, *self.beside
 
     @property
     def seconds(self) -> float:
         """How long it kept the device busy, once it is done."""
-        return max(self.last.profile.end - self.first.profile.start, 1) * 1e-9
+        spans = [part.last.profile.end - part.first.profile.start for part in self.parts]
+        return max(sum(spans) / len(spans), 1) * 1e-9
 
     @property
     def is_done(self) -> bool:
-        status = self.last.command_execution_status
-        if status < 0:
-            raise RuntimeError(f"a kernel failed with OpenCL error {status}")
-        return status == cl.command_execution_status.COMPLETE
+        statuses = [part.last.command_execution_status for part in self.parts]
+        if min(statuses) < 0:
+            raise RuntimeError(f"a kernel failed with OpenCL error {min(statuses)}")
+        return all(status == cl.command_execution_status.COMPLETE for status in statuses)
 
 
-class Search(ABC):
-    """One algorithm, built and allocated on one device."""
+class Stream:
+    """A queue of kernels, and the way back for their hits."""
 
-    def __init__(self, context: cl.Context, hardware: Hardware) -> None:
-        self.context = context
+    def __init__(self, context: cl.Context) -> None:
         timed = cl.command_queue_properties.PROFILING_ENABLE
         self.queue = cl.CommandQueue(context, properties=timed)
-        self.hardware = hardware
 
         flags = cl.mem_flags
         shape = (IN_FLIGHT, 2, 1 + HIT_CAPACITY)
@@ -106,6 +111,32 @@ class Search(ABC):
             self.queue, pinned, access, 0, shape, np.dtype(np.uint32)
         )
         self._landings: Iterator[Words] = itertools.cycle(landing)
+
+    def enqueue(self, kernel: cl.Kernel, groups: int, group: int, *arguments: Argument) -> cl.Event:
+        for index, argument in enumerate(arguments):
+            kernel.set_arg(index, argument)
+        return cl.enqueue_nd_range_kernel(self.queue, kernel, (groups * group,), (group,))
+
+    def clear_hits(self) -> None:
+        cl.enqueue_fill_buffer(self.queue, self.hits_buffer, words(0), 0, self.hits_buffer.size)
+
+    def fetch_hits(self) -> tuple[cl.Event, Words]:
+        landing = next(self._landings)
+        return cl.enqueue_copy(self.queue, landing, self.hits_buffer, is_blocking=False), landing
+
+    def fetch_digest(self) -> bytes:
+        digest = np.empty(DIGEST_SIZE, np.uint8)
+        cl.enqueue_copy(self.queue, digest, self.digest_buffer)
+        return digest.tobytes()
+
+
+class Search(Stream, ABC):
+    """One algorithm, built and allocated on one device. It is its own first stream."""
+
+    def __init__(self, context: cl.Context, hardware: Hardware) -> None:
+        super().__init__(context)
+        self.context = context
+        self.hardware = hardware
 
     @property
     @abstractmethod
@@ -134,20 +165,25 @@ class Search(ABC):
         """Learn the pace from a launch that is done. Returns its hits, and how many were lost."""
         if launch.effort:
             launch.pace.learn(launch.effort * self.hardware.launch_seconds / launch.seconds)
-        if launch.hit_lists is None:
-            return (), 0
+        lists = [part.hit_lists for part in launch.parts if part.hit_lists is not None]
         hits = tuple(
             Hit(nonce, maybe_block)
-            for maybe_block, row in zip((False, True), launch.hit_lists, strict=True)
+            for rows in lists
+            for maybe_block, row in zip((False, True), rows, strict=True)
             for nonce in row[1 : 1 + int(row[0])].tolist()
         )
-        return hits, int(launch.hit_lists[:, 0].sum()) - len(hits)
+        return hits, sum(int(rows[:, 0].sum()) for rows in lists) - len(hits)
+
+    def drain(self) -> None:
+        """Wait for all that has been launched."""
+        self.queue.finish()
 
     def search_through(self, work: Work) -> list[int]:
         """All the nonces that it reports, in order, waiting for each launch in turn."""
         nonces: list[int] = []
         for launch in self.launches(work):
-            launch.last.wait()
+            for part in launch.parts:
+                part.last.wait()
             hits, _ = self.retire(launch)
             nonces += [hit.nonce for hit in hits]
         return sorted(nonces)
@@ -162,11 +198,6 @@ class Search(ABC):
             self.context, name, {**self.hardware.macros, "HIT_CAPACITY": HIT_CAPACITY, **defines}
         )
 
-    def enqueue(self, kernel: cl.Kernel, groups: int, group: int, *arguments: Argument) -> cl.Event:
-        for index, argument in enumerate(arguments):
-            kernel.set_arg(index, argument)
-        return cl.enqueue_nd_range_kernel(self.queue, kernel, (groups * group,), (group,))
-
     def upload(self, data: Words) -> cl.Buffer:
         """A CPU reads the data where it lies, so that processes share one mapped file."""
         if not self.hardware.is_gpu and isinstance(data, np.memmap):
@@ -176,15 +207,3 @@ class Search(ABC):
         buffer = cl.Buffer(self.context, cl.mem_flags.READ_ONLY, data.nbytes)
         cl.enqueue_copy(self.queue, buffer, data)
         return buffer
-
-    def clear_hits(self) -> None:
-        cl.enqueue_fill_buffer(self.queue, self.hits_buffer, words(0), 0, self.hits_buffer.size)
-
-    def fetch_hits(self) -> tuple[cl.Event, Words]:
-        landing = next(self._landings)
-        return cl.enqueue_copy(self.queue, landing, self.hits_buffer, is_blocking=False), landing
-
-    def fetch_digest(self) -> bytes:
-        digest = np.empty(DIGEST_SIZE, np.uint8)
-        cl.enqueue_copy(self.queue, digest, self.digest_buffer)
-        return digest.tobytes()

@@ -120,7 +120,7 @@ class Worker:
     def _prepare(self, algorithm: Algorithm, hardware: Hardware) -> None:
         self._drop(abandon=True)
         if hasattr(self, "_search"):
-            self._search.queue.finish()
+            self._search.drain()
             self._in_flight.clear()
             del self._search  # Its memory is needed for the next.
         self._search = search = SEARCHES[algorithm.family](self._context, hardware, algorithm)

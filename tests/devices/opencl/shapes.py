@@ -20,13 +20,13 @@ from poolclient.devices.opencl.worker import SEARCHES
 from tests.known import hashlib_digest
 
 MESSAGE = Message(hashlib.shake_128(b"test").digest(76) + bytes(4), 76)
-# Work-group size, lanes, lookup gap.
+# Work-group size, lanes, lookup gap, streams, delay.
 SHAPES = {
-    "teams": (32, 1, 1),
-    "gapped": (32, 1, 3),
-    "staggered": (32, 1, 5),
-    "vectors": (1, 4, 1),
-    "scalar": (1, 1, 2),
+    "teams": (32, 1, 1, 2, 0),
+    "gapped": (32, 1, 3, 2, 0),
+    "delayed": (32, 1, 5, 1, 1),
+    "vectors": (1, 4, 1, 1, 0),
+    "scalar": (1, 1, 2, 1, 0),
 }
 
 
@@ -36,13 +36,13 @@ def default_search(context, algorithm, **changes):
 
 
 def shaped_search(context, algorithm, shape, portable=False):
-    """ROMix gets three work-groups in two buffers."""
-    group, lanes, gap = SHAPES[shape]
+    """Each stream of ROMix gets three work-groups in two buffers."""
+    group, lanes, gap, streams, delay = SHAPES[shape]
     hardware = replace(Hardware.of(context.devices[0]), compute_units=1, group=group, lanes=lanes)
     if portable or group == 1:
         hardware = replace(hardware, macros={}, largest_group=64)
-    layout = [Layout(algorithm.n, gap, group, lanes, 3, 2)] if algorithm.n else []
-    return SEARCHES[algorithm.family](context, hardware, algorithm, *layout)
+    layout = [Layout(algorithm.n, gap, group, lanes, 3 * streams, 2, streams, delay)]
+    return SEARCHES[algorithm.family](context, hardware, algorithm, *layout if algorithm.n else [])
 
 
 def expected_digest(algorithm, data):
@@ -68,7 +68,7 @@ if __name__ == "__main__":
     algorithm = family_of(algorithm).cheap_variant(algorithm)
     search = shaped_search(cl.Context([device]), algorithm, shape, portable=True)
     search.pace = Pace(9)  # ROMix goes in steps.
-    group, lanes, _ = SHAPES[shape]
+    group, lanes, *_ = SHAPES[shape]
     check_hits(
         search,
         algorithm,

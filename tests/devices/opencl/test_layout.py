@@ -27,6 +27,12 @@ def test_a_large_n_takes_a_gap_and_several_buffers():
     assert len(layout.buffer_sizes) > 3
 
 
+def test_streams_and_waiting_for_a_line_need_several_work_groups_on_a_scheduler():
+    crowded, sparse = plan_layout(LARGE_GPU, 2**15), plan_layout(LARGE_GPU, 2**22)
+    assert (crowded.groups > 528, crowded.streams, crowded.delay) == (True, 2, 0)
+    assert (sparse.groups > 528, sparse.streams, sparse.delay) == (False, 1, 1)
+
+
 def test_a_cpu_gives_up_its_vectors_and_then_takes_a_gap_as_n_grows():
     layouts = [plan_layout(CPU, 2**bits) for bits in (10, 21, 24)]
     assert [(layout.lanes, layout.gap > 1) for layout in layouts] == [
@@ -52,7 +58,8 @@ def test_an_n_that_cannot_fit_says_how_much_it_needs():
 
 
 @pytest.mark.parametrize(
-    ("hardware", "keys"), [(LARGE_GPU, {"group", "gap", "hashes"}), (CPU, {"lanes", "hashes"})]
+    ("hardware", "keys"),
+    [(LARGE_GPU, {"group", "gap", "hashes", "streams"}), (CPU, {"lanes", "hashes"})],
 )
 @pytest.mark.parametrize("n", [1024, 2**16])
 def test_a_dial_starts_with_the_value_in_use_and_its_others_change_the_layout(hardware, keys, n):
@@ -84,6 +91,7 @@ def test_free_memory_lowers_the_hashes_asked_for():
         (LARGE_GPU, {"group": 48}, "group must be one of 32, 64, not 48"),
         (LARGE_GPU, {"gap": 0}, "gap must be from 1 to 128, not 0"),
         (LARGE_GPU, {"hashes": 31}, "hashes must be from 32 to 4096, not 31"),
+        (LARGE_GPU, {"streams": 3}, "streams must be one of 1, 2, not 3"),
         (CPU, {"lanes": 3}, "lanes must be one of 1, 2, 4, 8, 16, not 3"),
         (CPU, {"lanes": 8, "hashes": 4}, "hashes must be .* 8.*, not 4"),
     ],
@@ -106,4 +114,4 @@ def test_a_layout_always_fits_and_has_room_for_every_entry(units, shape, memory,
         sizes = layout.buffer_sizes
         assert 128 * 2**bits * layout.hashes / layout.gap <= sum(sizes) <= memory
         assert max(sizes) <= memory // parts
-        assert len(sizes) <= BUFFERS
+        assert len(layout.stream_buffer_sizes) <= BUFFERS

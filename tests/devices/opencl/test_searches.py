@@ -3,12 +3,14 @@ import random
 import subprocess
 import sys
 
+import pyopencl as cl
 import pytest
 
 from poolclient.algorithms import parse_algorithm, reference_hash
 from poolclient.core.errors import FatalError
 from poolclient.core.goal import Target
 from poolclient.core.job import Message, Work
+from poolclient.devices.opencl.search import HIT_CAPACITY
 from poolclient.devices.selftest import SelfTest, exam
 from tests.builders import SCRYPT, SHA256D
 from tests.devices.opencl.shapes import MESSAGE, SHAPES, check_hits, default_search, shaped_search
@@ -46,7 +48,24 @@ def test_every_romix_layout_is_right_in_one_launch_in_rounds_and_in_steps(contex
             return hits
 
         search.pace.effort, search.retire = effort, retire_at_fixed_pace
-        check_hits(search, algorithm, range(5, 306))
+        check_hits(search, algorithm, range(5, 506))
+
+
+@pytest.mark.parametrize("lanes", [2, 8])
+def test_scrypt_is_right_in_the_vectors_of_narrower_cpus(context, lanes):
+    if not context.devices[0].type & cl.device_type.CPU:
+        pytest.skip("a GPU has no lanes")
+    check_hits(default_search(context, SCRYPT, tuning={"lanes": lanes}), SCRYPT, range(50))
+
+
+def test_each_stream_has_its_own_hit_lists_and_the_losses_of_all_are_counted(context):
+    algorithm, nonces = parse_algorithm("scrypt:2"), range(1000)
+    search = shaped_search(context, algorithm, "teams")
+    (launch,) = search.launches(Work(0, algorithm, MESSAGE, nonces, Target(2**256 - 1)))
+    search.drain()
+    assert launch.is_done
+    hits, lost = search.retire(launch)
+    assert len({hit.nonce for hit in hits}) == 2 * HIT_CAPACITY == len(nonces) - lost
 
 
 @pytest.mark.parametrize("algorithm", [SCRYPT, SHA256D], ids=str)
@@ -72,7 +91,7 @@ def test_the_steps_of_a_slow_hash_report_fractions_that_add_up(context):
     search = shaped_search(context, SCRYPT, "gapped")
     search.pace.effort = 100
     launches = list(search.launches(Work(0, SCRYPT, MESSAGE, range(96), Target(0))))
-    search.queue.finish()
+    search.drain()
     assert len(launches) > 30
     assert sum(launch.hashes for launch in launches) == pytest.approx(96)
     assert [launch.hit_lists is None for launch in launches].index(False) == len(launches) - 1
