@@ -70,7 +70,7 @@ class CryptoNight(Family):
 
     def cpu_rate(self, algorithm: Algorithm) -> float:
         variant = variant_of(algorithm)
-        return 2**24 / (variant.passes * (32 if Rule.FLOATS in variant.rules else 1))
+        return 2**25 / (variant.passes * (64 if Rule.FLOATS in variant.rules else 1))
 
     def sample_message(self, seed: bytes) -> Message:
         return Message.around(hashlib.shake_128(seed).digest(TYPICAL_BLOB), NONCE_OFFSET)
