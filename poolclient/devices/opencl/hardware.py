@@ -35,6 +35,8 @@ class Hardware:
     """Whether single digests are wanted, rather than a search."""
     tuning: Mapping[str, int] = field(default_factory=dict)
     """Settings that override what a search would choose. It ignores those that it has not got."""
+    calm_seconds: float = 0
+    """How long it is since a job voided the one before it."""
 
     @classmethod
     def of(cls, device: cl.Device) -> Self:
@@ -67,8 +69,9 @@ class Hardware:
     @property
     def launch_seconds(self) -> float:
         """A job that voids the old one wastes all launches in flight, so they are as short as can
-        be without the gaps between them showing. A CPU's are stretched by sharing it with us."""
-        return 0.015 if self.is_gpu else 0.008
+        be without the gaps between them showing. A CPU must also run us, for about a millisecond a
+        launch, so its launches lengthen while jobs last long enough for the waste to be small."""
+        return 0.015 if self.is_gpu else min(max(self.calm_seconds / 50, 0.008), 0.025)
 
     @property
     def is_gpu(self) -> bool:

@@ -73,6 +73,7 @@ class Worker:
         """Whether the current work ends as soon as no hash is half-done."""
         self._in_flight: deque[tuple[int, Launch]] = deque()
         self._cycle = DutyCycle()
+        self._voided_at = time.monotonic()
         self._unfinished: set[int] = set()
 
     def run(self) -> None:
@@ -93,7 +94,7 @@ class Worker:
     def _nap(self) -> float | None:
         """How long nothing but a command can need attention."""
         if self._in_flight:
-            return self._hardware.launch_seconds / POLLS_PER_LAUNCH
+            return self._search.hardware.launch_seconds / POLLS_PER_LAUNCH
         rest = self._cycle.rest(time.monotonic()) if self._current or self._waiting else math.inf
         return None if rest == math.inf else rest
 
@@ -114,6 +115,8 @@ class Worker:
     def _drop(self, abandon: bool) -> None:
         self._waiting.clear()
         self._winding_down = True
+        if abandon:
+            self._voided_at = time.monotonic()
         if abandon or not self._half_done:
             self._current = None
 
@@ -131,6 +134,8 @@ class Worker:
         reports = []
         while self._in_flight and self._in_flight[0][1].is_done:
             serial, launch = self._in_flight.popleft()
+            calm = time.monotonic() - self._voided_at
+            self._search.hardware = replace(self._search.hardware, calm_seconds=calm)
             hits, lost = self._search.retire(launch)
             self._cycle.worked(launch.seconds)
             reports.append(

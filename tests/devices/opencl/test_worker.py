@@ -1,5 +1,8 @@
 """The worker's loop on a real device, with its commands timed by what it has reported."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pyopencl as cl
 import pytest
 
@@ -68,6 +71,23 @@ def test_only_a_void_job_abandons_hashes_that_are_half_done(play, abandon, finis
     script = play(messages.Drop(abandon), work(3))
     assert [script.hits(serial) for serial in (1, 2, 3)] == [finished, [], list(range(2 * BATCH))]
     assert sorted(r.serial for r in script.reports if isinstance(r, messages.Finished)) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(("abandon", "calm"), [(False, 60), (True, 0)])
+def test_a_search_is_told_how_long_ago_a_job_was_voided(play, monkeypatch, abandon, calm):
+    clock = SimpleNamespace(monotonic=lambda: 100)
+    monkeypatch.setattr(worker, "time", clock)
+    script = play()
+    clock.monotonic = lambda: 160
+    go_on(script, messages.Drop(abandon), work(3))
+    assert script.worker._search.hardware.calm_seconds == calm
+
+
+@pytest.mark.parametrize(("group", "lengths"), [(1, [8, 8, 20, 25]), (32, [15] * 4)])
+def test_only_a_cpus_launches_lengthen_as_a_job_lasts(group, lengths):
+    hardware = Hardware(1, group, lanes=1, memory=1, largest_buffer=1)
+    aged = (replace(hardware, calm_seconds=age) for age in (0, 0.4, 1, 600))
+    assert [round(1000 * each.launch_seconds) for each in aged] == lengths
 
 
 def test_a_pause_stops_within_the_launches_in_flight_and_loses_nothing(play):
