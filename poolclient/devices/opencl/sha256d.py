@@ -11,7 +11,8 @@ from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.search import Argument, words
 from poolclient.devices.opencl.sweep import SweepSearch
 
-SHA_LANES = 4
+SHA_LANES = 2
+"""As many as the sixteen registers within reach of the SHA instructions will hold."""
 WIDEST = 16
 
 

@@ -19,7 +19,9 @@ from tests.known import HERE, blocks_of
 MIB = 2**20
 
 
-@pytest.mark.parametrize("twin", [{}, {"macros": {}}], ids=["own", "portable"])
+@pytest.mark.parametrize(
+    "twin", [{}, {"tuning": {"lanes": 4}}, {"macros": {}}], ids=["own", "four", "portable"]
+)
 def test_sha256d_is_right_with_the_sha_instructions_and_without(context, twin):
     search = default_search(context, SHA256D, group=1, lanes=4, **twin)
     for block in blocks_of("sha256d"):
@@ -28,10 +30,16 @@ def test_sha256d_is_right_with_the_sha_instructions_and_without(context, twin):
 
 
 @pytest.mark.skipif("avx2" not in linux.x86_features(), reason="needs an x86 with AVX2")
-@pytest.mark.parametrize(("target", "name"), [("avx2", "sha256d"), ("sse2", "cn/2")])
-def test_kernels_are_right_when_pocl_builds_for_an_older_cpu(target, name):
+@pytest.mark.parametrize(
+    ("target", "name", "lanes"),
+    [("avx2", "sha256d", 8), ("sse2", "sha256d", 2), ("sse2", "cn/2", 4)],
+)
+def test_the_self_test_passes_when_pocl_builds_for_an_older_cpu(target, name, lanes):
     command = [sys.executable, "-m", "poolclient", "bench", "-a", name, "--device", "cpu"]
-    environment = os.environ | {"POCL_KERNELLIB_NAME": target}
+    environment = os.environ | {
+        "POCL_KERNELLIB_NAME": target,
+        "POOLCLIENT_TUNING__LANES": str(lanes),
+    }
     subprocess.run([*command, "--seconds", "0.1"], cwd=HERE.parent, env=environment, check=True)
 
 
