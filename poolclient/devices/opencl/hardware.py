@@ -68,10 +68,10 @@ class Hardware:
 
     @property
     def launch_seconds(self) -> float:
-        """A job that voids the old one wastes all launches in flight, so they are as short as can
-        be without the gaps between them showing. A CPU must also run us, for about a millisecond a
-        launch, so its launches lengthen while jobs last long enough for the waste to be small."""
-        return 0.015 if self.is_gpu else min(max(self.calm_seconds / 50, 0.008), 0.025)
+        """A job that voids the old one wastes all launches in flight, so they begin as short as can
+        be without the gaps between them showing. But each costs the host a millisecond or more, so
+        they lengthen while jobs last long enough for the waste to be small."""
+        return min(max(self.calm_seconds / 50, 0.015 if self.is_gpu else 0.008), 0.025)
 
     @property
     def is_gpu(self) -> bool:

@@ -75,7 +75,7 @@ class RomixSearch(Search):
         else:
             self._allocate(layout)
         layout = self._layout
-        self._others = [Stream(context) for _ in range(layout.streams - 1)]
+        self._others = [Stream(context, self) for _ in range(layout.streams - 1)]
         shape = {"GROUP": layout.group, "LANES": layout.lanes, "GAP": layout.gap}
         shape["STATE_WORDS"] = self._state_words
         if layout.staggered:

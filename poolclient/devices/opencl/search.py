@@ -95,7 +95,10 @@ class Launch:
 class Stream:
     """A queue of kernels, and the way back for their hits."""
 
-    def __init__(self, context: cl.Context) -> None:
+    def __init__(self, context: cl.Context, sibling: "Stream | None" = None) -> None:
+        """Streams that run the same kernels must be siblings."""
+        self._values: dict[tuple[cl.Kernel, int], bytes] = sibling._values if sibling else {}
+        """What each kernel was last given. pyopencl is slow to pass a value, and few change."""
         timed = cl.command_queue_properties.PROFILING_ENABLE
         self.queue = cl.CommandQueue(context, properties=timed)
 
@@ -114,7 +117,11 @@ class Stream:
 
     def enqueue(self, kernel: cl.Kernel, groups: int, group: int, *arguments: Argument) -> cl.Event:
         for index, argument in enumerate(arguments):
-            kernel.set_arg(index, argument)
+            if not isinstance(argument, np.ndarray):
+                kernel.set_arg(index, argument)
+            elif self._values.get((kernel, index)) != (value := argument.tobytes()):
+                kernel.set_arg(index, argument)
+                self._values[kernel, index] = value
         return cl.enqueue_nd_range_kernel(self.queue, kernel, (groups * group,), (group,))
 
     def clear_hits(self) -> None:
