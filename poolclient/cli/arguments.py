@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from poolclient.algorithms import NAMES
 from poolclient.config.given import Given, Key
@@ -45,6 +45,9 @@ class Parser(argparse.ArgumentParser):
 
     def parse(self, arguments: list[str]) -> argparse.Namespace:
         """Of what it does not know, it repeats only flags' names: the rest may be a password."""
+        for name in (word.partition("=")[0] for word in arguments if word.startswith("-")):
+            if f"-{name}" in self._option_string_actions:  # -pass=x would be -p ass=x.
+                self.error(f"write -{name}, with two dashes")
         options, unknown = self.parse_known_args(arguments)
         if flags := [word for word in unknown if word.startswith("-")]:
             flag = flags[0].partition("=")[0] if flags[0].startswith("--") else flags[0][:2]
@@ -56,10 +59,16 @@ class Parser(argparse.ArgumentParser):
             self.error(f"argument {place} belongs to no option (is a flag or a quote missing?)")
         return options
 
-    def add_algorithm(self, default: str | None = None, unless_given: str = "") -> None:
+    def add_algorithm(self, default: str | None = None, unless_given: str = "", **how: Any) -> None:
         fallback = f" (default: {default or unless_given})" if default or unless_given else ""
         self.add_argument(
-            "-a", "--algorithm", "--algo", metavar="ALGO", default=default, help=NAMES + fallback
+            "-a",
+            "--algorithm",
+            "--algo",
+            metavar="ALGO",
+            default=default,
+            help=NAMES + fallback,
+            **how,
         )
 
     def add_heavy3(self) -> None:

@@ -9,11 +9,13 @@ import logging
 from typing import Any, NoReturn
 
 from poolclient.cli.arguments import Parser
-from poolclient.config.dialects import algorithm_of, rescheme
+from poolclient.config.dialects import algorithm_of, lowest, rescheme
 from poolclient.core.errors import UsageError
 
 log = logging.getLogger(__name__)
 
+KEEPALIVE = object()
+"""What -k means with no value, as to xmrig. To sgminer, it names a kernel."""
 IGNORED = {
     "launches size themselves (see 'poolclient tune')": (
         "-I -i --intensity -X --xintensity --rawintensity -w --worksize -g --gpu-threads "
@@ -37,7 +39,7 @@ IGNORED = {
     "see --cgminer-api and --http": "-b --api-bind --api-allow --api-network --http-enabled",
 }
 REFUSED = {
-    "--coin": "name the algorithm with -a",
+    "--coin --variant": "name the algorithm with -a",
     "--nfactor -N --param-n": "write -a scrypt:N, where N is 2 to the power of the N-factor",
     "-m -f --diff-multiplier --diff-factor": "set the pool's difficulty_multiplier",
     "--benchmark --bench": "run 'poolclient bench'",
@@ -72,9 +74,10 @@ def add_arguments(parser: Parser) -> None:
     for switch in ("tls", "daemon"):
         add(f"--{switch}", dest="logins", action="append_const", const=(switch, ""))
     for name in ("scrypt", "scrypt-chacha"):
-        add(f"--{name}", dest="kernel", action="store_const", const=name)
-    add("--kernel")
-    add("-k", nargs="?", const="")  # A kernel to sgminer, and keep-alives to xmrig.
+        add(f"--{name}", dest="algorithms", action="append_const", const=name)
+    add("--kernel", dest="algorithms", action="append")
+    add("-k", dest="algorithms", action="append", nargs="?", const=KEEPALIVE)
+    add("--max-temp --temp-cutoff", dest="temperature_limit", type=lowest)
     for flag in ("--extranonce-subscribe", "--api-listen"):
         add(flag, action="store_true", default=None)
     for flag in ("--api-port", "--http-host", "--http-port"):
@@ -91,11 +94,15 @@ def translate(given: argparse.Namespace) -> argparse.Namespace:
     for why in dict.fromkeys(given.ignored.values()):
         flags = ", ".join(flag for flag, reason in given.ignored.items() if reason == why)
         log.warning("ignoring %s: %s", flags, why)
-    if given.k == "":
+    named = [algorithm_of(name) for name in given.algorithms or () if name is not KEEPALIVE]
+    options.algorithm = named[0] if named else None
+    if len(set(named)) > 1:
+        if len(named) != [field for field, _ in options.logins].count("url"):
+            raise UsageError(f"give one algorithm, or one for each -o, not {' and '.join(named)}")
+        options.logins += [("algorithm", name) for name in named]
+    if KEEPALIVE in (given.algorithms or ()):
         options.keepalive = True
-    if (kernel := given.kernel or given.k) and not given.algorithm:
-        options.algorithm = algorithm_of(kernel)
-    if given.api_listen and not given.cgminer_api:
+    if (given.api_listen or given.api_port) and not given.cgminer_api:
         options.cgminer_api = given.api_port or "4028"
     if given.http_port and not given.http:
         host = given.http_host or "127.0.0.1"

@@ -15,6 +15,7 @@ from poolclient.devices.climate import check_sensors
 from poolclient.devices.process import choose_devices
 
 POOL_FLAGS = {
+    "algorithm": "-a",
     "url": "-o",
     "user": "-u",
     "password": "-p",
@@ -40,7 +41,7 @@ def add_plan_arguments(parser: Parser) -> None:
             help=help,
         )
 
-    parser.add_algorithm()
+    parser.add_algorithm(dest="algorithms", action="append")
     add_pool_flag(
         "url",
         "--url",
@@ -77,8 +78,6 @@ def add_plan_arguments(parser: Parser) -> None:
     group.add_argument("--watts", metavar="W", help="what all the devices together should draw")
     group.add_argument(
         "--temperature-limit",
-        "--max-temp",
-        "--temp-cutoff",
         metavar="C",
         help="at which a device rests",
     )

@@ -1,5 +1,7 @@
 """Other miners' words for algorithms and addresses, in ours. Their files and flags share them."""
 
+import re
+
 from poolclient.config.values import SCHEMES
 from poolclient.core.errors import UsageError
 
@@ -32,3 +34,9 @@ def rescheme(url: str, *, tls: bool = False, daemon: bool = False) -> str:
     if daemon or scheme.startswith("http"):
         return f"https://{rest}" if tls else f"http://{rest}"
     return f"stratum+ssl://{rest}"
+
+
+def lowest(limits: str) -> str:
+    """cgminer's family takes a temperature for each card. Here one serves them all."""
+    is_list = re.fullmatch(r"[0-9]{2,3}(, *[0-9]{2,3})+", limits.strip())
+    return str(min(map(int, limits.split(",")))) if is_list else limits

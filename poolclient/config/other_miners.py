@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from poolclient.config.dialects import algorithm_of, rescheme
+from poolclient.config.dialects import algorithm_of, lowest, rescheme
 from poolclient.config.given import Given, Key
 from poolclient.core.errors import UsageError
 from poolclient.core.text import printable
@@ -57,7 +57,7 @@ class Table:
             if isinstance(value := self.take(key), bool | list):
                 raise UsageError(f"{self.origin(key)}: must be text in quotes")
             if value is not None:
-                return Given(re.sub(r"\$\{(\w+)\}", _variable, value), self.origin(key))
+                return Given(_expanded(value, self.origin(key)), self.origin(key))
         return None
 
     def switch(self, key: str, default: bool = False) -> bool:
@@ -91,17 +91,23 @@ def read_file(path: Path, text: str) -> tuple[dict[Key, Text], list[str]]:
     """Its settings, and what its owner should know."""
     top = Table(_parse(path, text), path)
     profiles = {str(each.take("name")): _algorithm(each) for each in top.tables("profiles")}
+    cutoff = top.text("temp-cutoff", "max-temp")
     settings: dict[Key, Text | None] = {
-        ("algorithm",): _algorithm(top) or profiles.get(str(top.take("default-profile"))),
+        ("algorithm",): (usual := _algorithm(top) or _profile(top, "default-profile", profiles)),
+        ("power", "temperature_limit"): cutoff and Given(lowest(cutoff.value), cutoff.origin),
         **{("nfactor", ours): top.text(theirs) for theirs, ours in SCHEDULE.items()},
     }
     pools = top.tables("pools")
     listed = [(top, dict(_pool(top, url)))] if (url := top.text("url")) else []
     shared = _login(top) | {"proxy": top.text("socks-proxy", "proxy")}  # Unless that pool took it.
-    listed += [(pool, dict(_pool(pool, _url(pool)))) for pool in _in_use(pools)]
+    listed += [
+        (each, dict(_pool(each, url))) for each in _in_use(pools) if (url := _url(each)).value
+    ]
     for index, (table, fields) in enumerate(listed):
-        if not fields.get("algorithm"):
-            fields["algorithm"] = profiles.get(str(table.take("profile")))
+        fields["algorithm"] = own = fields["algorithm"] or _profile(table, "profile", profiles)
+        if variant := _variant(table):
+            family = (own or usual or Given("cryptonight", "")).value.partition("/")[0]
+            fields["algorithm"] = Given(f"{family}/{variant.value}", variant.origin)
         for name in fields | shared:
             settings["pools", index, name] = fields.get(name) or shared.get(name)
 
@@ -138,8 +144,29 @@ def _parse(path: Path, text: str) -> Any:
         raise UsageError(f"{path} is not valid JSON: {error.msg} ({where}){hint}") from None
 
 
-def _variable(found: re.Match[str]) -> str:
-    return os.environ.get(found[1], socket.gethostname() if found[1] == "HOSTNAME" else found[0])
+def _expanded(text: str, origin: str) -> str:
+    variables = {"HOSTNAME": socket.gethostname(), **os.environ}
+    try:
+        return re.sub(r"\$\{(\w+)\}", lambda found: variables[found[1]], text)
+    except KeyError as error:
+        name = "" if origin.endswith("pass") else f" {error}"
+        raise UsageError(f"{origin}: its variable{name} is not set") from None
+
+
+def _profile(table: Table, key: str, profiles: dict[str, Text | None]) -> Text | None:
+    name = table.text(key)
+    if name and name.value and name.value not in profiles:
+        raise UsageError(f"{name.origin}: there is no profile '{name.value}'")
+    return name and profiles.get(name.value)
+
+
+def _variant(pool: Table) -> Text | None:
+    """Early xmrig names it apart from the algorithm."""
+    variant = pool.text("variant")
+    if variant and variant.value in ("-1", "auto"):
+        pool.lacks("variant (name it in algo)")
+        return None
+    return variant
 
 
 def _in_use(pools: list[Table]) -> list[Table]:
@@ -198,7 +225,9 @@ def _algorithm(table: Table) -> Text | None:
         name = algorithm_of(given.value) if given else ""
     except UsageError as error:
         raise UsageError(f"{given and given.origin}: {error}") from None
-    if name.partition(":")[0] in ("", "scrypt") and (nfactor := table.text("nfactor")):
+    if name.partition(":")[0] in ("", "scrypt") and (
+        nfactor := table.text("nfactor", "pool-nfactor")
+    ):
         if not re.fullmatch(r"\s*[0-9]{1,2}\s*", nfactor.value):
             raise UsageError(f"{nfactor.origin}: must be a whole number, such as 10")
         return Given(f"scrypt:{2 ** int(nfactor.value)}", nfactor.origin)

@@ -1,9 +1,11 @@
 """The files in which poolclient remembers things. Each is one JSON object with a `version`."""
 
+import contextlib
+import fcntl
 import logging
 import os
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from platformdirs import user_state_path
 from pydantic import BaseModel, ValidationError
@@ -18,6 +20,19 @@ M = TypeVar("M", bound=BaseModel)
 
 def state_path(name: str) -> Path:
     return user_state_path("poolclient") / name
+
+
+def claim(path: Path) -> IO[str] | None:
+    """Warns if another process has. The claim lasts while what is returned is open."""
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = path.with_suffix(".lock").open("w")
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            log.warning("another instance keeps its orders in %s too; give each a --name", path)
+        return lock
+    return None
 
 
 def recall(path: Path, model: type[M]) -> M | None:

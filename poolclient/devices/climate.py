@@ -59,7 +59,7 @@ class Climate:
 
 async def check_sensors(settings: PowerSettings, devices: Sequence[DeviceInfo]) -> None:
     """Raises UsageError if the settings have a watt target that could not be held."""
-    wants_power = settings.watts is not None or settings.fallback_watts is not None
+    wants_power = bool(settings.watts or settings.fallback_watts)
     if not wants_power and settings.temperature_limit is None:
         return
     for device in devices:

@@ -11,12 +11,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Literal, NoReturn, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from poolclient.config.settings import MOST_WATTS, Settings
-from poolclient.config.state import recall, remember, state_path
+from poolclient.config.state import claim, recall, remember, state_path
 from poolclient.core.errors import FatalError
 from poolclient.core.ledger import Ledger, Limits, PoolRecord
 
@@ -71,6 +72,7 @@ class Controls:
     ) -> None:
         self._ledger, self._on_limits, self._on_pool = ledger, on_limits, on_pool
         self._settings: Settings | None = None
+        self._file: Path | None = None
         self._orders = self._stored = NO_ORDERS
         self._heard = -math.inf
         """When a target last came."""
@@ -79,11 +81,15 @@ class Controls:
     async def use(self, settings: Settings, takes_orders: bool) -> None:
         """At the start, and after each reload."""
         is_start, self._settings = self._settings is None, settings
-        self._power, self._file = settings.power, state_path(f"{settings.name}.json")
-        if is_start and takes_orders:
-            self._orders = self._stored = recall(self._file, Orders) or NO_ORDERS
+        self._power, file = settings.power, state_path(f"{settings.name}.json")
+        if takes_orders and file != self._file:
+            self._file, self._claim = file, claim(file)
+            self._stored = recall(file, Orders) or NO_ORDERS
+            self._orders = self._stored if is_start else self._orders
         if not takes_orders:
             self._orders = NO_ORDERS
+            if self._fallback != NO_TARGETS:
+                log.warning("the fallback holds for ever, with no http.token and no mqtt.commands")
         if self._orders.configured != self._configured:
             self._amend(targets=NO_TARGETS, configured=NO_TARGETS)
         if self._orders.pool not in _by_name(self._ledger.pools):
@@ -104,14 +110,15 @@ class Controls:
 
     async def aim(self, targets: Targets) -> None:
         blind = [device for device in self._ledger.devices if "power" not in device.sensors]
-        if blind and targets.watts is not None:
+        if blind and targets.watts:
             raise RefusedError(
                 f"device {blind[0].number} has no power sensor, so a watt target cannot be held; "
                 "set a duty instead"
             )
         merged = self._orders.targets.model_copy(update=targets.model_dump(exclude_unset=True))
         self._amend(targets=merged, configured=self._configured)
-        self._heard = time.monotonic()
+        if targets.model_dump(exclude_none=True):
+            self._heard = time.monotonic()
         await self._carry_out()
 
     async def run(self) -> NoReturn:
@@ -124,6 +131,20 @@ class Controls:
     def _configured(self) -> Targets:
         return Targets(duty=self._power.duty, watts=self._power.watts)
 
+    @property
+    def _fallback(self) -> Targets:
+        """Silence never makes the rig work harder than its settings do."""
+
+        def lower(fallback: float | None, usual: float | None) -> float | None:
+            return fallback if fallback is None or usual is None else min(fallback, usual)
+
+        power = self._power
+        duty, watts = (
+            lower(power.fallback_duty, power.duty),
+            lower(power.fallback_watts, power.watts),
+        )
+        return Targets(duty=duty, watts=watts)
+
     def _amend(self, **changes: object) -> None:
         self._orders = self._orders.model_copy(update=changes)
 
@@ -131,7 +152,7 @@ class Controls:
         self._set_limits()
         self._on_pool(_by_name(self._ledger.pools).get(self._orders.pool or ""))
         async with self._writing:
-            if (orders := self._orders) != self._stored:
+            if self._file and (orders := self._orders) != self._stored:
                 try:
                     await asyncio.to_thread(remember, self._file, orders)
                     self._stored = orders
@@ -139,8 +160,7 @@ class Controls:
                     log.warning("%s; the order will not outlast a restart", error)
 
     def _set_limits(self) -> None:
-        power, before = self._power, self._ledger.limits
-        fallback = Targets(duty=power.fallback_duty, watts=power.fallback_watts)
+        power, fallback, before = self._power, self._fallback, self._ledger.limits
         silent = fallback != NO_TARGETS and time.monotonic() - self._heard >= power.fallback_after
         limits = Limits(
             paused=self._orders.paused,
@@ -170,4 +190,4 @@ def _announce(before: Limits, now: Limits) -> None:
     if (now.duty, now.watts, now.is_fallback) != (before.duty, before.watts, before.is_fallback):
         watts = "no watt target" if now.watts is None else f"a target of {now.watts:g} W"
         why = ", until the controller sends one" if now.is_fallback else ""
-        log.info("a duty of up to %.0f%% and %s%s", 100 * now.duty, watts, why)
+        log.info("a duty of up to %.3g%% and %s%s", 100 * now.duty, watts, why)

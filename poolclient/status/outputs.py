@@ -19,6 +19,8 @@ from poolclient.status.mqtt.client import MqttClient
 from poolclient.status.snapshot import Snapshot
 from poolclient.tasks import end_all, first_to_fail
 
+log = logging.getLogger(__name__)
+
 
 class Outputs:
     def __init__(
@@ -43,6 +45,10 @@ class Outputs:
                 await self._cgminer.listen(before)
             raise
         await self._join(broker)
+        if settings.mqtt.commands and not broker:
+            log.warning("mqtt.commands does nothing without a broker (--mqtt)")
+        if settings.http.xmrig and not settings.http.listen:
+            log.warning("http.xmrig does nothing while the status address is off")
 
     async def run(self) -> NoReturn:
         await first_to_fail(self._history.run(), systemd.keep_informed(self._snapshot))

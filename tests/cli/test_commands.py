@@ -16,7 +16,7 @@ LOGIN = "-a scrypt -o 127.0.0.1:1 -u me"
         ("dmeo", "did you mean 'demo'"),
         (f"{LOGIN} --thread=hunter2", "unknown option '--thread' (did you mean '--threads'?)"),
         (f"{LOGIN} -p two hunter2", "argument 9 belongs to no option"),
-        (f"{LOGIN} -a scrpyt", "did you mean 'scrypt'"),
+        ("-o 127.0.0.1:1 -u me -a scrpyt", "did you mean 'scrypt'"),
         (f"{LOGIN} --device 99", "there is no device '99'"),
         (f"{LOGIN} --shares 0", "'0' is not a whole number"),
         (f"{LOGIN} --time-limit nan", "'nan' is not a number"),

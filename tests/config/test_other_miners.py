@@ -80,6 +80,18 @@ def test_an_xmrig_file_gives_its_pools_and_names_what_is_ignored(pools, caplog, 
     assert warning.endswith("ignored: autosave, cpu, pools[1].sni")
 
 
+def test_an_early_xmrig_files_variant_is_followed_and_a_blank_pool_is_skipped(pools):
+    listed = [{"url": "a:1", "user": "W", "variant": 1}, {"url": "", "user": ""}]
+    for algo, meant in {"cryptonight": "cn/1", "cryptonight-lite": "cn-lite/1"}.items():
+        (pool,) = pools(json.dumps({"algo": algo, "pools": listed}))
+        assert pool.algorithm.name == meant
+
+
+def test_a_files_protection_from_heat_is_kept(tmp_path):
+    (tmp_path / "c.conf").write_text('{"temp-cutoff": "95,88"}')
+    assert load_settings(tmp_path / "c.conf", {}, {}).power.temperature_limit == 88
+
+
 def test_a_file_with_its_one_pool_at_the_top(pools, caplog):
     text = '{"url": "http://a.example:3333", "user": "me", "pass": "", "scrypt": true}'
     assert brief(pools(text)) == [("http://a.example:3333", "me", "", "scrypt", "")]
@@ -95,6 +107,9 @@ def test_a_file_with_its_one_pool_at_the_top(pools, caplog):
         ('{"pools": [{"user": "me"}]}', r"pools\[0\].url is missing"),
         ('{"pools": [{"url": "a:1", "tls": "yes please"}]}', "tls: must be true or false"),
         ('{"pools": [{"url": "a:1", "state": "disabeld"}]}', "must be enabled or disabled"),
+        ('{"url": "a:1", "user": "${NO_SUCH}.rig"}', "user: its variable 'NO_SUCH' is not set"),
+        ('{"url": "a:1", "pass": "${hunter2}"}', "pass: its variable is not set"),
+        ('{"pools": [{"url": "a:1", "profile": "typo"}]}', "there is no profile 'typo'"),
         ('{"pools": ["a:1"]}', r"pools\[0\] must be an object"),
         ('{"url": "http:p:8080|a:1", "user": "me"}', "a proxy must be socks5"),
         ('{"kernel": "scrypt,diablo"}', "kernel: 'scrypt,diablo' is not one algorithm"),
@@ -145,7 +160,7 @@ def settings_of(line):
 def test_an_sgminer_command_line_works_and_hears_what_means_nothing(caplog):
     settings = settings_of(
         "-k zuikkis -o a:1 -O me:p:q -o b:2 -O you:x -I 13 -w256 -g 2 -d 0,1 -T -P "
-        "--temp-cutoff 85 --api-listen --api-port 4029"
+        "--temp-cutoff 95,85 --api-listen --api-port 4029"
     )
     assert brief(settings.resolve_pools()) == [
         ("stratum+tcp://a:1", "me", "p:q", "scrypt", ""),
@@ -177,3 +192,16 @@ def test_an_xmrig_command_line_works():
 def test_a_flag_that_would_change_what_is_mined_is_refused(flag, instead):
     with pytest.raises(UsageError, match=f"another miner's flag.*{instead}"):
         settings_of(f"-a scrypt -o a:1 -u me {flag}")
+
+
+def test_each_pool_may_have_an_algorithm_of_its_own():
+    for line in ("-a scrypt -o a:1 -a sha256d -o b:2", "-o a:1 -k psw -o b:2 --kernel diablo"):
+        pools = settings_of(f"{line} -u me").resolve_pools()
+        assert [pool.algorithm.name for pool in pools] == ["scrypt", "sha256d"]
+    with pytest.raises(UsageError, match="one for each -o"):
+        settings_of("-a scrypt -a sha256d -o a:1 -u me")
+
+
+def test_a_long_flag_with_one_dash_is_not_taken_for_a_short_one():
+    with pytest.raises(UsageError, match="write --pass, with two dashes"):
+        settings_of("-a scrypt -o a:1 -u me -pass=hunter2")

@@ -62,7 +62,7 @@ class Stage:
 
     async def use(self, http=None, **sections):
         http = {"listen": self.port, "token": "key", **(http or {})}
-        settings = Settings(name="rig", http=http, **sections)
+        settings = Settings(**{"name": "rig", "http": http, **sections})
         await self.outputs.apply(settings)
         await self.controls.use(settings, settings.takes_orders())
         return self

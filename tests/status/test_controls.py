@@ -4,7 +4,7 @@ import json
 import pytest
 
 from poolclient.status import controls
-from tests.programs import until
+from tests.programs import free_ports, until
 from tests.status.stage import ledger_of, metered_ledger, staged
 
 VERSION_1 = """{
@@ -68,6 +68,7 @@ async def test_a_watt_target_with_no_sensor_is_refused_and_the_duty_is_offered()
         code, text = await stage.order("power", watts=100)
         assert (code, "no power sensor" in text, "set a duty" in text) == (409, True, True)
         assert stage.snapshot().power.watts is None
+        assert (await stage.order("power", watts=0))[1]["state"] == "paused"
 
 
 async def test_the_fallback_holds_until_the_controller_speaks_and_once_it_is_silent(monkeypatch):
@@ -95,3 +96,28 @@ async def test_an_order_is_followed_even_if_it_cannot_be_stored(state_folder, ca
     async with staged() as stage:
         assert (await stage.order("pause"))[1]["state"] == "paused"
     assert "will not outlast a restart" in caplog.text
+
+
+async def test_the_fallback_never_raises_a_limit_and_only_a_target_ends_it():
+    async with staged(power={"duty": 0.1, "fallback_duty": 0.8, "fallback_watts": 50}) as stage:
+        await stage.order("power", watts=None)
+        assert (standing(stage)[2:], stage.ledger.limits.is_fallback) == ((0.1, 50), True)
+
+
+async def test_orders_move_with_an_instance_that_is_renamed():
+    async with staged() as stage:
+        await stage.order("pause")
+        await stage.use(name="renamed")
+    async with staged(name="renamed") as stage:
+        assert stage.snapshot().state == "paused"
+
+
+async def test_settings_that_cannot_act_and_a_shared_name_are_warned_of(programs, caplog):
+    async with staged(http={"token": ""}, power={"fallback_duty": 0}, mqtt={"commands": True}):
+        assert "the fallback holds for ever" in caplog.text
+        assert "mqtt.commands does nothing" in caplog.text
+    async with staged():
+        nobody, token = f"127.0.0.1:{free_ports(1)[0]}", {"POOLCLIENT_HTTP__TOKEN": "key"}
+        twin = await programs.mine(nobody, "--name", "rig", env=token)
+        await twin.logs("another instance keeps its orders in")
+        assert await twin.stop() == 0

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any
 
 from poolclient.core.job import Fate
@@ -16,7 +17,7 @@ API_VERSION = "3.7"
 BAD_COMMAND, BAD_JSON, DENIED = 14, 23, 45
 WRITING = re.compile(
     "switchpool|addpool|(enable|disable|remove)pool|pool(priority|quota)|save|quit|restart|zero"
-    "|privileged|debug|setconfig|failover-only|hotplug|(gpu|asc|pga)[a-z]+"
+    "|privileged|debug|setconfig|failover-only|hotplug|(gpu|asc|pga)(?!count)[a-z]+"
 )
 DEVICE_STATUS = {
     DeviceState.PREPARING: "Initialising",
@@ -68,6 +69,7 @@ def _status(now: Snapshot, letter: str, code: int, message: str) -> dict[str, Ro
 def _as_text(reply: dict[str, Rows]) -> str:
     def field(key: str, value: object) -> str:
         text = json.dumps(value) if isinstance(value, bool) else str(value)
+        text = f"{Decimal(text):f}" if isinstance(value, float) else text  # With no exponent.
         return f"{key}=" + re.sub(r"[,|=\\]", r"\\\g<0>", text)
 
     named = ("SUMMARY", "VERSION", "CONFIG")  # The others' rows begin with their own number.
@@ -126,12 +128,13 @@ def _summary(now: Snapshot) -> Rows:
 
 
 def _pools(now: Snapshot) -> Rows:
+    ranked = sorted(range(len(now.pools)), key=lambda place: not now.pools[place].chosen)
     return [
         {
             "POOL": place,
             "URL": pool.url,
             "Status": "Dead" if pool.error and pool.job is None else "Alive",
-            "Priority": place,
+            "Priority": ranked.index(place),
             **_counts(pool.shares),
             "Get Failures": pool.failures,
             "Remote Failures": pool.shares.unanswered,

@@ -113,7 +113,7 @@ let shownChoice;
 function showControls({ pause_reasons, pools, power }) {
   byId("pause").disabled = pause_reasons.includes("operator");
   byId("resume").disabled = !byId("pause").disabled;
-  const names = ["automatic", ...pools.map((pool, place) => `${place}: ${pool.url}`)];
+  const names = ["automatic", ...pools.map((pool) => pool.url.split("://").at(-1))];
   fill("pool", ...names.map((name) => element("option", {}, name)));
   const choice = pools.findIndex((pool) => pool.chosen) + 1;
   if (choice !== shownChoice) byId("pool").selectedIndex = shownChoice = choice;

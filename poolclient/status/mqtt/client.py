@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import logging
+import re
 import ssl
 import time
 from collections.abc import Callable
@@ -24,7 +25,7 @@ from poolclient.tasks import first_to_fail
 log = logging.getLogger(__name__)
 
 STATE_SECONDS, TICK_SECONDS = 5, 0.25
-STEADY_SECONDS = 60
+STEADY_SECONDS = 4
 PATIENCE_SECONDS, KEEPALIVE_SECONDS = 10, 20
 FAREWELL_SECONDS = 0.5
 WAITING_COMMANDS, LONGEST_COMMAND = 64, 512
@@ -50,13 +51,22 @@ def _client(broker: Broker, **more: Any) -> aiomqtt.Client:
     )
 
 
+def _explain(error: Exception, broker: Broker) -> str:
+    problem = printable(re.sub(r"^\[.*?\] ", "", str(error)) or repr(error))
+    if "authorized" in problem or "password" in problem:
+        return f"{problem} (check mqtt.user and its password)"
+    if re.search("reset|timed out|EOF|wrong version", problem):
+        return f"{problem} (is this its port {'for' if broker.url.tls else 'without'} TLS?)"
+    return problem
+
+
 async def try_broker(broker: Broker) -> str:
     """With no identifier, so that a daemon that is running keeps its connection."""
     try:
         async with _client(broker):
             return "it took the login"
     except (aiomqtt.MqttError, OSError) as error:
-        raise FatalError(str(error)) from None
+        raise FatalError(_explain(error, broker)) from None
 
 
 class MqttClient:
@@ -75,11 +85,11 @@ class MqttClient:
             try:
                 await self._one_connection()
             except Exception as error:  # Whatever a broker sends may cost its connection, no more.
-                if (problem := printable(str(error) or repr(error))) != record.error:
+                if (problem := _explain(error, self.broker)) != record.error:
                     log.warning("%s: %s; mining on, and trying again", record.url, problem)
+                if record.connected and time.monotonic() - began >= STEADY_SECONDS:
+                    backoff.reset()
                 record.connected, record.error = False, problem
-            if time.monotonic() - began >= STEADY_SECONDS:
-                backoff.reset()
             await asyncio.sleep(backoff.next_delay())
 
     async def _one_connection(self) -> None:
@@ -123,7 +133,8 @@ class MqttClient:
             try:
                 message = await anext(client.messages)
             except aiomqtt.MqttError:
-                raise aiomqtt.MqttError("the connection was lost") from None
+                why = "the broker stopped, or another instance has the same mqtt.id"
+                raise aiomqtt.MqttError(f"the connection was lost ({why})") from None
             command = message.topic.value.removeprefix(f"{self._base}/").removesuffix("/set")
             try:
                 if not self.broker.commands:
