@@ -49,22 +49,29 @@ async def calm(pool, miner, seconds):
 
 async def steady(pool, miner, seconds, shares_per_second):
     await pace(pool, miner, shares_per_second)
-    work, accepted = pool.tally.work, pool.tally.accepted
+    work, accepted, began = pool.tally.work, pool.tally.accepted, time.monotonic()
     return {
         "counted_hashrate": round(await counted_rate(miner, seconds)),
-        "pool_hashrate": round((pool.tally.work - work) / seconds),
+        "pool_hashrate": round((pool.tally.work - work) / (time.monotonic() - began)),
         "accepted": pool.tally.accepted - accepted,
     }
 
 
 async def switches(pool, miner, count):
+    async def note(client, request, answer=pool._answer):
+        if request.get("method") == "mining.submit":
+            first_shares.setdefault(request["params"][1], time.monotonic())
+        await answer(client, request)
+
+    first_shares, pool._answer = {}, note
     await pace(pool, miner, SWITCH_SHARES_PER_SECOND)
     delays, work = [], pool.tally.work
     for _ in range(count):
-        sent, pool.tally.first_share = time.monotonic(), float("inf")
+        sent = time.monotonic()
         pool.move_tip()
+        job = pool._job.id
         await asyncio.sleep(SWITCH_SECONDS)
-        delays.append(1000 * min(pool.tally.first_share - sent, SWITCH_SECONDS))
+        delays.append(1000 * (first_shares.get(job, time.monotonic()) - sent))
     return {
         "switch_ms": {
             "median": round(statistics.median(delays), 1),

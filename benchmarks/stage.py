@@ -48,14 +48,21 @@ class Miner:
 
 
 async def counted_rate(miner, seconds):
-    before = await miner.status()
+    async def just_reported():
+        stale = (await miner.status())["hashes"]
+        async with asyncio.timeout(60):
+            while (now := await miner.status())["hashes"] == stale:  # noqa: ASYNC110
+                await asyncio.sleep(0.002)
+        return now
+
+    before = await just_reported()
     await asyncio.sleep(seconds)
-    after = await miner.status()
+    after = await just_reported()
     return (after["hashes"] - before["hashes"]) / (after["uptime"] - before["uptime"])
 
 
 async def pace(pool, miner, shares_per_second):
-    hashrate = await counted_rate(miner, 1) or (await miner.status())["hashrate"]
+    hashrate = await counted_rate(miner, 1)
     pool.set_difficulty(pool.difficulty_for(pool.algorithm, hashrate / shares_per_second))
     await asyncio.sleep(0.5)
 

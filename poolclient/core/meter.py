@@ -34,6 +34,8 @@ class Meter:
         """Amount per second over the last `window` seconds, or since the start if that is later."""
         if not self._history:
             return 0.0
+        if now - self.updated < RESOLUTION and self.updated > self._history[0][0]:
+            now = self.updated  # Amounts come in lumps, and the next is not late yet.
         opening = max(now - window, self._history[0][0])
         at = bisect.bisect_right(self._history, opening, key=lambda sample: sample[0])
         sampled, before = self._history[at - 1]

@@ -45,3 +45,11 @@ def test_rare_events_count_only_inside_the_window():
 
 def test_a_meter_that_never_started_reads_zero():
     assert Meter().rate(10, 5) == 0
+
+
+def test_a_rate_does_not_sag_between_two_reports():
+    meter = Meter()
+    meter.start(0)
+    for quarter in range(1, 81):
+        meter.add(25, quarter / 4)
+    assert [meter.rate(10, now) for now in (20, 20.1, 20.24)] == [100, 100, 100]

@@ -28,6 +28,7 @@ IN_FLIGHT = 2
 LEASE_SECONDS = 0.5
 HIT_CAPACITY = 255
 DIGEST_SIZE = 32
+COMPLETE = cl.command_execution_status.COMPLETE
 
 
 def words(*values: int) -> Words:
@@ -86,10 +87,10 @@ class Launch:
 
     @property
     def is_done(self) -> bool:
-        statuses = [part.last.command_execution_status for part in self.parts]
-        if min(statuses) < 0:
-            raise RuntimeError(f"a kernel failed with OpenCL error {min(statuses)}")
-        return all(status == cl.command_execution_status.COMPLETE for status in statuses)
+        status = self.last.command_execution_status
+        if status < 0:
+            raise RuntimeError(f"a kernel failed with OpenCL error {status}")
+        return status == COMPLETE and all(part.is_done for part in self.beside)
 
 
 class Stream:
@@ -173,13 +174,15 @@ class Search(Stream, ABC):
         if launch.effort:
             launch.pace.learn(launch.effort * self.hardware.launch_seconds / launch.seconds)
         lists = [part.hit_lists for part in launch.parts if part.hit_lists is not None]
+        if not (reported := sum(rows.item(0, 0) + rows.item(1, 0) for rows in lists)):
+            return (), 0
         hits = tuple(
             Hit(nonce, maybe_block)
             for rows in lists
             for maybe_block, row in zip((False, True), rows, strict=True)
             for nonce in row[1 : 1 + int(row[0])].tolist()
         )
-        return hits, sum(int(rows[:, 0].sum()) for rows in lists) - len(hits)
+        return hits, reported - len(hits)
 
     def drain(self) -> None:
         """Wait for all that has been launched."""

@@ -40,7 +40,7 @@ SEARCHES: dict[str, Callable[[cl.Context, Hardware, Algorithm], Search]] = {
     "bismuth-legacy": BismuthSearch,
     "cryptonight": CryptoNightSearch,
 }
-POLLS_PER_LAUNCH = 3
+POLLS_PER_LAUNCH = 2
 LAUNCHES_PER_REPORT = 16
 
 
@@ -134,8 +134,10 @@ class Worker:
         reports = []
         while self._in_flight and self._in_flight[0][1].is_done:
             serial, launch = self._in_flight.popleft()
-            calm = time.monotonic() - self._voided_at
-            self._search.hardware = replace(self._search.hardware, calm_seconds=calm)
+            if (
+                calm := int(time.monotonic() - self._voided_at)
+            ) != self._search.hardware.calm_seconds:
+                self._search.hardware = replace(self._search.hardware, calm_seconds=calm)
             hits, lost = self._search.retire(launch)
             self._cycle.worked(launch.seconds)
             reports.append(

@@ -83,7 +83,7 @@ def test_a_search_is_told_how_long_ago_a_job_was_voided(play, monkeypatch, aband
     assert script.worker._search.hardware.calm_seconds == calm
 
 
-@pytest.mark.parametrize(("group", "lengths"), [(1, [8, 8, 20, 25]), (32, [15] * 4)])
+@pytest.mark.parametrize(("group", "lengths"), [(1, [8, 8, 20, 25]), (32, [15, 15, 20, 25])])
 def test_launches_lengthen_as_a_job_lasts(group, lengths):
     hardware = Hardware(1, group, lanes=1, memory=1, largest_buffer=1)
     aged = (replace(hardware, calm_seconds=age) for age in (0, 0.4, 1, 600))
