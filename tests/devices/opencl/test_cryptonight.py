@@ -90,6 +90,19 @@ def test_the_steps_of_a_batch_report_fractions_that_add_up(context):
     assert [launch.hit_lists is None for launch in launches].index(False) == len(launches) - 1
 
 
+@pytest.mark.parametrize(("effort", "fractions"), [(2**16, [1]), (2**14, [0.25, 0.5, 0.75, 1])])
+def test_on_a_cpu_brief_stages_ride_with_the_main_loop(context, effort, fractions):
+    algorithm, data, digest = min(cryptonight_cases("cn-pico"), key=lambda case: case[2])
+    search = default_search(context, algorithm, group=1, one_hash=True)
+    explode, walk, _ = search._stages
+    explode.pace.effort, walk.pace.effort = 2**30, effort
+    launches = list(search.launches(Work(0, algorithm, Message(data, 39), range(1), Target(0))))
+    assert search.fetch_digest().hex() == digest
+    assert [launch.batch_done for launch in launches] == pytest.approx(fractions, abs=0.001)
+    assert sum(launch.hashes for launch in launches) == pytest.approx(1)
+    assert all(launch.pace is walk.pace and launch.effort == effort for launch in launches)
+
+
 def test_a_small_card_is_filled_with_whole_work_groups():
     batch = plan_batch(SMALL_GPU, VARIANTS["cn/0"])
     assert batch.hashes == 3488

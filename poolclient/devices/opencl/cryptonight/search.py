@@ -1,6 +1,7 @@
 """Takes batches of hashes through explode, the main loop and implode, a launch at a time.
 
-The three stages run at very different speeds, so each learns a pace of its own.
+The three stages run at very different speeds, so each learns a pace of its own. On a CPU, explode
+and implode can be over before the next launch is queued, and then ride with the main loop's.
 """
 
 import struct
@@ -39,6 +40,10 @@ CELL = 16
 TABLE_SIZE = 1024
 BANKS = 32
 LINES_GROUP = 256
+WALK = 1
+"""The main loop's place among the stages."""
+BRIEF = 0.3
+"""Of a launch."""
 
 
 @dataclass(frozen=True)
@@ -112,23 +117,35 @@ class CryptoNightSearch(Search):
 
         inputs = _blob_argument(work.message), words(nonces.start), words(self._floats)
         self.enqueue(self._absorb, groups, group, self._states, *inputs)
-        done = 0.0
+        riders = self._riders(left)
+        done = reported = 0.0
+        first = None
         for index, stage in enumerate(self._stages):
             start, teams = 0, groups * group * stage.team // (stage.group * stage.lanes)
             while left[index]:
                 steps = ceil_div(left[index], ceil_div(left[index], max(int(stage.pace.effort), 1)))
-                share = (1 - done) * steps / stage.pace.effort / sum(self._launches_for(left))
+                done += (1 - done) * steps / stage.pace.effort / sum(self._launches_for(left))
                 span = words(start), words(start + steps)
                 arguments: list[Argument] = [self._states, *span, *shape, *self._pads]
-                last = first = self.enqueue(
-                    stage.kernel, teams, stage.group, *arguments, *code * (index == 1)
-                )
-                start, done, hit_lists = start + steps, done + share, None
+                arguments += code * (index == WALK)
+                last = self.enqueue(stage.kernel, teams, stage.group, *arguments)
+                first, start, hit_lists = first or last, start + steps, None
                 left[index] -= steps
+                if index not in riders:
+                    pace, effort = stage.pace, steps if telling else 0
                 if not any(left):
                     (last, hit_lists), done = self._end(work, nonces, groups), 1.0
-                effort = steps if telling and hit_lists is None else 0
-                yield Launch(first, last, stage.pace, effort, len(nonces) * share, hit_lists, done)
+                    effort = effort if index in riders else 0
+                elif index in riders or (not left[index] and index + 1 in riders):
+                    continue
+                yield Launch(
+                    first, last, pace, effort, len(nonces) * (done - reported), hit_lists, done
+                )
+                first, reported = None, done
+
+    def _riders(self, lengths: list[int]) -> set[int]:
+        brief = {index for index, n in enumerate(self._launches_for(lengths)) if n < BRIEF}
+        return set() if self.hardware.is_gpu else brief - {WALK}
 
     def _end(self, work: Work, nonces: range, groups: int) -> tuple[cl.Event, Words]:
         inputs = words(nonces.start), words(self._floats), words(len(nonces)), limits_of(work)
@@ -168,9 +185,11 @@ class CryptoNightSearch(Search):
         has_room = self.hardware.local_memory > BANKS * TABLE_SIZE + CELL * group
         copies = (BANKS if has_room else BANKS // 2) if is_gpu else 1
         built = self._build("lines", group, {"TEAM": team, "MIX": mix, "AES_COPIES": copies})
+        # An implode that fits one launch is never timed. A CPU's takes as long as its explode.
+        pace = Pace(256)
         return (
-            _Stage(cl.Kernel(built, "explode"), team, group, Pace(256)),
-            _Stage(cl.Kernel(built, "implode"), team, group, Pace(256)),
+            _Stage(cl.Kernel(built, "explode"), team, group, pace),
+            _Stage(cl.Kernel(built, "implode"), team, group, Pace(256) if is_gpu else pace),
         )
 
     def _walk_stage(self, variant: Variant) -> _Stage:
