@@ -109,7 +109,8 @@ async def measure(
     algorithm = family.typical(algorithm)
     ledger, shares = Ledger(), list[Share]()
     rig = Rig(devices, threads, algorithm, ledger, shares.append, tuning=tuning)
-    cores = sum(GPU_IN_CORES if d.kind == "gpu" else d.compute_units for d in devices)
+    # A CPU gets fewer hits: checking them takes from the very cores that are being measured.
+    cores = sum(GPU_IN_CORES if d.kind == "gpu" else 4 * d.compute_units for d in devices)
     goal = family.sample_goal(family.cpu_rate(algorithm) * cores / 2)
     rig.switch(Job("bench", algorithm, _Samples(family), goal, Fraction(1)))
     mining = asyncio.create_task(rig.run())
