@@ -4,6 +4,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from poolclient.algorithms.compiled import compiled
+
 Block = NDArray[np.uint32]
 
 
@@ -37,7 +39,7 @@ def _block_mix(block: Block, x: Block) -> None:
             block[half + i] += x[i]
 
 
-@njit(nogil=True)
+@compiled
 def _romix(block: Block, scratchpad: Block, x: Block) -> None:
     n = len(scratchpad)
     for entry in range(n):
