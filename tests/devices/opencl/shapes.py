@@ -31,7 +31,9 @@ SHAPES = {
 
 
 def default_search(context, algorithm, **changes):
-    hardware = replace(Hardware.of(context.devices[0]), **changes)
+    hardware = replace(own := Hardware.of(context.devices[0]), **changes)
+    if own.is_gpu and not hardware.is_gpu:  # A GPU's own paths take no vectors.
+        hardware = replace(hardware, macros={})
     return SEARCHES[algorithm.family](context, hardware, algorithm)
 
 
