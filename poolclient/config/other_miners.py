@@ -91,10 +91,9 @@ def read_file(path: Path, text: str) -> tuple[dict[Key, Text], list[str]]:
     """Its settings, and what its owner should know."""
     top = Table(_parse(path, text), path)
     profiles = {str(each.take("name")): _algorithm(each) for each in top.tables("profiles")}
-    cutoff = top.text("temp-cutoff", "max-temp")
     settings: dict[Key, Text | None] = {
         ("algorithm",): (usual := _algorithm(top) or _profile(top, "default-profile", profiles)),
-        ("power", "temperature_limit"): cutoff and Given(lowest(cutoff.value), cutoff.origin),
+        ("power", "temperature_limit"): _cutoff(top),
         **{("nfactor", ours): top.text(theirs) for theirs, ours in SCHEDULE.items()},
     }
     pools = top.tables("pools")
@@ -113,7 +112,7 @@ def read_file(path: Path, text: str) -> tuple[dict[Key, Text], list[str]]:
 
     ignored = [key for table in (top, *(table for table, _ in listed)) for key in table.ignored()]
     names = printable(", ".join(dict.fromkeys(ignored)), 1500)
-    remarks = [f"{path}: only its pools are read; ignored: {names}"] if ignored else []
+    remarks = [f"{path}: of its keys, these are ignored: {names}"] if ignored else []
     remarks += [
         f"{url.origin}: http:// means a node here; for a pool, write stratum+tcp://"
         for _, fields in listed
@@ -151,6 +150,11 @@ def _expanded(text: str, origin: str) -> str:
     except KeyError as error:
         name = "" if origin.endswith("pass") else f" {error}"
         raise UsageError(f"{origin}: its variable{name} is not set") from None
+
+
+def _cutoff(top: Table) -> Text | None:
+    given = top.text("temp-cutoff", "max-temp")
+    return Given(lowest(given.value), given.origin) if given and given.value != "0" else None
 
 
 def _profile(table: Table, key: str, profiles: dict[str, Text | None]) -> Text | None:

@@ -88,8 +88,9 @@ def test_an_early_xmrig_files_variant_is_followed_and_a_blank_pool_is_skipped(po
 
 
 def test_a_files_protection_from_heat_is_kept(tmp_path):
-    (tmp_path / "c.conf").write_text('{"temp-cutoff": "95,88"}')
-    assert load_settings(tmp_path / "c.conf", {}, {}).power.temperature_limit == 88
+    for text, limit in {'{"temp-cutoff": "95,88"}': 88, '{"max-temp": 0}': None}.items():
+        (tmp_path / "c.conf").write_text(text)
+        assert load_settings(tmp_path / "c.conf", {}, {}).power.temperature_limit == limit
 
 
 def test_a_file_with_its_one_pool_at_the_top(pools, caplog):
