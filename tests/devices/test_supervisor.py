@@ -24,6 +24,7 @@ class PlayedProcess:
     """The device's name says what is wrong with it."""
 
     pid = 0
+    cured = False
 
     def __init__(self):
         self._reports = asyncio.Queue()
@@ -31,7 +32,7 @@ class PlayedProcess:
     def send(self, command):
         match command:
             case messages.Open(info):
-                self._flaw = info.name
+                self._flaw = "sound" if self.cured else info.name
             case messages.Prepare(algorithm):
                 found = selftest.answer(selftest.exam(algorithm))
                 self._reports.put_nowait(messages.Ready(found * (self._flaw != "blind"), 256, ""))
@@ -90,6 +91,19 @@ async def test_a_bad_device_is_quarantined_and_the_rest_go_on(rig_of, flaw, faul
     assert bad.error.startswith("quarantined")
     assert reason in bad.error
     assert all(share.digest[31] == 0 for share in shares)
+
+
+async def test_a_quarantined_device_is_tried_again_and_mines_once_it_is_well(rig_of, monkeypatch):
+    monkeypatch.setattr(supervisor, "QUARANTINE_SECONDS", 0.2)
+    rig, (bad, _), shares = rig_of("out of memory", "sound")
+    running = asyncio.create_task(rig.run())
+    await until(lambda: bad.faults > 5)
+    assert not any(share.device == 0 for share in shares)
+    monkeypatch.setattr(PlayedProcess, "cured", True)
+    await until(lambda: any(share.device == 0 for share in shares))
+    assert (bad.state, bad.error) == ("mining", None)
+    running.cancel()
+    await asyncio.wait([running])
 
 
 @pytest.mark.parametrize(("flaws", "status"), [(["too small", "blind"], 1), (["too small"], 2)])
