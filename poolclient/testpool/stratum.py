@@ -7,8 +7,9 @@ import time
 from decimal import Decimal
 from typing import Any
 
-from poolclient.algorithms import family_of, reference_hash
+from poolclient.algorithms import family_of, for_input, reference_hash
 from poolclient.algorithms.chacha import TYPICAL_TIME
+from poolclient.algorithms.memory import require_room_to_check
 from poolclient.core.algorithm import Algorithm
 from poolclient.testpool.account import Account
 from poolclient.testpool.base import Code, RefusalError
@@ -36,6 +37,7 @@ class StratumPool(LinePool[Account]):
         start_time = start_time or (TYPICAL_TIME if algorithm.schedule else int(time.time()))
         self.clock_offset = start_time - time.monotonic()
         self._job = self._invent_job(os.urandom(32))
+        require_room_to_check(for_input(algorithm, self._job.header(b"", start_time, 0)).n)
 
     @staticmethod
     def difficulty_for(algorithm: Algorithm, hashes_per_share: float) -> Decimal:

@@ -46,6 +46,7 @@ LOGIN = "-a scrypt -o 127.0.0.1:1 -u me"
         (f"{LOGIN} --proxy http://me:hunter2@127.0.0.1:1", "must be socks5://"),
         ("check -a scrypt -o ssl://127.0.0.1:1 -u me --tls-ca README.md", "no PEM certificate"),
         ("pool -a bismuth-legacy --fault refuse", "has no fault 'refuse'"),
+        ("pool -a scrypt-chacha:30", "needs 256 GiB of the host's memory"),
         ("hash -a scrypt xyz", "not pairs of hex digits"),
     ],
 )

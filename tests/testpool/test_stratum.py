@@ -4,11 +4,15 @@ import asyncio
 import contextlib
 import json
 import struct
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
 
+from poolclient.algorithms import parse_algorithm
 from poolclient.config.values import Address
+from poolclient.core.algorithm import Schedule
+from poolclient.core.errors import UsageError
 from poolclient.testpool.stratum import StratumPool
 from tests.builders import SHA256D
 from tests.known import double_sha256
@@ -113,3 +117,9 @@ async def test_a_login_before_the_subscription_is_refused_and_garbage_ends_the_c
     assert (await miner.ask("mining.authorize", "me", "x"))[0] == 25
     miner.writer.write(b"GET / HTTP/1.1\n")
     assert await miner.reader.read() == b""
+
+
+def test_a_date_whose_n_factor_could_never_be_checked_is_refused_at_the_start():
+    algorithm = replace(parse_algorithm("scrypt-chacha"), schedule=Schedule(least=30))
+    with pytest.raises(UsageError, match="needs 256 GiB of the host's memory"):
+        StratumPool(algorithm, Decimal(1))

@@ -1,12 +1,12 @@
 """The few facts about a device from which every launch is sized."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 import pyopencl as cl
 
+from poolclient.algorithms.memory import HOST_MEMORY
 from poolclient.devices.opencl.discovery import is_gpu
 from poolclient.devices.opencl.linux import own_cache, x86_features
 
@@ -28,7 +28,7 @@ class Hardware:
     macros: Mapping[str, int] = field(default_factory=dict)
     """Defined in every kernel, to choose the paths that suit this device."""
     local_memory: int = 2**15
-    host_memory: int = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    host_memory: int = HOST_MEMORY
     cache: int = 0
     """Bytes of outermost cache that a CPU's compute units can count on, between them."""
     one_hash: bool = False

@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from poolclient.algorithms.memory import LINE, require_room_to_check
 from poolclient.core.errors import UsageError
 from poolclient.core.text import format_size
 from poolclient.devices.opencl.buffers import BUFFERS, split
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.search import ceil_div
 
-LINE = 128
 LANES = (1, 2, 4, 8, 16)
 STREAMS = (1, 2)
 DELAYS = (0, 1)
@@ -25,7 +25,6 @@ MOST_HASHES = 4096
 LARGEST_GAP = 128
 SCHEDULERS_PER_UNIT = 4
 GROUPS_PER_SCHEDULER = 8
-LARGEST_N = 2**30
 # Times on a GPU, in mixes, fitted to measurements.
 WAIT_FOR_LINE = 1.2
 """To load a line, when no other work-group covers the wait."""
@@ -93,11 +92,7 @@ def plan_layout(hardware: Hardware, n: int) -> Layout:
             f"N = {n} with gap = {gap} needs at least {format_size(least)} of device memory "
             f"in one piece, and {format_size(room)} can be had"
         )
-    if n > LARGEST_N or LINE * n > hardware.host_memory:
-        raise UsageError(
-            f"N = {n} needs {format_size(LINE * n)} of the host's memory to check a share, "
-            f"and {format_size(min(hardware.host_memory, LINE * LARGEST_N))} can be had"
-        )
+    require_room_to_check(n, hardware.host_memory)
     return max(layouts, key=partial(_speed, hardware))
 
 
