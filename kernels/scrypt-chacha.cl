@@ -83,7 +83,7 @@ INLINE void hmac_finish(wide inner[25], __global const word *state, word words[1
 // PBKDF2 of the header, to 128 bytes.
 KERNEL void expand(__global word *states, uint first, uint16 head, uint4 tail, uint size)
 {
-    __global word *state = STATE(states, get_group_id(0));
+    __global word *state = new_state(states);
     word nonce = counting_from(first + (uint)get_global_id(0) * LANES);
     word key[16];
     wide salted[25];

@@ -70,7 +70,7 @@ INLINE void hmac_finish(__private hmac *mac, const word *last, int count, uint s
 // PBKDF2 of the header, to 128 bytes. `head` is the header's first block.
 KERNEL void expand(__global word *states, uint first, uint8 midstate, uint4 tail, uint16 head)
 {
-    __global word *state = STATE(states, get_group_id(0));
+    __global word *state = new_state(states);
     word nonce = counting_from(first + (uint)get_global_id(0) * LANES);
     hmac salted;
     hmac_start(&salted, midstate, tail, nonce);

@@ -19,6 +19,8 @@
 #define STATE(states, group) ((states) + (group) * (STATE_WORDS * GROUP) + get_local_id(0))
 #define LEAD (32 * GROUP)
 #define HANDED_ON (33 * GROUP)
+// A CPU never staggers, and counts the states that have been taken in the first one's LEAD.
+#define TAKEN(states) ((__global uint *)((states) + LEAD))
 
 // The count is fixed: Clang unrolls a loop of unknown length before inlining, and only in part.
 INLINE void xor_half(word x[16], const word y[16])
@@ -120,6 +122,27 @@ INLINE void wander(__global piece *pad, __local tile *tile, word x[32], __global
 
 #endif
 
+// The state that this work-group of `expand` fills.
+INLINE __global word *new_state(__global word *states)
+{
+#if GROUP == 1
+    if (get_group_id(0) == 0) *TAKEN(states) = 0;
+#endif
+    return STATE(states, get_group_id(0));
+}
+
+// Chooses a work-group's next state, if any is left. A CPU's cores differ in speed, by design or
+// because other programs use them, so there a quick one takes more than its share of the rounds.
+// A launch of one round may leave hashes half-done, and those must stay with their scratchpads.
+INLINE bool take_state(__global word *states, uint round, uint rounds, __private size_t *index)
+{
+#if GROUP == 1
+    if (rounds > 1) return (*index = atomic_inc(TAKEN(states))) < rounds * get_num_groups(0);
+#endif
+    *index = round * get_num_groups(0) + (uint)get_group_id(0);
+    return round < rounds;
+}
+
 KERNEL void romix(__global word *states, uint rounds, uint n, uint from, uint to,
                   uint groups_per_buffer, BUFFERS(piece))
 {
@@ -128,8 +151,9 @@ KERNEL void romix(__global word *states, uint rounds, uint n, uint from, uint to
     size_t region = group % groups_per_buffer, entries = (n + GAP - 1) / GAP;
     __global piece *pad = BUFFER(buffer) + region * entries * (ROWS * PIECES);
 
-    ROLLED for (uint round = 0; round < rounds; round++) {
-        __global word *state = STATE(states, round * get_num_groups(0) + group);
+    size_t index;
+    ROLLED for (uint round = 0; take_state(states, round, rounds, &index); round++) {
+        __global word *state = STATE(states, index);
         word x[32];
         UNROLLED for (int i = 0; i < 32; i++) x[i] = state[i * GROUP];
         fill(pad, &tile, x, min(from, n), min(to, n));

@@ -71,9 +71,9 @@ if __name__ == "__main__":
     search = shaped_search(cl.Context([device]), algorithm, shape, portable=True)
     search.pace = Pace(9)  # ROMix goes in steps.
     group, lanes, *_ = SHAPES[shape]
-    check_hits(
-        search,
-        algorithm,
-        range(max(2 * group * lanes + 1, 25))[: 32 if algorithm.miniature else None],
-    )
+    nonces = range(max(2 * group * lanes + 1, 25))[: 32 if algorithm.miniature else None]
+    check_hits(search, algorithm, nonces)
+    if algorithm.n and group == 1:
+        search.pace = Pace(1000)  # And in rounds, which a CPU's work-groups share out.
+        check_hits(search, algorithm, nonces)
     print("searched on", info.driver)
