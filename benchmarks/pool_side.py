@@ -18,7 +18,7 @@ import statistics
 import time
 from pathlib import Path
 
-from stage import Stage, counted_rate, pace
+from stage import Stage, counted_rate, pace, perform
 
 from poolclient.testpool.base import Code
 
@@ -110,4 +110,4 @@ if __name__ == "__main__":
     parser.add_argument("--shares-per-second", type=float, default=100, help="while steady")
     parser.add_argument("--switches", metavar="JOBS", type=int, default=200)
     parser.add_argument("miner", nargs="*")
-    asyncio.run(main(parser.parse_args()))
+    perform(main(parser.parse_args()))

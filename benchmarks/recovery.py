@@ -10,7 +10,7 @@ import signal
 import time
 from decimal import Decimal
 
-from stage import Stage, megabytes, seconds_until
+from stage import Stage, megabytes, perform, seconds_until
 
 from poolclient.testpool.faults import Fault
 
@@ -117,4 +117,4 @@ if __name__ == "__main__":
     parser.add_argument("miner", nargs="*")
     options = parser.parse_args()
     for scene in (failover, no_first_job, hang_ups, devices, floods):
-        asyncio.run(play(scene, options))
+        perform(play(scene, options))

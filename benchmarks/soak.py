@@ -17,7 +17,7 @@ import sys
 import time
 from collections import Counter
 
-from stage import Stage, descriptors, megabytes
+from stage import Stage, descriptors, megabytes, perform
 
 from poolclient.testpool.base import Code
 from poolclient.testpool.faults import Fault
@@ -116,4 +116,4 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep", metavar="FOLDER", help="an empty folder for the logs")
     parser.add_argument("miner", nargs="*")
-    sys.exit(asyncio.run(main(parser.parse_args())))
+    sys.exit(perform(main(parser.parse_args())))

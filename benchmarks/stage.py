@@ -14,7 +14,17 @@ import aiohttp
 
 from poolclient.algorithms import parse_algorithm
 from poolclient.config.values import Address
+from poolclient.core.errors import FatalError
 from poolclient.testpool import pool_type
+
+
+def perform(scene):
+    try:
+        return asyncio.run(scene)
+    except FatalError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit("stopped early")
 
 
 async def seconds_until(condition, patience=200):
@@ -45,6 +55,12 @@ class Miner:
         if self.process.returncode is None:
             self.process.terminate()
         return await self.process.wait()
+
+    async def leave(self, kind, error, traceback):
+        """When a scene fails because the miner did, the miner's own words are the cause."""
+        if await self.stop() > 0 and isinstance(error, Exception):
+            last = self.log.read_text().strip().rpartition("\n")[2]
+            raise FatalError(f"the miner ended: {last}")
 
 
 async def counted_rate(miner, seconds):
@@ -99,8 +115,8 @@ class Stage(contextlib.AsyncExitStack):
             stderr=asyncio.subprocess.STDOUT,
         )
         miner = Miner(process, folder)
-        self.push_async_callback(miner.stop)
-        await seconds_until(lambda: "status at" in miner.log.read_text())
+        self.push_async_exit(miner.leave)
+        await seconds_until(lambda: "status at" in miner.log.read_text() or process.returncode)
         miner.url = re.search(r"status at (\S+)", miner.log.read_text())[1]
         return miner
 

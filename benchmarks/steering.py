@@ -13,7 +13,7 @@ import time
 
 import aiohttp
 import pynvml
-from stage import Stage, counted_rate, pace
+from stage import Stage, counted_rate, pace, perform
 
 from poolclient.tasks import end_all
 
@@ -84,4 +84,4 @@ if __name__ == "__main__":
     parser.add_argument("-a", "--algorithm", default="scrypt")
     parser.add_argument("--watts", type=float, nargs="*", default=[300, 500])
     parser.add_argument("miner", nargs="*")
-    asyncio.run(main(parser.parse_args()))
+    perform(main(parser.parse_args()))
