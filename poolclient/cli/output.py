@@ -75,4 +75,8 @@ def progress_bar(description: str, total: float) -> Iterator[Callable[[float], N
         *columns, console=console, transient=True, disable=hidden, redirect_stdout=False
     ) as bar:
         task = bar.add_task(description, total=None)
-        yield lambda done: bar.update(task, total=total, completed=done)
+        try:
+            yield lambda done: bar.update(task, total=total, completed=done)
+        finally:
+            if not hidden:
+                WRITER.drain(1)  # Lines on their way above the bar need it to be there still.
