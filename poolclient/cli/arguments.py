@@ -3,6 +3,7 @@
 import argparse
 import math
 import os
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
@@ -129,14 +130,18 @@ class Parser(argparse.ArgumentParser):
 
 
 def _dials(text: str) -> list[tuple[str, str]]:
-    pairs = [word.partition("=")[::2] for word in text.replace(",", " ").split()]
-    for key, value in pairs:
-        if key not in DIALS or not value:
-            hint = did_you_mean(key, DIALS) * (key not in DIALS)
+    pairs: dict[str, str] = {}
+    for word in re.sub(r"\s*=\s*", "=", text.lower()).replace(",", " ").split():
+        key, _, value = word.partition("=")
+        if key not in DIALS:
             raise argparse.ArgumentTypeError(
-                f"'{text}' is not KEY=VALUE{hint}; the keys are {', '.join(DIALS)}"
+                f"unknown key '{key}'{did_you_mean(key, DIALS)}; the keys are {', '.join(DIALS)}"
             )
-    return pairs
+        if not value:
+            raise argparse.ArgumentTypeError(f"'{word}' is not KEY=VALUE")
+        if pairs.setdefault(key, value) != value:
+            raise argparse.ArgumentTypeError(f"{key} is given as both {pairs[key]} and {value}")
+    return list(pairs.items())
 
 
 def number_from(least: float, most: float = 1e9, *, whole: bool = False) -> Callable[[str], float]:

@@ -2,8 +2,10 @@
 
 import argparse
 import asyncio
+import contextlib
 import json
 import logging
+from collections.abc import Iterator
 
 from poolclient.algorithms import EVERY_NAME, parse_algorithm
 from poolclient.cli.arguments import Parser, number_from, settings_from
@@ -50,6 +52,15 @@ def algorithms_of(settings: Settings) -> list[Algorithm]:
     return [settings.require_algorithm(algorithm) for algorithm in chosen]
 
 
+@contextlib.contextmanager
+def until_stopped() -> Iterator[None]:
+    """A signal ends the block, and the command goes on to print what it has."""
+    try:
+        yield
+    except asyncio.CancelledError:
+        log.warning("stopped early: only what was finished is listed")
+
+
 def _row(result: Measurement) -> tuple[object, ...]:
     thrift = result.hashes_per_joule
     return (
@@ -68,18 +79,23 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     devices, threads = await choose_devices(settings.devices), settings.devices.threads
 
     results, failed = list[Measurement](), list[str]()
-    for algorithm in algorithms_of(settings):
-        try:
-            await provide_tables([algorithm], stop)
-            with progress_bar(f"measuring {algorithm}", seconds := options.seconds) as show:
-                results += await measure(
-                    devices, threads, settings.tuning, algorithm, seconds, show
-                )
-        except FatalError as error:
-            if settings.algorithm:
-                raise
-            log.error("%s: %s", algorithm, error)
-            failed.append(algorithm.name)
+    with until_stopped():
+        for algorithm in algorithms_of(settings):
+            try:
+                await provide_tables([algorithm], stop)
+                with progress_bar(f"measuring {algorithm}", seconds := options.seconds) as show:
+                    found = await measure(
+                        devices, threads, settings.tuning, algorithm, seconds, show
+                    )
+            except FatalError as error:
+                if settings.algorithm:
+                    raise
+                log.error("%s: %s", algorithm, error)
+                failed.append(algorithm.name)
+                continue
+            results += found
+            if not settings.algorithm:
+                log.info("%s: %s", algorithm, ", ".join(format_rate(r.hashrate) for r in found))
 
     if options.json:
         print(json.dumps([{key: getattr(r, key) for key in FIELDS} for r in results], indent=2))

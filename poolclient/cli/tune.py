@@ -7,10 +7,11 @@ from collections.abc import Mapping
 
 from poolclient.algorithms import family_of
 from poolclient.cli.arguments import Parser, settings_from
-from poolclient.cli.bench import add_subjects, algorithms_of
+from poolclient.cli.bench import add_subjects, algorithms_of, until_stopped
 from poolclient.cli.output import print_table, progress_bar, start_logging
 from poolclient.cli.tables import provide_tables
 from poolclient.config.settings import Settings, TuningSettings
+from poolclient.config.state import require_writable
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import FatalError
 from poolclient.core.text import format_dials, format_rate
@@ -31,14 +32,13 @@ async def tune_one(
     device: DeviceInfo, algorithm: Algorithm, settings: Settings, seconds: float
 ) -> Verdict:
     async def trial(dials: Mapping[str, int]) -> Measurement:
-        tried = TuningSettings.model_validate({**dials, **by_hand, "stored": False})
+        tried = TuningSettings.model_validate({**dials, "stored": False})
         threads = settings.devices.threads
         return (await measure([device], threads, tried, algorithm, seconds, whole_batches=True))[0]
 
-    by_hand = settings.tuning.dials
     log.info("tuning %s on %s", algorithm, device)
     with progress_bar(f"tuning {algorithm} on device {device.number}", 1) as show:
-        verdict = await tune(trial, set(by_hand), show)
+        verdict = await tune(trial, settings.tuning.dials, show)
     tuning.store(device, algorithm, verdict.settings, verdict.best.hashrate)
     return verdict
 
@@ -50,20 +50,22 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     settings, rows, failed = settings_from(options), [], []
     devices = await choose_devices(settings.devices)
     models = {(each.name, each.compute_units): each for each in reversed(devices)}
-    for algorithm in algorithms_of(settings):
-        await provide_tables([algorithm := family_of(algorithm).typical(algorithm)], stop)
-        for device in reversed(models.values()):
-            try:
-                verdict = await tune_one(device, algorithm, settings, options.seconds)
-            except FatalError as error:
-                if settings.algorithm and len(models) == 1:
-                    raise
-                log.error("%s: %s", algorithm, error)
-                failed.append(f"{algorithm} on device {device.number}")
-                continue
-            rates = (format_rate(each.hashrate) for each in (verdict.default, verdict.best))
-            found = format_dials(verdict.settings) or "the defaults"
-            rows.append((algorithm, f"{device.number} {device.name}", *rates, found))
+    require_writable(tuning.folder())  # Now, rather than after an hour's search.
+    with until_stopped():
+        for algorithm in algorithms_of(settings):
+            await provide_tables([algorithm := family_of(algorithm).typical(algorithm)], stop)
+            for device in reversed(models.values()):
+                try:
+                    verdict = await tune_one(device, algorithm, settings, options.seconds)
+                except FatalError as error:
+                    if settings.algorithm and len(models) == 1:
+                        raise
+                    log.error("%s: %s", algorithm, error)
+                    failed.append(f"{algorithm} on device {device.number}")
+                    continue
+                rates = (format_rate(each.hashrate) for each in (verdict.default, verdict.best))
+                found = format_dials(verdict.settings) or "the defaults"
+                rows.append((algorithm, f"{device.number} {device.name}", *rates, found))
     print_table(("algorithm", "device", "default", "tuned", "stored"), rows)
     if failed:
         raise FatalError(f"not tuned: {', '.join(failed)}")

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import logging
 import os
+import tempfile
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -44,6 +45,14 @@ def recall(path: Path, model: type[M]) -> M | None:
     except ValidationError:
         log.warning("%s is damaged, or from a later release; going on without it", path)
     return None
+
+
+def require_writable(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise FatalError(f"cannot write in {folder}: {cause_of(error)}") from None
 
 
 def remember(path: Path, content: BaseModel) -> None:

@@ -121,6 +121,7 @@ class Feeder:
         )  # fmt: skip
         self._preparing, self._lease_size, self._record.error = None, report.lease_size, None
         self._record.dials = report.dials
+        self._tuning.warn_of_unused(test.algorithm, report.dials)
         self._watchdog.begin()
         if self._algorithm is not None and self._algorithm != test.algorithm:
             self._begin_preparing(self._algorithm)

@@ -31,12 +31,21 @@ async def _prepare(process: DeviceProcess, order: messages.Prepare) -> messages.
 async def try_device(
     device: DeviceInfo, threads: int | None, by_hand: TuningSettings, algorithm: Algorithm
 ) -> str:
+    """Like a miner, it does without stored settings that fail."""
     algorithm = family_of(algorithm).typical(algorithm)
-    tuning = Tuning(device, by_hand).settings_for(algorithm)
-    async with device_process(threads) as process:
-        process.send(messages.Open(device))
-        ready = await _prepare(process, messages.Prepare(algorithm, tuning=tuning))
-    return f"it passed its {algorithm} self-test ({ready.layout})"
+    tuning = Tuning(device, by_hand)
+    while True:
+        order = messages.Prepare(algorithm, tuning=tuning.settings_for(algorithm))
+        try:
+            async with device_process(threads) as process:
+                process.send(messages.Open(device))
+                ready = await _prepare(process, order)
+        except FatalError as error:
+            if not tuning.distrust(error):
+                raise
+        else:
+            tuning.warn_of_unused(algorithm, ready.dials)
+            return f"it passed its {algorithm} self-test ({ready.layout})"
 
 
 async def hash_on_device(

@@ -50,7 +50,7 @@ class Supervisor:
             error, is_stuck = await self._one_process()
             recent, record.faults = faults.add(time.monotonic()), record.faults + 1
             is_no_accident = recent > 1 or record.hashes.total == hashes
-            tuning_is_blamed = is_no_accident and self._tuning.distrust()
+            tuning_is_blamed = is_no_accident and self._tuning.distrust(error)
             is_unfit = isinstance(error, UsageError) and not tuning_is_blamed
             self.is_misconfigured = is_unfit and not record.hashes.total
             if self.is_misconfigured:
@@ -62,7 +62,8 @@ class Supervisor:
                 await self._set_aside(f"quarantined after {span}; the last: {error}")
             else:
                 record.state, record.error = DeviceState.RESTARTING, str(error)
-                log.warning("%s: %s; restarting it", self.info, error)
+                if not tuning_is_blamed:
+                    log.warning("%s: %s; restarting it", self.info, error)
                 await asyncio.sleep(RESTART_SECONDS * recent)
 
     async def _one_process(self) -> tuple[FatalError, bool]:

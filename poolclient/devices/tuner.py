@@ -25,10 +25,12 @@ class Verdict:
     default: Measurement
     best: Measurement
     settings: Mapping[str, int]
-    """Those that differ from the defaults."""
+    """All that `best` was given: those that were held, and those that beat the defaults."""
 
 
-async def tune(trial: Trial, fixed: set[str], on_progress: Callable[[float], None]) -> Verdict:
+async def tune(
+    trial: Trial, held: Mapping[str, int], on_progress: Callable[[float], None]
+) -> Verdict:
     """Raises FatalError if the defaults themselves fail. Progress is a fraction."""
 
     async def checked(settings: Mapping[str, int]) -> Measurement:
@@ -46,17 +48,18 @@ async def tune(trial: Trial, fixed: set[str], on_progress: Callable[[float], Non
             return None
         return result if result.hashrate > LEAST_GAIN * than.hashrate else None
 
-    best = default = await checked(chosen := dict[str, int]())
-    keys = [key for key in default.dials if key not in fixed]
+    best = default = await checked(held)
+    chosen = start = {key: value for key, value in held.items() if key in default.dials}
+    keys = [key for key in default.dials if key not in held]
     for at, key in enumerate(keys):
         others = best.dials.get(key, ())[1:]
         for tried, value in enumerate(others):
             on_progress((at + tried / len(others)) / (len(keys) + 0.5))
             if result := await better(settings := chosen | {key: value}, best):
                 best, chosen = result, settings
-    if not chosen:
-        return Verdict(default, default, {})
+    if chosen == start:
+        return Verdict(default, default, start)
     # The best of many was also the luckiest, and the device has warmed up since the first.
-    default = await checked({})
+    default = await checked(start)
     confirmed = await better(chosen, default)
-    return Verdict(default, confirmed, chosen) if confirmed else Verdict(default, default, {})
+    return Verdict(default, confirmed, chosen) if confirmed else Verdict(default, default, start)

@@ -7,7 +7,7 @@ with the driver and the kernels that it was measured on.
 import hashlib
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -47,9 +47,13 @@ def store(
     remember(_path(device, algorithm), tuned)
 
 
+def folder() -> Path:
+    return state_path("tuning")
+
+
 def _path(device: DeviceInfo, algorithm: Algorithm) -> Path:
     model = hashlib.sha256(f"{device.name}/{device.compute_units}".encode()).hexdigest()[:12]
-    return state_path("tuning") / f"{re.sub(r'[/:]', '_', algorithm.name)}-{model}.json"
+    return folder() / f"{re.sub(r'[/:]', '_', algorithm.name)}-{model}.json"
 
 
 class Tuning:
@@ -65,10 +69,17 @@ class Tuning:
         self._following = path if stored else None
         return stored | self._by_hand.dials
 
-    def distrust(self) -> bool:
+    def warn_of_unused(self, algorithm: Algorithm, obeyed: Collection[str]) -> None:
+        if unused := [key for key in self._by_hand.dials if key not in obeyed]:
+            keys, known = ", ".join(unused), ", ".join(obeyed) or "none"
+            log.warning(
+                "%s: %s ignores tuning %s; it takes %s", self._device, algorithm, keys, known
+            )
+
+    def distrust(self, error: Exception) -> bool:
         """Gives up the stored settings that were last used, if any were."""
         if path := self._following:
-            log.warning("%s: going on without its tuning, in %s", self._device, path)
+            log.warning("%s: %s; trying without what is stored in %s", self._device, error, path)
             self._distrusted.add(path)
         self._following = None
         return path is not None
@@ -76,6 +87,10 @@ class Tuning:
     def _read(self, path: Path) -> dict[str, int]:
         tuned = recall(path, Tuned)
         if tuned and (tuned.driver, tuned.kernels) != (self._device.driver, kernel_version()):
-            log.info("%s was tuned with another driver or release; using defaults", self._device)
+            log.info(
+                "%s was tuned with another driver or release; using defaults until "
+                "'poolclient tune' is run again",
+                self._device,
+            )
             return {}
         return tuned.settings if tuned else {}

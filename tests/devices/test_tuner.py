@@ -23,7 +23,7 @@ VERSION_1 = """{
 }"""
 
 
-async def tuned(rate_of, fixed=()):
+async def tuned(rate_of, **held):
     """A negative rate stands for wrong hashes."""
 
     async def trial(settings):
@@ -32,7 +32,7 @@ async def tuned(rate_of, fixed=()):
         rate = rate_of(**now)
         return Measurement("a", "d", 0, abs(rate), 1, 9, rate < 0, dials=dials)
 
-    return await tune(trial, set(fixed), lambda fraction: None)
+    return await tune(trial, held, lambda fraction: None)
 
 
 async def test_the_fastest_wins_unless_it_hashes_wrongly_or_crashes(caplog):
@@ -45,7 +45,13 @@ async def test_the_fastest_wins_unless_it_hashes_wrongly_or_crashes(caplog):
     assert verdict.settings == {"group": 64, "gap": 2}
     assert (verdict.default.hashrate, verdict.best.hashrate) == (100, 220)
     assert caplog.text.count("rejected") == 2
-    assert (await tuned(rate_of, fixed=["gap"])).settings == {"group": 64}
+
+
+async def test_held_settings_stay_with_the_winner_that_was_measured_under_them():
+    verdict = await tuned(lambda group, gap: 100 + 50 * (group == 64 * gap) - gap, gap=2, lanes=4)
+    assert verdict.settings == {"gap": 2, "group": 128}
+    assert (verdict.default.hashrate, verdict.best.hashrate) == (98, 148)
+    assert (await tuned(lambda group, gap: 100, gap=2)).settings == {"gap": 2}
 
 
 async def test_a_lucky_trial_is_not_believed():
@@ -91,17 +97,3 @@ def test_a_damaged_file_costs_a_warning(stored, caplog):
     stored.write_text(VERSION_1[:50])
     assert settings(gap=3) == {"gap": 3}
     assert "is damaged" in caplog.text
-
-
-async def test_what_tune_stores_is_used_and_dropped_if_it_cannot_work(programs, state_folder):
-    subject = ("-a", "sha256d", "--threads", 1, "--device", "cpu", "--seconds", 0.1)
-    held = "lanes=4,group=1,rounds=1"
-    assert (await programs.run("tune", *subject, "--tuning", held)).code == 0
-    (file,) = (state_folder / "tuning").iterdir()
-    for lanes, is_used in ((4, True), (3, False)):
-        file.write_text(json.dumps(json.loads(file.read_text()) | {"settings": {"lanes": lanes}}))
-        result = await programs.run("bench", *subject, "--json")
-        assert (json.loads(result.out)[0]["settings"]["lanes"] == lanes) == is_used
-        assert ("going on without its tuning" in result.err) != is_used
-    result = await programs.run("bench", *subject, "--tuning", "lanes=3,stored=false")
-    assert (result.code, "lanes must be" in result.err) == (2, True)

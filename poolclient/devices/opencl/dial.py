@@ -16,7 +16,7 @@ class Dial:
         """The value to use, then the others to try."""
         value = tuning.get(key, self.default)
         if key in tuning and value not in self.allowed:
-            raise UsageError(f"{key} must be {_described(self.allowed)} here, not {value}")
+            raise UsageError(f"tuning.{key} must be {_described(self.allowed)} here, not {value}")
         others = (n for n in (self.default, *self.promising) if n in self.allowed)
         return tuple(dict.fromkeys((value, *others)))[:5]
 

@@ -142,8 +142,8 @@ def _setting(hardware: Hardware, key: str, allowed: Sequence[int]) -> int | None
     if value is None or value in allowed:
         return value
     if isinstance(allowed, range):
-        raise UsageError(f"{key} must be from {allowed[0]} to {allowed[-1]}, not {value}")
-    raise UsageError(f"{key} must be one of {', '.join(map(str, allowed))}, not {value}")
+        raise UsageError(f"tuning.{key} must be from {allowed[0]} to {allowed[-1]}, not {value}")
+    raise UsageError(f"tuning.{key} must be one of {', '.join(map(str, allowed))}, not {value}")
 
 
 def _groups(hardware: Hardware) -> list[int]:
@@ -161,7 +161,9 @@ def _fit(hardware: Hardware, n: int, gap: int, group: int, lanes: int) -> Layout
     if hashes := _setting(hardware, "hashes", range(group, MOST_HASHES + 1)):
         useful = hardware.compute_units * (hashes // (group * lanes))
         if not useful:
-            raise UsageError(f"hashes must be at least lanes, which is {lanes}, not {hashes}")
+            raise UsageError(
+                f"tuning.hashes must be at least lanes, which is {lanes}, not {hashes}"
+            )
     groups = min(
         1 if hardware.one_hash else useful, hardware.memory // region, BUFFERS * per_buffer
     )
