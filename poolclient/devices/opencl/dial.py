@@ -16,7 +16,7 @@ class Dial:
         """The value to use, then the others to try."""
         value = tuning.get(key, self.default)
         if key in tuning and value not in self.allowed:
-            raise UsageError(f"tuning.{key} must be {_described(self.allowed)} here, not {value}")
+            raise UsageError(f"tuning.{key} must be {described(self.allowed)} here, not {value}")
         others = (n for n in (self.default, *self.promising) if n in self.allowed)
         return tuple(dict.fromkeys((value, *others)))[:5]
 
@@ -25,7 +25,7 @@ def read_dials(tuning: Mapping[str, int], **dials: Dial) -> dict[str, tuple[int,
     return {key: dial.read(key, tuning) for key, dial in dials.items()}
 
 
-def _described(allowed: Sequence[int]) -> str:
+def described(allowed: Sequence[int]) -> str:
     if not isinstance(allowed, range):
         return "one of " + ", ".join(map(str, allowed))
     kind = f"a multiple of {allowed.step} " * (allowed.step > 1)

@@ -14,6 +14,7 @@ from poolclient.algorithms.memory import LINE, require_room_to_check
 from poolclient.core.errors import UsageError
 from poolclient.core.text import format_size
 from poolclient.devices.opencl.buffers import BUFFERS, split
+from poolclient.devices.opencl.dial import described
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.search import ceil_div
 
@@ -141,9 +142,7 @@ def _setting(hardware: Hardware, key: str, allowed: Sequence[int]) -> int | None
     value = hardware.tuning.get(key)
     if value is None or value in allowed:
         return value
-    if isinstance(allowed, range):
-        raise UsageError(f"tuning.{key} must be from {allowed[0]} to {allowed[-1]}, not {value}")
-    raise UsageError(f"tuning.{key} must be one of {', '.join(map(str, allowed))}, not {value}")
+    raise UsageError(f"tuning.{key} must be {described(allowed)}, not {value}")
 
 
 def _groups(hardware: Hardware) -> list[int]:
