@@ -118,10 +118,13 @@ async def measure(
     async def pause(duration: float) -> None:
         if (await asyncio.wait([mining], timeout=duration))[0]:
             mining.result()
+        if all(device.state is DeviceState.FAILED for device in ledger.devices):
+            await mining  # It is about to end, and knows whether the settings are to blame.
         for device in ledger.devices:
-            # A figure across a restart would mean nothing, but stored settings may fail at first.
-            may_recover = tuning.stored and device.faults <= 1 and not device.hashes.total
-            if device.state is DeviceState.FAILED or (device.error and not may_recover):
+            # A figure across a restart would mean nothing. But stored settings may fail at first,
+            # and a fault is counted only once its supervisor has judged it.
+            may_wait = device.faults <= int(tuning.stored) and not device.hashes.total
+            if device.state is DeviceState.FAILED or (device.error and not may_wait):
                 raise FatalError(f"device {device.number} failed: {device.error}")
 
     try:

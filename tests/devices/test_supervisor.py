@@ -6,11 +6,12 @@ import contextlib
 import pyopencl as cl
 import pytest
 
+from poolclient.config.settings import TuningSettings
 from poolclient.core.errors import FatalError, UsageError
 from poolclient.core.goal import Target
 from poolclient.core.job import Hit, Work
 from poolclient.core.ledger import Ledger
-from poolclient.devices import feeder, messages, selftest, supervisor
+from poolclient.devices import feeder, measure, messages, selftest, supervisor
 from poolclient.devices.info import DeviceInfo
 from poolclient.devices.opencl.buffers import take_what_is_free
 from poolclient.devices.opencl.hardware import Hardware
@@ -50,6 +51,7 @@ class PlayedProcess:
         return await self._reports.get()
 
     async def kill(self):
+        await asyncio.sleep(0.005)
         return self._flaw != "unkillable"
 
 
@@ -104,6 +106,17 @@ async def test_a_quarantined_device_is_tried_again_and_mines_once_it_is_well(rig
     assert (bad.state, bad.error) == ("mining", None)
     running.cancel()
     await asyncio.wait([running])
+
+
+@pytest.mark.usefixtures("rig_of")
+@pytest.mark.parametrize("stored", [True, False])
+@pytest.mark.parametrize(("flaw", "status"), [("too small", 2), ("out of memory", 1)])
+async def test_a_measurement_fails_alike_whenever_it_looks(monkeypatch, stored, flaw, status):
+    monkeypatch.setattr(measure, "LOOK_SECONDS", 0)
+    device = DeviceInfo(0, "gpu", flaw, "", 1, 1)
+    with pytest.raises(FatalError, match=flaw) as ending:
+        await measure.measure([device], None, TuningSettings(stored=stored), SHA256D, 1)
+    assert ending.value.exit_status == status
 
 
 @pytest.mark.parametrize(("flaws", "status"), [(["too small", "blind"], 1), (["too small"], 2)])
