@@ -86,11 +86,23 @@ class Launch:
         return max(sum(spans) / len(spans), 1) * 1e-9
 
     @property
+    def events(self) -> list[cl.Event]:
+        """Under load, NVIDIA's driver can report the last as complete before the first, whose time
+        cannot be read until it is."""
+        return [event for part in self.parts for event in (part.last, part.first)]
+
+    @property
     def is_done(self) -> bool:
-        status = self.last.command_execution_status
-        if status < 0:
-            raise RuntimeError(f"a kernel failed with OpenCL error {status}")
-        return status == COMPLETE and all(part.is_done for part in self.beside)
+        for event in self.events:
+            if (status := event.command_execution_status) < 0:
+                raise RuntimeError(f"a kernel failed with OpenCL error {status}")
+            if status != COMPLETE:
+                return False
+        return True
+
+    def wait(self) -> None:
+        for event in self.events:
+            event.wait()
 
 
 class Stream:
@@ -192,8 +204,7 @@ class Search(Stream, ABC):
         """All the nonces that it reports, in order, waiting for each launch in turn."""
         nonces: list[int] = []
         for launch in self.launches(work):
-            for part in launch.parts:
-                part.last.wait()
+            launch.wait()
             hits, _ = self.retire(launch)
             nonces += [hit.nonce for hit in hits]
         return sorted(nonces)

@@ -102,7 +102,7 @@ def test_a_flood_of_hits_is_counted_and_cannot_crowd_out_a_block(context):
     search.pace.effort = len(nonces) * 2
     work = Work(0, SHA256D, MESSAGE, nonces, Target(2**256 - 1), Target(2**248 - 1))
     (launch,) = search.launches(work)
-    launch.last.wait()
+    launch.wait()
     hits, lost = search.retire(launch)
     blocks = {n for n in nonces if hashlib_digest(SHA256D, MESSAGE.with_nonce(n))[31] == 0}
     assert {hit.nonce for hit in hits if hit.maybe_block} == blocks
