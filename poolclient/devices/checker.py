@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 BACKLOG = 256
 BLOCK_BACKLOG = 16
+BEHIND_SECONDS = 2
 HITS_PER_SECOND, HITS_AT_ONCE = 500, 1000
 REMEMBERED_TIPS = 64
 REMEMBERED_HITS = 256
@@ -32,11 +33,19 @@ class Finder:
     watchdog: Watchdog
 
 
+@dataclass(frozen=True)
+class _Waiting:
+    finder: Finder
+    lease: Lease
+    nonce: int
+    since: float
+
+
 class Checker:
     def __init__(self, ledger: Ledger, on_share: Callable[[Share], None]) -> None:
         self._ledger, self._on_share = ledger, on_share
-        self._blocks: deque[tuple[Finder, Lease, int]] = deque()
-        self._shares: deque[tuple[Finder, Lease, int]] = deque()
+        self._blocks: deque[_Waiting] = deque()
+        self._shares: deque[_Waiting] = deque()
         self._arrived = asyncio.Event()
         self._allowance = Allowance(HITS_PER_SECOND, HITS_AT_ONCE)
         self._solved_tips: deque[bytes] = deque(maxlen=REMEMBERED_TIPS)
@@ -46,15 +55,16 @@ class Checker:
 
     def add(self, finder: Finder, lease: Lease, hit: Hit) -> None:
         """Possible blocks go first. In a flood the oldest shares, soonest stale, give way."""
+        waiting = _Waiting(finder, lease, hit.nonce, time.monotonic())
         urgent = hit.maybe_block and lease.job.tip not in self._solved_tips
         if urgent and len(self._blocks) < BLOCK_BACKLOG:
-            self._blocks.append((finder, lease, hit.nonce))
-        elif self._allowance.take(time.monotonic()):
-            self._shares.append((finder, lease, hit.nonce))
+            self._blocks.append(waiting)
+        elif self._allowance.take(waiting.since):
+            self._shares.append(waiting)
         else:
             self.overflow(lease.job)
         if len(self._shares) > BACKLOG:
-            self.overflow(self._shares.popleft()[1].job)
+            self.overflow(self._shares.popleft().lease.job)
         self._arrived.set()
 
     def overflow(self, job: Job, count: int = 1) -> None:
@@ -70,7 +80,10 @@ class Checker:
         while True:
             await self._arrived.wait()
             while queue := self._blocks or self._shares:
-                await self._check(*queue.popleft())
+                # Behind a backlog of slow hashes, each share would be stale by its turn.
+                behind = not self._blocks and time.monotonic() - queue[0].since > BEHIND_SECONDS
+                hit = queue.pop() if behind else queue.popleft()
+                await self._check(hit.finder, hit.lease, hit.nonce)
             self._arrived.clear()
 
     async def _check(self, finder: Finder, lease: Lease, nonce: int) -> None:

@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,7 +10,8 @@ from poolclient.core.job import Hit
 from poolclient.core.ledger import DeviceRecord, Ledger
 from poolclient.core.scheduler import Scheduler
 from poolclient.core.watchdog import Watchdog
-from poolclient.devices.checker import BACKLOG, Checker, Finder
+from poolclient.devices import checker
+from poolclient.devices.checker import BACKLOG, BEHIND_SECONDS, Checker, Finder
 from tests.builders import Counting, make_job
 from tests.known import blocks_of
 from tests.programs import until
@@ -25,6 +27,7 @@ class Bench:
         self.shares, self.ledger, self.device = [], Ledger(), DeviceRecord(0, "test")
         self.checker, self.serials = Checker(self.ledger, self.shares.append), itertools.count()
         self.finder = Finder(self.device, Watchdog(0))
+        self.now = 0
 
     def report(self, hit, size=2**32, times=1, **changes):
         lease = Scheduler().lease(replace(JOB, **changes), size)
@@ -40,8 +43,9 @@ class Bench:
 
 
 @pytest.fixture
-async def bench():
+async def bench(monkeypatch):
     bench = Bench()
+    monkeypatch.setattr(checker, "time", SimpleNamespace(monotonic=lambda: bench.now))
     task = asyncio.create_task(bench.checker.run())
     yield bench
     task.cancel()
@@ -69,6 +73,15 @@ async def test_a_block_survives_a_flood_and_every_other_hit_is_accounted_for(ben
     assert (first.nonce, first.is_block, first.precious) == (NONCE, True, True)
     assert len(others) < BACKLOG
     assert len(others) + bench.ledger.fates["discarded"] == 3 * BACKLOG
+
+
+@pytest.mark.parametrize(("waited", "order"), [(0, "BCabc"), (BEHIND_SECONDS + 1, "BCcba")])
+async def test_the_newest_shares_go_first_once_checking_has_fallen_behind(bench, waited, order):
+    for name in "abcBC":
+        bench.report(Hit(NONCE, maybe_block=name.isupper()), id=name)
+    bench.now += waited
+    await until(lambda: len(bench.shares) == len(order))
+    assert "".join(share.job.id for share in bench.shares) == order
 
 
 async def test_only_the_first_block_on_a_tip_is_precious_even_when_tips_interleave(bench):
