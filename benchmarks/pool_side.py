@@ -3,7 +3,7 @@
     start     from starting the process to its first counted hash
     calm      the processes' CPU time and memory, at about a share a second
     steady    the counted rate and the pool's, with a clean job every 30 s
-    switches  from sending a clean job to its first share, with a job every 0.37 s
+    switches  from sending a clean job to its first share, with a job every 0.37 s (Stratum V1 only)
 
 That share has to be hashed, checked and sent, so hashing begins sooner than `switches` says.
 """
@@ -12,16 +12,23 @@ import argparse
 import asyncio
 import gc
 import json
+import math
 import os
 import re
 import statistics
 import time
+import timeit
 from pathlib import Path
 
 from stage import Stage, counted_rate, pace, perform
 
+from poolclient.algorithms import family_of, parse_algorithm, reference_hash
+from poolclient.core.errors import UsageError
+from poolclient.testpool import BismuthPool, StratumPool, pool_type
 from poolclient.testpool.base import Code
 
+WARM_UP_SECONDS = 3
+JOB_SECONDS, MOST_SHARES_PER_SECOND, CHECKING_LOAD = 30, 100, 0.4
 SWITCH_SECONDS, SWITCH_SHARES_PER_SECOND = 0.37, 450
 
 
@@ -47,13 +54,35 @@ async def calm(pool, miner, seconds):
     }
 
 
+def checkable_per_second(algorithm):
+    """Miner and pool each hash a share again. Too many would measure them, and not the device."""
+    family = family_of(algorithm)
+    algorithm, data = family.typical(algorithm), family.sample_message(b"").data
+    seconds = min(timeit.repeat(lambda: reference_hash(algorithm, data), number=1, repeat=3))
+    return min(CHECKING_LOAD / seconds, MOST_SHARES_PER_SECOND)
+
+
+async def move_tip_regularly(pool):
+    while True:
+        await asyncio.sleep(JOB_SECONDS / 2)
+        pool.move_tip()
+        await asyncio.sleep(JOB_SECONDS / 2)
+
+
 async def steady(pool, miner, seconds, shares_per_second):
-    await pace(pool, miner, shares_per_second)
+    checkable = await asyncio.to_thread(checkable_per_second, pool.algorithm)
+    await pace(pool, miner, shares_per_second or checkable)
+    before = (await miner.status())["shares"]
     work, accepted, began = pool.tally.work, pool.tally.accepted, time.monotonic()
+    clock = asyncio.create_task(move_tip_regularly(pool))
+    counted = await counted_rate(miner, seconds)
+    clock.cancel()
+    after = (await miner.status())["shares"]
     return {
-        "counted_hashrate": round(await counted_rate(miner, seconds)),
+        "counted_hashrate": round(counted),
         "pool_hashrate": round((pool.tally.work - work) / (time.monotonic() - began)),
         "accepted": pool.tally.accepted - accepted,
+        **{fate: after[fate] - before[fate] for fate in ("stale", "discarded")},
     }
 
 
@@ -83,17 +112,21 @@ async def switches(pool, miner, count):
 
 
 async def main(options):
+    if pool_type(parse_algorithm(options.algorithm)) is BismuthPool:
+        raise UsageError("Bismuth's pools push no jobs, so there is nothing to time")
     gc.freeze()  # The pool runs here, and its pauses would count against the miner.
     async with Stage() as stage:
-        pool, began = await stage.pool(options.algorithm), time.monotonic()
+        # A job of the pool's own would cut short one that is being timed.
+        pool, began = await stage.pool(options.algorithm, job_seconds=math.inf), time.monotonic()
         miner = await stage.miner([pool], *options.miner)
         await miner.hashing()
         found = {"algorithm": options.algorithm, "start": round(time.monotonic() - began, 1)}
+        await asyncio.sleep(WARM_UP_SECONDS)
         if options.calm:
             found |= await calm(pool, miner, options.calm)
         if options.steady:
             found |= await steady(pool, miner, options.steady, options.shares_per_second)
-        if options.switches:
+        if options.switches and isinstance(pool, StratumPool):
             found |= await switches(pool, miner, options.switches)
         found["hardware_errors"] = (await miner.status())["shares"]["hardware_errors"]
         found["invalid"] = pool.tally.refused.total() - pool.tally.refused[Code.STALE]
@@ -107,7 +140,9 @@ if __name__ == "__main__":
     parser.add_argument("-a", "--algorithm", required=True)
     parser.add_argument("--calm", metavar="SECONDS", type=float, default=10)
     parser.add_argument("--steady", metavar="SECONDS", type=float, default=30)
-    parser.add_argument("--shares-per-second", type=float, default=100, help="while steady")
+    parser.add_argument(
+        "--shares-per-second", type=float, help="while steady (default: what the host can check)"
+    )
     parser.add_argument("--switches", metavar="JOBS", type=int, default=200)
     parser.add_argument("miner", nargs="*")
     perform(main(parser.parse_args()))

@@ -92,10 +92,10 @@ def descriptors(pid):
 
 
 class Stage(contextlib.AsyncExitStack):
-    async def pool(self, name, difficulty=10**12):
+    async def pool(self, name, difficulty=10**12, job_seconds=30):
         logging.getLogger("poolclient").setLevel(logging.ERROR)
         algorithm = parse_algorithm(name)
-        pool = pool_type(algorithm)(algorithm, Decimal(difficulty), 30)
+        pool = pool_type(algorithm)(algorithm, Decimal(difficulty), job_seconds)
         pool.address = await self.enter_async_context(pool.listening(Address("127.0.0.1", 0)))
         return pool
 
