@@ -63,10 +63,10 @@ def checkable_per_second(algorithm):
 
 
 async def move_tip_regularly(pool):
+    """At once too, which voids a batch that was begun at the old difficulty."""
     while True:
-        await asyncio.sleep(JOB_SECONDS / 2)
         pool.move_tip()
-        await asyncio.sleep(JOB_SECONDS / 2)
+        await asyncio.sleep(JOB_SECONDS)
 
 
 async def steady(pool, miner, seconds, shares_per_second):
