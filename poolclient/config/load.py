@@ -162,6 +162,9 @@ def _checked(key: Key, item: Given, spell: Callable[[Key], str]) -> tuple[Key, G
     if key in known:
         return key, item
 
+    if len(key) == 2 and isinstance(item.value, dict):
+        raise UsageError(f"{item.origin}: [{key[0]}] takes settings, and no table inside it")
+
     misplaced = [other for other in known if key[-1] in (other[-1], other[0])]
     names = {_spell(other): other for other in known} | {name: (name,) for name in SECTIONS}
     misspelt = [names[name] for name in difflib.get_close_matches(_spell(key).lower(), names)]

@@ -71,6 +71,7 @@ def test_a_file_as_people_save_it_means_the_same(load, old, new):
     ("old", "new", "complaint"),
     [
         ("threads", "treads", "devices.treads: unknown setting (did you mean 'devices.threads'?)"),
+        ("[devices]", "[tuning.scrypt]", "[tuning] takes settings, and no table inside it"),
         ("[[pools]]", "[[pool]]", "did you mean 'pools'"),
         ("[[pools]]", "", "url: unknown setting (did you mean 'pools[0].url'?)"),
         ("threads = 2", "threads = 0", "devices.threads: should be greater than or equal to 1"),
