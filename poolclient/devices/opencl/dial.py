@@ -14,9 +14,7 @@ class Dial:
 
     def read(self, key: str, tuning: Mapping[str, int]) -> tuple[int, ...]:
         """The value to use, then the others to try."""
-        value = tuning.get(key, self.default)
-        if key in tuning and value not in self.allowed:
-            raise UsageError(f"tuning.{key} must be {described(self.allowed)} here, not {value}")
+        value = setting(tuning, key, self.allowed) or self.default
         others = (n for n in (self.default, *self.promising) if n in self.allowed)
         return tuple(dict.fromkeys((value, *others)))[:5]
 
@@ -25,7 +23,14 @@ def read_dials(tuning: Mapping[str, int], **dials: Dial) -> dict[str, tuple[int,
     return {key: dial.read(key, tuning) for key, dial in dials.items()}
 
 
-def described(allowed: Sequence[int]) -> str:
+def setting(tuning: Mapping[str, int], key: str, allowed: Sequence[int]) -> int | None:
+    value = tuning.get(key)
+    if value is None or value in allowed:
+        return value
+    raise UsageError(f"tuning.{key} must be {_described(allowed)} here, not {value}")
+
+
+def _described(allowed: Sequence[int]) -> str:
     if not isinstance(allowed, range):
         return "one of " + ", ".join(map(str, allowed))
     kind = f"a multiple of {allowed.step} " * (allowed.step > 1)

@@ -6,7 +6,6 @@ scratchpad does not fit.
 """
 
 import contextlib
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,7 +13,7 @@ from poolclient.algorithms.memory import LINE, require_room_to_check
 from poolclient.core.errors import UsageError
 from poolclient.core.text import format_size
 from poolclient.devices.opencl.buffers import BUFFERS, split
-from poolclient.devices.opencl.dial import described
+from poolclient.devices.opencl.dial import setting
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.search import ceil_div
 
@@ -126,23 +125,16 @@ def _shapes(hardware: Hardware, n: int) -> list[tuple[int, int, int]]:
     """The gaps, work-group sizes and lanes to choose among."""
     gaps = range(1, min(n, LARGEST_GAP) + 1)
     if hardware.is_gpu:
-        group = _setting(hardware, "group", _groups(hardware)) or hardware.group
-        chosen = _setting(hardware, "gap", gaps)
+        group = setting(hardware.tuning, "group", _groups(hardware)) or hardware.group
+        chosen = setting(hardware.tuning, "gap", gaps)
         return [(gap, group, 1) for gap in ([chosen] if chosen else gaps)]
-    if lanes := _setting(hardware, "lanes", LANES):
+    if lanes := setting(hardware.tuning, "lanes", LANES):
         return [(gap, 1, lanes) for gap in (gaps if lanes == 1 else [1])]
     scalar = [(gap, 1, 1) for gap in gaps]
     if hardware.one_hash and n > 2**16:  # Idle lanes would cost a great deal of memory.
         return scalar
     most = hardware.tuning.get("hashes", hardware.lanes)
     return [(1, 1, lanes) for lanes in LANES if lanes == min(hardware.lanes, most)] + scalar
-
-
-def _setting(hardware: Hardware, key: str, allowed: Sequence[int]) -> int | None:
-    value = hardware.tuning.get(key)
-    if value is None or value in allowed:
-        return value
-    raise UsageError(f"tuning.{key} must be {described(allowed)}, not {value}")
 
 
 def _groups(hardware: Hardware) -> list[int]:
@@ -157,7 +149,7 @@ def _fit(hardware: Hardware, n: int, gap: int, group: int, lanes: int) -> Layout
     per_buffer = hardware.largest_buffer // region
     slots = _slots(hardware, group)
     useful = slots * GROUPS_PER_SCHEDULER if hardware.is_gpu else slots  # More overflow a cache.
-    if hashes := _setting(hardware, "hashes", range(group, MOST_HASHES + 1)):
+    if hashes := setting(hardware.tuning, "hashes", range(group, MOST_HASHES + 1)):
         useful = hardware.compute_units * (hashes // (group * lanes))
         if not useful:
             raise UsageError(
@@ -174,7 +166,9 @@ def _fit(hardware: Hardware, n: int, gap: int, group: int, lanes: int) -> Layout
     if not hardware.is_gpu:
         return layout
     # One stream can cover another's tail only where they share the slots.
-    streams = min(_setting(hardware, "streams", STREAMS) or (2 if groups > slots else 1), groups)
+    streams = min(
+        setting(hardware.tuning, "streams", STREAMS) or (2 if groups > slots else 1), groups
+    )
     layout = replace(layout, groups=groups - groups % streams, streams=streams)
     delays = DELAYS if layout.staggered else [0]
     return max((replace(layout, delay=delay) for delay in delays), key=partial(_speed, hardware))

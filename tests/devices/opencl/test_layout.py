@@ -88,11 +88,11 @@ def test_free_memory_lowers_the_hashes_asked_for():
 @pytest.mark.parametrize(
     ("hardware", "tuning", "complaint"),
     [
-        (LARGE_GPU, {"group": 48}, "group must be one of 32, 64, not 48"),
-        (LARGE_GPU, {"gap": 0}, "gap must be from 1 to 128, not 0"),
-        (LARGE_GPU, {"hashes": 31}, "hashes must be from 32 to 4096, not 31"),
-        (LARGE_GPU, {"streams": 3}, "streams must be one of 1, 2, not 3"),
-        (CPU, {"lanes": 3}, "lanes must be one of 1, 2, 4, 8, 16, not 3"),
+        (LARGE_GPU, {"group": 48}, "group must be one of 32, 64 here, not 48"),
+        (LARGE_GPU, {"gap": 0}, "gap must be from 1 to 128 here, not 0"),
+        (LARGE_GPU, {"hashes": 31}, "hashes must be from 32 to 4096 here, not 31"),
+        (LARGE_GPU, {"streams": 3}, "streams must be one of 1, 2 here, not 3"),
+        (CPU, {"lanes": 3}, "lanes must be one of 1, 2, 4, 8, 16 here, not 3"),
         (CPU, {"lanes": 8, "hashes": 4}, "hashes must be .* 8.*, not 4"),
     ],
 )
