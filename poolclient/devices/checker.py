@@ -77,14 +77,26 @@ class Checker:
             )
 
     async def run(self) -> NoReturn:
-        while True:
-            await self._arrived.wait()
-            while queue := self._blocks or self._shares:
-                # Behind a backlog of slow hashes, each share would be stale by its turn.
-                behind = not self._blocks and time.monotonic() - queue[0].since > BEHIND_SECONDS
-                hit = queue.pop() if behind else queue.popleft()
-                await self._check(hit.finder, hit.lease, hit.nonce)
-            self._arrived.clear()
+        """When it is stopped, the hits that were still to be checked count as discarded."""
+        hit = None
+        try:
+            while True:
+                await self._arrived.wait()
+                while hit := self._next():
+                    await self._check(hit.finder, hit.lease, hit.nonce)
+                self._arrived.clear()
+        finally:
+            for left in filter(None, (hit, *self._blocks, *self._shares)):
+                self._ledger.discard_unchecked(left.lease.job, 1)
+
+    def _next(self) -> _Waiting | None:
+        if self._blocks:
+            return self._blocks.popleft()
+        if not self._shares:
+            return None
+        # Behind a backlog of slow hashes, each share would be stale by its turn.
+        behind = time.monotonic() - self._shares[0].since > BEHIND_SECONDS
+        return self._shares.pop() if behind else self._shares.popleft()
 
     async def _check(self, finder: Finder, lease: Lease, nonce: int) -> None:
         job, work = lease.job, lease.work

@@ -93,3 +93,15 @@ async def test_only_the_first_block_on_a_tip_is_precious_even_when_tips_interlea
 async def test_a_hit_reported_twice_is_sent_once(bench):
     bench.report(Hit(NONCE), times=2)
     assert (len(await bench.checked()), bench.device.hardware_errors) == (1, 1)
+
+
+@pytest.mark.parametrize("hits", [0, 5])
+async def test_hits_that_still_wait_at_the_end_are_counted_as_discarded(hits):
+    bench = Bench()
+    for nonce in range(hits):
+        bench.report(Hit(nonce, maybe_block=nonce < 2))
+    task = asyncio.create_task(bench.checker.run())
+    await asyncio.sleep(0)  # The first is now being hashed.
+    task.cancel()
+    await asyncio.wait([task])
+    assert bench.ledger.found == bench.ledger.fates["discarded"] == hits
