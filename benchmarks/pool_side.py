@@ -15,7 +15,6 @@ import json
 import math
 import os
 import re
-import statistics
 import time
 import timeit
 from pathlib import Path
@@ -23,6 +22,7 @@ from pathlib import Path
 from stage import Stage, counted_rate, pace, perform
 
 from poolclient.algorithms import family_of, parse_algorithm, reference_hash
+from poolclient.cli.arguments import number_from
 from poolclient.core.errors import UsageError
 from poolclient.testpool import BismuthPool, StratumPool, pool_type
 from poolclient.testpool.base import Code
@@ -100,13 +100,12 @@ async def switches(pool, miner, count):
         pool.move_tip()
         job = pool._job.id
         await asyncio.sleep(SWITCH_SECONDS)
-        delays.append(1000 * (first_shares.get(job, time.monotonic()) - sent))
+        delays.append(1000 * (first_shares.get(job, math.inf) - sent))
+    ranks = {"median": 0.5, "99%": 0.99, "worst": 1}
+    ranked = {name: sorted(delays)[math.ceil(rank * count) - 1] for name, rank in ranks.items()}
     return {
-        "switch_ms": {
-            "median": round(statistics.median(delays), 1),
-            "99%": round(sorted(delays)[round(0.99 * count) - 1], 1),
-            "worst": round(max(delays), 1),
-        },
+        "switch_ms": {name: round(ms, 1) if ms < math.inf else None for name, ms in ranked.items()},
+        "jobs_with_no_share": delays.count(math.inf),
         "pool_hashrate_while_switching": round((pool.tally.work - work) / count / SWITCH_SECONDS),
     }
 
@@ -138,11 +137,13 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("-a", "--algorithm", required=True)
-    parser.add_argument("--calm", metavar="SECONDS", type=float, default=10)
-    parser.add_argument("--steady", metavar="SECONDS", type=float, default=30)
+    parser.add_argument("--calm", metavar="SECONDS", type=number_from(0), default=10)
+    parser.add_argument("--steady", metavar="SECONDS", type=number_from(0), default=30)
     parser.add_argument(
-        "--shares-per-second", type=float, help="while steady (default: what the host can check)"
+        "--shares-per-second",
+        type=number_from(0.01),
+        help="while steady (default: what the host can check)",
     )
-    parser.add_argument("--switches", metavar="JOBS", type=int, default=200)
+    parser.add_argument("--switches", metavar="JOBS", type=number_from(0, whole=True), default=200)
     parser.add_argument("miner", nargs="*")
     perform(main(parser.parse_args()))

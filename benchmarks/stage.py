@@ -110,7 +110,7 @@ class Stage(contextlib.AsyncExitStack):
         (folder / "settings.toml").write_text("".join(tables))
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-m", "poolclient", "-c", folder / "settings.toml"),
-            *("--http", ":0", "--share-log", folder / "shares", *arguments),
+            *(*arguments, "--http", ":0", "--share-log", folder / "shares"),
             stdout=self.enter_context((folder / "log").open("w")),
             stderr=asyncio.subprocess.STDOUT,
         )
