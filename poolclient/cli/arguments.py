@@ -38,7 +38,30 @@ FLAG_SETTINGS: dict[str, Key] = {
 DIALS = list(TuningSettings.model_fields)
 
 
+class _Store(argparse.Action):
+    """Stores a flag's value, and notes a flag that overrides another value of its own."""
+
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(options, self.dest) not in (self.default, value):
+            options.overridden = [*options.overridden, flag]
+        setattr(options, self.dest, value)
+
+
+class _AddDevices(argparse.Action):
+    """Appends a selection, and notes how many pools had been named before it."""
+
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        urls = [field for field, _ in getattr(options, "logins", None) or ()].count("url")
+        options.device = [*(options.device or ()), value]
+        options.urls_before_devices = {*options.urls_before_devices, urls}
+
+
 class Parser(argparse.ArgumentParser):
+    def __init__(self, *arguments: Any, **how: Any) -> None:
+        super().__init__(*arguments, **how)
+        self.register("action", None, _Store)
+        self.set_defaults(overridden=(), urls_before_devices=())
+
     def error(self, message: str) -> NoReturn:
         if message.endswith("expected one argument"):
             message += " (join one that begins with a dash to its flag with =)"
@@ -77,9 +100,11 @@ class Parser(argparse.ArgumentParser):
 
     def add_schedule(self) -> None:
         group = self.add_argument_group("scrypt-chacha's N-factor schedule (default: Yacoin's)")
-        group.add_argument("--nfactor-start", "--starttime", metavar="TIME", help="in Unix time")
-        group.add_argument("--nfactor-min", "--nfmin", metavar="N")
-        group.add_argument("--nfactor-max", "--nfmax", metavar="N")
+        group.add_argument(
+            "--nfactor-start", "--starttime", "--sj-time", metavar="TIME", help="in Unix time"
+        )
+        group.add_argument("--nfactor-min", "--nfmin", "--sj-nfmin", metavar="N")
+        group.add_argument("--nfactor-max", "--nfmax", "--sj-nfmax", metavar="N")
 
     def add_config(self) -> None:
         self.add_argument(
@@ -96,7 +121,7 @@ class Parser(argparse.ArgumentParser):
             "--device",
             "--devices",
             metavar="SEL",
-            action="append",
+            action=_AddDevices,
             help="numbers from 'poolclient devices', gpu or cpu (default: every GPU, else the CPU)",
         )
         self.add_argument(

@@ -9,19 +9,21 @@ import logging
 from typing import Any, NoReturn
 
 from poolclient.cli.arguments import Parser
-from poolclient.config.dialects import algorithm_of, lowest, rescheme
+from poolclient.config.dialects import algorithm_of, is_kind_of_scrypt, lowest, rescheme
+from poolclient.config.other_limits import consequence_of_flag
 from poolclient.core.errors import UsageError
 
 log = logging.getLogger(__name__)
 
 KEEPALIVE = object()
 """What -k means with no value, as to xmrig. To sgminer, it names a kernel."""
+ANY_SCRYPT = object()
+"""--scrypt stands beside the flag that says which kind of scrypt, if there is one."""
 IGNORED = {
     "launches size themselves (see 'poolclient tune')": (
         "-I -i --intensity -X --xintensity --rawintensity -w --worksize -g --gpu-threads "
         "--thread-concurrency --lookup-gap --shaders -v --vectors -l --launch-config -L "
-        "--gpu-platform --opencl --cuda --no-cpu --huge-pages --no-huge-pages --cpu-priority "
-        "--cpu-affinity --cpu-max-threads-hint --max-cpu-usage"
+        "--opencl --cuda --huge-pages --no-huge-pages"
     ),
     "it never gives up on a pool, and goes back to the first": (
         "-r --retries -R --retry-pause --timeout --failover-only --no-extranonce -s --scan-time "
@@ -32,12 +34,14 @@ IGNORED = {
         "-q --quiet -D --debug --verbose -T --text-only --no-color --log --log-file --print-time "
         "-S --syslog"
     ),
-    "it sets no clock or fan (see --watts and --temperature-limit)": (
-        "--gpu-engine --gpu-memclock --gpu-powertune --gpu-vddc --gpu-fan --auto-fan --auto-gpu "
-        "--temp-target --temp-overheat"
-    ),
     "see --cgminer-api and --http": "-b --api-bind --api-allow --api-network --http-enabled",
 }
+LIMITS = (
+    "--no-cpu --gpu-platform --cpu-priority --cpu-affinity --cpu-max-threads-hint --max-cpu-usage "
+    "--gpu-engine --gpu-memclock --gpu-powertune --gpu-vddc --gpu-fan --auto-fan --auto-gpu "
+    "--temp-target --temp-overheat --sched-start --sched-stop --pause-on-active --pause-on-battery"
+)
+"""These limit heat, hours or hardware, so each is ignored with a warning of its own."""
 REFUSED = {
     "--coin --variant": "name the algorithm with -a",
     "--nfactor -N --param-n": "write -a scrypt:N, where N is 2 to the power of the N-factor",
@@ -73,7 +77,8 @@ def add_arguments(parser: Parser) -> None:
     add("-O --userpass", dest="logins", action="extend", type=split_login)
     for switch in ("tls", "daemon"):
         add(f"--{switch}", dest="logins", action="append_const", const=(switch, ""))
-    for name in ("scrypt", "scrypt-chacha"):
+    add("--scrypt", dest="algorithms", action="append_const", const=ANY_SCRYPT)
+    for name in ("scrypt-chacha", "scrypt-jane"):
         add(f"--{name}", dest="algorithms", action="append_const", const=name)
     add("--kernel", dest="algorithms", action="append")
     add("-k", dest="algorithms", action="append", nargs="?", const=KEEPALIVE)
@@ -84,6 +89,7 @@ def add_arguments(parser: Parser) -> None:
         add(flag)
     for why, flags in IGNORED.items():
         add(flags, dest="ignored", action=_Ignore, nargs="?", const=why, default={})
+    add(LIMITS, dest="ignored", action=_Ignore, nargs="?", const=None)
     for flags, instead in REFUSED.items():
         add(flags, dest=argparse.SUPPRESS, action=_Refuse, nargs="?", const=instead)
 
@@ -91,10 +97,8 @@ def add_arguments(parser: Parser) -> None:
 def translate(given: argparse.Namespace) -> argparse.Namespace:
     """Into this program's own options."""
     options = argparse.Namespace(**vars(given) | {"logins": _with_schemes(given.logins or [])})
-    for why in dict.fromkeys(given.ignored.values()):
-        flags = ", ".join(flag for flag, reason in given.ignored.items() if reason == why)
-        log.warning("ignoring %s: %s", flags, why)
-    named = [algorithm_of(name) for name in given.algorithms or () if name is not KEEPALIVE]
+    _warn_of_ignored(given.ignored)
+    named = _algorithms(given.algorithms or [])
     options.algorithm = named[0] if named else None
     if len(set(named)) > 1:
         if len(named) != [field for field, _ in options.logins].count("url"):
@@ -109,6 +113,21 @@ def translate(given: argparse.Namespace) -> argparse.Namespace:
         options.http = f"{f'[{host}]' if ':' in host else host}:{given.http_port}"
         options.xmrig_api = True
     return options
+
+
+def _warn_of_ignored(reasons: dict[str, str | None]) -> None:
+    for why in filter(None, dict.fromkeys(reasons.values())):
+        flags = ", ".join(flag for flag, reason in reasons.items() if reason == why)
+        log.warning("ignoring %s: %s", flags, why)
+    for flag in (flag for flag, why in reasons.items() if why is None):
+        log.warning("%s is ignored, so %s", flag, consequence_of_flag(flag))
+
+
+def _algorithms(given: list[object]) -> list[str]:
+    if any(isinstance(name, str) and is_kind_of_scrypt(algorithm_of(name)) for name in given):
+        given = [name for name in given if name is not ANY_SCRYPT]
+    names = ["scrypt" if name is ANY_SCRYPT else name for name in given]
+    return [algorithm_of(name) for name in names if isinstance(name, str)]
 
 
 def _with_schemes(logins: list[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import logging
 from typing import Any
 
 from poolclient.cli import other_flags
@@ -9,10 +10,13 @@ from poolclient.cli.arguments import Parser, settings_from
 from poolclient.cli.tables import provide_tables
 from poolclient.config.given import Given, Key
 from poolclient.config.settings import Settings
+from poolclient.config.values import split_proxy
 from poolclient.core.errors import UsageError
 from poolclient.daemon import Plan
 from poolclient.devices.climate import check_sensors
 from poolclient.devices.process import choose_devices
+
+log = logging.getLogger(__name__)
 
 POOL_FLAGS = {
     "algorithm": "-a",
@@ -96,7 +100,7 @@ def pool_flags(logins: list[tuple[str, str]]) -> dict[Key, Given]:
     its own or nodes are mixed with pools. Otherwise each belongs to the -o before it.
     """
     fields = [field for field, _ in logins]
-    urls = [value.strip().lower() for field, value in logins if field == "url"]
+    urls = [split_proxy(value)[1].lower() for field, value in logins if field == "url"]
     alike = len({url.startswith("http") for url in urls}) <= 1 and "@" not in "".join(urls)
     flags: dict[Key, Given] = {}
     for at, (field, value) in enumerate(logins):
@@ -121,12 +125,31 @@ def read_settings(options: argparse.Namespace) -> Settings:
         if (value := getattr(options, flag)) is not None:
             field = "cookie_file" if flag == "cookie" else flag
             flags["pools", "*", field] = Given(value, "--" + flag.replace("_", "-"))
-    return settings_from(options, flags)
+    settings = settings_from(options, flags)
+    _warn_of_flags_without_effect(options, settings)
+    return settings
+
+
+def _warn_of_flags_without_effect(options: argparse.Namespace, settings: Settings) -> None:
+    """Some miners give every flag to the pool before it. Here only a login and TLS flags are."""
+    if len(options.urls_before_devices) > 1 and len(settings.pools) > 1:
+        log.warning(
+            "-d does not belong to a pool: all the chosen devices mine the first pool that works, "
+            "and the others are backups; to mine two pools at once, run an instance for each"
+        )
+    for flag in dict.fromkeys(options.overridden):
+        log.warning(
+            "%s is given more than once, and does not belong to a pool: only its last value counts",
+            flag,
+        )
+    own = {pool.algorithm for pool in settings.pools}
+    if options.algorithm and own and not own & {None, settings.algorithm}:
+        log.warning("-a %s is ignored, because every pool names its own", settings.algorithm)
 
 
 async def make_plan(settings: Settings, stop: asyncio.Event, before: Plan | None = None) -> Plan:
     """What is as it was `before` is not looked for again."""
-    pools = settings.resolve_pools()
+    pools = await asyncio.to_thread(settings.resolve_pools)  # It reads the files of secrets.
     if before and before.settings.devices == settings.devices:
         devices = before.devices
     else:

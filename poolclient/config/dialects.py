@@ -1,8 +1,10 @@
 """Other miners' words for algorithms and addresses, in ours. Their files and flags share them."""
 
+import contextlib
 import re
 
-from poolclient.config.values import SCHEMES
+from poolclient.algorithms import parse_algorithm
+from poolclient.config.values import SCHEMES, split_proxy
 from poolclient.core.errors import UsageError
 
 KERNELS = {
@@ -22,9 +24,22 @@ def algorithm_of(kernels: str) -> str:
     return names.pop()
 
 
+def is_kind_of_scrypt(name: str) -> bool:
+    """Tell whether a name says more than `scrypt`, which cgminer's family sets beside it."""
+    with contextlib.suppress(UsageError):
+        algorithm = parse_algorithm(name)
+        return algorithm.family.startswith("scrypt") and algorithm.name != "scrypt"
+    return False
+
+
 def rescheme(url: str, *, tls: bool = False, daemon: bool = False) -> str:
     """xmrig says with switches what a scheme says here."""
-    scheme, _, rest = url.strip().partition("://") if "://" in url else ("", "", url.strip())
+    proxy, url = split_proxy(url)
+    return proxy + _with_scheme(url, tls, daemon)
+
+
+def _with_scheme(url: str, tls: bool, daemon: bool) -> str:
+    scheme, _, rest = url.partition("://") if "://" in url else ("", "", url)
     scheme = scheme.lower()
     daemon = daemon or scheme.startswith("daemon+")
     scheme = scheme.removeprefix("daemon+")

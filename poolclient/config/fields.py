@@ -1,5 +1,6 @@
 """The kinds of value that settings have."""
 
+import contextlib
 import os
 import socket
 import ssl
@@ -29,6 +30,10 @@ def is_credential(path: object) -> bool:
 def expand_home(path: str | Path) -> Path:
     if "\0" in str(path):
         raise UsageError(f"{str(path)!r} is not the name of a file")
+    try:
+        os.fsencode(path)
+    except UnicodeEncodeError:
+        raise UsageError(f"this locale cannot spell the name {path}; set LC_ALL=C.UTF-8") from None
     if is_credential(path):
         if CREDENTIALS not in os.environ:
             raise UsageError(f"{path} is a systemd credential, and ${CREDENTIALS} is not set")
@@ -53,7 +58,7 @@ def parsed_by(parse: Callable[[str], Any]) -> PlainValidator:
     def validate(value: object) -> Any:
         if isinstance(value, bool) or not isinstance(value, str | int):
             raise ValueError("must be text in quotes")
-        return parse(str(value))
+        return parse(as_utf8(str(value)))
 
     return PlainValidator(validate)
 
@@ -77,6 +82,13 @@ def read_secret(given: SecretStr | None, file: Path | None) -> str | None:
     if file is not None:
         return read_text(file).rstrip("\n")
     return None if given is None else given.get_secret_value()
+
+
+def as_utf8(text: str) -> str:
+    """Under an ASCII locale, Python leaves the other bytes of flags and variables undecoded."""
+    with contextlib.suppress(UnicodeError):
+        return text.encode(errors="surrogateescape").decode()
+    return text
 
 
 def on_this_host(name: str) -> str:

@@ -1,6 +1,10 @@
 """One pool, as its source sees it."""
 
+import base64
+import contextlib
+import html
 import json
+import urllib.parse
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
@@ -12,6 +16,7 @@ from poolclient.core.algorithm import Algorithm
 from poolclient.core.text import printable
 
 DEFAULT_PASSWORD = "x"
+LONGEST_COOKIE = 4096
 SHORTEST_SECRET = 4
 """Shorter passwords are placeholders, and hiding every x would garble the log."""
 
@@ -62,9 +67,41 @@ class Pool:
             return self.user
         return self.payout or "the node's wallet"
 
+    def rpc_login(self) -> bytes:
+        """Return USER:PASSWORD for a node. Raises OSError if the cookie cannot be read.
+
+        The cookie is read each time, because a node writes a new one whenever it starts.
+        """
+        if self.cookie_file is None:
+            return f"{self.user}:{self.password}".encode(errors="surrogateescape")
+        with self.cookie_file.open("rb") as file:
+            return file.readline(LONGEST_COOKIE).strip()
+
+    def mask(self, text: str) -> str:
+        """Replace every secret that we send to this pool by ***. Do this before cutting text."""
+        spellings = {spelling for secret in self._secrets() for spelling in _spellings(secret)}
+        for spelling in sorted(spellings, key=len, reverse=True):
+            text = text.replace(spelling, "***")
+        return text
+
     def quote(self, text: str, limit: int = 300) -> str:
-        """Text from this pool, made safe to show even if it repeats the password."""
-        if len(self.password) >= SHORTEST_SECRET:
-            for spelling in (self.password, json.dumps(self.password)[1:-1]):
-                text = text.replace(spelling, "***")
-        return printable(text, limit)
+        """Make text from this pool safe to show, even if it repeats a secret."""
+        return printable(self.mask(text), limit)
+
+    def _secrets(self) -> list[str]:
+        secrets = [self.password, self.url.path]
+        if self.url.transport is Transport.NODE:
+            with contextlib.suppress(OSError):
+                login = self.rpc_login()
+                secrets.append(base64.b64encode(login).decode().rstrip("="))
+                secrets.append(login.partition(b":")[2].decode(errors="replace"))
+        return [secret for secret in secrets if len(secret) >= SHORTEST_SECRET]
+
+
+def _spellings(secret: str) -> set[str]:
+    """List the ways in which JSON, Python, a web page or a URL would repeat a secret."""
+    in_json = {json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
+    with_escaped_slashes = {spelling.replace("/", r"\/") for spelling in in_json}
+    in_a_url = urllib.parse.quote(secret, safe="", errors="replace")
+    others = {secret, repr(secret)[1:-1], html.escape(secret), in_a_url}
+    return in_json | with_escaped_slashes | others

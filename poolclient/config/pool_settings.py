@@ -80,6 +80,7 @@ class PoolSettings(Section):
         subscribe = self.extranonce_subscribe or url.extranonce_subscribe
         self._check_tls(url)
         as_given = {name: getattr(self, name) for name in TAKEN_AS_GIVEN}
+        as_given["proxy"] = url.proxy or self.proxy
         pool = Pool(url, algorithm, user, self._password(), subscribe, **as_given)
         match url.transport:
             case Transport.BISMUTH:

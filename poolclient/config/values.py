@@ -35,6 +35,28 @@ _ADDRESS = re.compile(
     r"(?: : (?P<port> .* ) )?",
     re.VERBOSE,
 )
+ADDRESS_FAULTS = {
+    r"^(:[^:]*)?$": "the host is missing",
+    r"^\[[^\]]*$": "its closing bracket is missing",
+    r"^\[": "brackets are for an IPv6 address, and a colon and the port follow them",
+    r"::|^([0-9A-Fa-f]{1,4}:){7}": "an IPv6 address goes in brackets",
+    r"[,;]": "a colon goes before the port, and each pool needs a URL of its own",
+    r"\s": "it has a space in it",
+    r":.*:": "a login goes in front, as USER:PASSWORD@HOST:PORT",
+    r"^\.|\.\.": "the name has a dot too many",
+    r"[\w-]{64}": "a part of the name is longer than 63 characters",
+}
+"""The first pattern that a malformed address matches gives the cause."""
+URL_FAULTS = {
+    r"^[\"'\u2018\u201c<]": "the URL has quotes or angle brackets round it; leave them out",
+    r"^-{1,2}\w+[\s=]": "the URL begins with a flag; give the URL alone",
+    r"^[\w+.-]+:\\[^@]*$": "a URL has forward slashes, as in stratum+tcp://HOST:PORT",
+    r"^[\w+.-]+://[\w+.-]+://": "the URL has two schemes; keep one",
+    r"^[\w+.-]+:///": "the URL has a slash too many after its scheme",
+    r"^[\w+.-]+://[^@/]*[\s,;]+[\w+.-]+://": "these are several URLs; give each pool its own",
+    r"^[\w+.-]+\s[\s\w+.-]*://": "the URL's scheme has a space in it",
+    r"^[^@]*\|[^@]*$": "only a proxy goes before a |, as in socks5:HOST:PORT|URL",
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +66,16 @@ class Address:
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+@dataclass(frozen=True)
+class ProxyUrl:
+    address: Address
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+
+    def __str__(self) -> str:
+        return f"socks5://{self.address}"
 
 
 @dataclass(frozen=True)
@@ -57,6 +89,7 @@ class PoolUrl:
     path: str = field(default="", repr=False)
     bare: bool = field(default=False, compare=False)
     """Written with no scheme, which leaves the transport to the algorithm."""
+    proxy: ProxyUrl | None = None
 
     @property
     def scheme(self) -> str:
@@ -67,30 +100,25 @@ class PoolUrl:
         return f"{self.scheme}://{self.address}"
 
 
-@dataclass(frozen=True)
-class ProxyUrl:
-    address: Address
-    user: str | None = None
-    password: str | None = field(default=None, repr=False)
-
-    def __str__(self) -> str:
-        return f"socks5://{self.address}"
-
-
 def parse_address(text: str, lowest_port: int = 1, default_port: int | None = None) -> Address:
     """Errors repeat nothing after the port's digits, where a misplaced password may stand."""
     safe = re.match(r"(\[.*?\]|[^:/]*)(:\d{0,5})?", text)
     shown = safe[0] + "..." if safe and safe[0] != text else text
     match = _ADDRESS.fullmatch(text)
     if match is None or not _is_host(host := match["ipv6"] or match["name"]):
-        hint = " (an IPv6 address goes in brackets)" if "::" in text else ""
-        raise UsageError(f"'{shown}' is not HOST:PORT{hint}")
+        raise UsageError(f"'{shown}' is not HOST:PORT ({_fault_in_address(text)})")
     port = match["port"] or str(default_port or "")
     if not port:
         raise UsageError(f"'{shown}' has no port; write it as HOST:PORT")
     if not re.fullmatch("[0-9]{1,5}", port) or not lowest_port <= int(port) <= 65535:
-        raise UsageError(f"'{shown}' must end in a port from {lowest_port} to 65535")
+        why = f" ({_fault_in_address(text)})" if not re.fullmatch(r"-?\w*", port) else ""
+        raise UsageError(f"'{shown}' must end in a port from {lowest_port} to 65535{why}")
     return Address(host, int(port))
+
+
+def _fault_in_address(text: str) -> str:
+    causes = (cause for pattern, cause in ADDRESS_FAULTS.items() if re.search(pattern, text))
+    return next(causes, "it has a character that belongs in neither")
 
 
 def _is_host(name: str) -> bool:
@@ -108,12 +136,28 @@ def parse_listen(text: str) -> Address:
     return parse_address(text, lowest_port=0)
 
 
+def split_proxy(text: str) -> tuple[str, str]:
+    """Split cgminer's `socks5:HOST:PORT|URL` after the bar. The first part may be empty."""
+    # An http:// URL whose password has a bar in it is a node's, and not a proxy's.
+    through = re.fullmatch(r"(?is)\s*(socks\w*:[^|]*\||http0?:(?!//.*@)[^|]*\|)(.*)", text)
+    return (through[1], through[2].strip()) if through else ("", text.strip())
+
+
 def parse_pool_url(text: str) -> PoolUrl:
     """No error repeats the part before the last @, where a password may stand."""
-    match = re.fullmatch(r"([\w+.-]*)://(.*)", text.strip(), re.DOTALL)
-    scheme, rest = (match[1].lower(), match[2]) if match else ("stratum+tcp", text.strip())
-    if not match and (slip := re.match(r"([\w+]+)(:/|//)", rest)):
-        raise UsageError(f"'{slip[1]}' must be followed by ://")
+    through, text = split_proxy(text)
+    kind, _, proxy = through.removesuffix("|").partition(":")
+    match = re.fullmatch(r"([\w+.-]*)://(.*)", text, re.DOTALL)
+    scheme, rest = (match[1].lower(), match[2]) if match else ("stratum+tcp", text)
+    for pattern, cause in URL_FAULTS.items():
+        if re.search(pattern, text):
+            raise UsageError(cause)
+    if not match and (slip := re.match(r"([\w+]+)(:/|//|;//)|(\w+\+\w+)[:/][^@]*$", rest)):
+        raise UsageError(f"'{slip[1] or slip[3]}' must be followed by ://")
+    if scheme.startswith("socks"):
+        raise UsageError("this is a proxy's URL: write socks5:HOST:PORT|URL, or give --proxy")
+    if scheme.startswith("stratum2"):
+        raise UsageError("poolclient does not speak Stratum V2; use the pool's stratum+tcp:// port")
     if scheme not in SCHEMES:
         raise UsageError(
             f"unknown URL scheme '{scheme}'{did_you_mean(scheme, SCHEMES)}; "
@@ -126,6 +170,8 @@ def parse_pool_url(text: str) -> PoolUrl:
     if fragment.lower() not in ("", "xnsub"):
         raise UsageError("the only option after # in a URL is #xnsub")
     place, slash, path = place.partition("/")
+    if "?" in place or (path.startswith("?") and transport is not Transport.NODE):
+        raise UsageError("a URL takes no options after a ?; most pools take them in the password")
     if path and transport is not Transport.NODE:
         raise UsageError("only a node's URL may have a path after its port")
     return PoolUrl(
@@ -137,6 +183,7 @@ def parse_pool_url(text: str) -> PoolUrl:
         transport=transport,
         path=slash + path if path else "",
         bare=not match,
+        proxy=parse_proxy(f"{kind}://{proxy.removeprefix('//')}") if through else None,
     )
 
 

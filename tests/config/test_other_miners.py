@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from poolclient.cli.arguments import Parser
+from poolclient.cli.other_flags import LIMITS
 from poolclient.cli.plan import add_plan_arguments, read_settings
 from poolclient.config.load import load_settings
+from poolclient.core.algorithm import Schedule
 from poolclient.core.errors import UsageError
 
 CGMINER = """{
@@ -206,3 +208,152 @@ def test_each_pool_may_have_an_algorithm_of_its_own():
 def test_a_long_flag_with_one_dash_is_not_taken_for_a_short_one():
     with pytest.raises(UsageError, match="write --pass, with two dashes"):
         settings_of("-a scrypt -o a:1 -u me -pass=hunter2")
+
+
+POOL = {"url": "a:1", "user": "me"}
+
+
+@pytest.fixture
+def from_file(tmp_path):
+    def read(document, flags=""):
+        (tmp_path / "miner.json").write_text(json.dumps({"pools": [POOL]} | document))
+        return settings_of(f"-c {tmp_path / 'miner.json'} {flags}")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("document", "flags", "meant"),
+    [
+        ({"pools": [POOL | {"algo": "cn/gpu", "variant": 0}]}, "", "cn/gpu"),
+        ({"algo": "cryptonight_gpu", "pools": [POOL | {"variant": 1}]}, "", "cn/gpu"),
+        ({"algo": "cn/0", "pools": [POOL | {"variant": 1}]}, "", "cn/0"),
+        ({"pools": [POOL | {"variant": 0}]}, "-a cn/gpu", "cn/gpu"),
+        ({"algo": "cryptonight-heavy", "pools": [POOL | {"variant": "xhv"}]}, "", "cn-heavy/xhv"),
+        ({"kernel": "scrypt-jane", "scrypt": True, "scrypt-jane": True}, "", "scrypt-chacha"),
+        ({"kernel": "scrypt-jane", "scrypt": True}, "", "scrypt-chacha"),
+        ({"algorithm": "scrypt", "scrypt-jane": True}, "", "scrypt-chacha"),
+        ({"algorithm": "nscrypt", "scrypt": True}, "", "scrypt:2048"),
+        ({"kernel": "poclbm", "scrypt": True}, "", "scrypt"),
+        ({"algorithm": "scrypt", "kernel": "my-own"}, "", "scrypt"),
+        ({"algo": "scrypt:2048", "nfactor": 10}, "", "scrypt:2048"),
+        ({"algorithm": "sha256d", "pools": [POOL | {"nfactor": 11}]}, "", "sha256d"),
+        ({"algorithm": "scrypt", "pools": [POOL | {"nfactor": 11}]}, "", "scrypt:2048"),
+    ],
+)
+def test_the_most_specific_key_names_the_algorithm(from_file, document, flags, meant):
+    (pool,) = from_file(document, flags).resolve_pools()
+    assert pool.algorithm.name == meant
+
+
+@pytest.mark.parametrize(
+    ("document", "clash"),
+    [
+        ({"algorithm": "sha256d", "scrypt": True}, "algorithm means sha256d, but .*scrypt means"),
+        ({"kernel": "darkcoin", "scrypt": True}, "but .*kernel means darkcoin"),
+        ({"nscrypt": True, "scrypt-jane": True}, "means scrypt-chacha, but .*means scrypt:2048"),
+        ({"scrypt-jane": True, "nfmin": 4, "sj-nfmin": 5}, "nfmin and .*sj-nfmin differ"),
+    ],
+)
+def test_keys_that_cannot_be_reconciled_are_both_named(from_file, document, clash):
+    with pytest.raises(UsageError, match=clash):
+        from_file(document)
+
+
+def test_scrypt_janes_schedule_is_followed_in_a_file_and_in_flags(from_file):
+    keys = {"sj-time": "1388949883", "sj-nfmin": "5", "sj-nfmax": "29"}
+    flags = " ".join(f"--{key} {value}" for key, value in keys.items())
+    in_a_file = from_file({"scrypt": True, "scrypt-jane": True, **keys})
+    in_flags = settings_of(f"--scrypt --scrypt-jane {flags} -o a:1 -o b:2 -u me")
+    schedules = [p.algorithm.schedule for s in (in_a_file, in_flags) for p in s.resolve_pools()]
+    assert schedules == [Schedule(1388949883, 5, 29)] * 3
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"temperature-limit": 75},
+        {"temp-cutoff": 90, "max-temp": 75},
+        {"temp-cutoff": 90, "pools": [POOL | {"temp-cutoff": "75,80"}]},
+        {"profiles": [{"name": "hot", "temp-cutoff": 75}]},
+    ],
+)
+def test_the_lowest_temperature_limit_in_a_file_is_followed(from_file, document, caplog):
+    assert from_file(document).power.temperature_limit == 75
+    assert caplog.messages == []
+
+
+@pytest.mark.parametrize(
+    ("document", "key", "consequence"),
+    [
+        ({"sched-start": "23:00"}, "sched-start", "mines at all hours"),
+        ({"sched-stop": "06:00"}, "sched-stop", "mines at all hours"),
+        ({"device": "1"}, "device", "--device"),
+        ({"device": 0}, "device", "--device"),
+        ({"devices": [0, 2]}, "devices", "--device"),
+        ({"pools": [POOL | {"worker": "rig0"}]}, "pools[0].worker", "USER.WORKER"),
+        ({"pause-on-active": True}, "pause-on-active", "while the computer is in use"),
+        ({"pause-on-battery": True}, "pause-on-battery", "battery"),
+        ({"cpu": {"enabled": False}}, "cpu.enabled", "--device gpu"),
+        ({"cpu": {"max-threads-hint": 50}}, "cpu.max-threads-hint", "--threads"),
+        ({"opencl": False}, "opencl", "--device cpu"),
+        ({"profiles": [{"name": "p", "devices": "1"}]}, "profiles[0].devices", "--device"),
+        ({"cards": [{"gpu_off_temperature": 80}]}, "cards[0].gpu_off_temperature", "--temp"),
+        ({"temp-overheat": "85"}, "temp-overheat", "--temperature-limit"),
+        ({"gpu-powertune": "-20"}, "gpu-powertune", "--watts"),
+        ({"time-limit": 3600}, "time-limit", "--time-limit"),
+    ],
+)
+def test_a_limit_that_is_not_followed_gets_a_warning_of_its_own(
+    from_file, caplog, document, key, consequence
+):
+    from_file({"intensity": "13"} | document)
+    trivia, warning = caplog.messages
+    assert "these are ignored: intensity" in trivia
+    assert key not in trivia.partition("ignored: ")[2].split(", ")
+    assert f": {key} is ignored, so " in warning
+    assert consequence in warning
+
+
+def test_a_limit_that_is_switched_off_gets_no_warning(from_file, caplog):
+    from_file({"pause-on-active": False, "temperature-limit": 0, "sched-start": "", "fan": None})
+    assert caplog.messages == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "warning"),
+    [
+        ("-a scrypt -o a:1 --no-cpu", "--no-cpu is ignored, so the CPU mines if there is no GPU"),
+        ("-a scrypt -o a:1 --sched-start 23:00", "--sched-start is ignored, so poolclient mines"),
+        ("-a scrypt -o a:1 -d 0 -a sha256d -o b:2 -d 1", "-d does not belong to a pool"),
+        ("-a cn/0 -o a:1 --rig-id x -o b:2 --rig-id y", "--rig-id is given more than once"),
+    ],
+)
+def test_a_flag_that_does_not_do_what_it_seems_to_gets_a_warning_of_its_own(caplog, flags, warning):
+    settings_of(f"{flags} -u me")
+    (message,) = caplog.messages
+    assert message.startswith(warning)
+
+
+def test_every_flag_that_limits_the_rig_has_its_consequence(caplog):
+    settings_of(f"-a scrypt -o a:1 -u me {LIMITS}")
+    assert len(caplog.messages) == len(LIMITS.split())
+    assert not [message for message in caplog.messages if message.endswith("None")]
+
+
+def test_devices_that_are_chosen_together_get_no_warning(caplog):
+    assert settings_of("-a scrypt -o a:1 -o b:2 -u me -d 0 -d 1").devices.select == (0, 1)
+    assert caplog.messages == []
+
+
+def test_an_algorithm_flag_that_every_pool_overrides_is_named(from_file, caplog):
+    from_file({"pools": [POOL | {"algo": "scrypt"}]}, "-a sha256d")
+    assert caplog.messages == ["-a sha256d is ignored, because every pool names its own"]
+
+
+def test_a_proxy_before_a_url_works_in_a_flag_and_overrides_the_common_one():
+    line = "-a scrypt -u me -x other:1 -o socks5:tor:9050|stratum+tcp://a:1 --tls -o b:2"
+    assert brief(settings_of(line).resolve_pools()) == [
+        ("stratum+ssl://a:1", "me", "x", "scrypt", "socks5://tor:9050"),
+        ("stratum+tcp://b:2", "me", "x", "scrypt", "socks5://other:1"),
+    ]

@@ -127,3 +127,8 @@ _BY_SPELLING = {
 def find_variant(name: str) -> Variant | None:
     """`cryptonight_lite`, `CN-Lite` and `cn-lite/0` are all one."""
     return _BY_SPELLING.get(_plain(name))
+
+
+def is_family_name(name: str) -> bool:
+    """Tell whether a name leaves the variant open, as `cryptonight-lite` does and `cn/0` not."""
+    return _plain(name) in ("cn", "cnlite", "cnlight", "cnheavy", "cnpico")
