@@ -30,6 +30,7 @@ services:
     ports: ["127.0.0.1:4080:4080"]
     read_only: true
     tmpfs: [/tmp]
+    stop_grace_period: 20s
     volumes:
       - cache:/cache
       - state:/state

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import NoReturn
 from poolclient.config.pool import Pool
 from poolclient.config.settings import Settings
 from poolclient.core.errors import FatalError
-from poolclient.core.job import Fate, Job, Outcome
+from poolclient.core.job import Fate, Job, Outcome, Share
 from poolclient.core.ledger import Ledger
 from poolclient.devices.info import DeviceInfo
 from poolclient.devices.rig import Rig
@@ -19,13 +20,15 @@ from poolclient.status import systemd
 from poolclient.status.controls import Controls
 from poolclient.status.journal import Journal, dump_protocol
 from poolclient.status.outputs import Outputs
-from poolclient.status.sharelog import ShareLog
+from poolclient.status.sharelog import ShareLog, require_writable
 from poolclient.status.snapshot import Snapshot, take_snapshot
-from poolclient.tasks import end_all
+from poolclient.tasks import end_all, keep_running
 
 log = logging.getLogger(__name__)
 
 LAST_ANSWERS_SECONDS = 1.5
+LAST_VERDICT_SECONDS = 5
+"""A block found just before the stop gets this long, since a node may take seconds to judge it."""
 TICK_SECONDS = 0.5
 
 
@@ -37,17 +40,14 @@ class Plan:
     pools: Sequence[Pool]
     devices: Sequence[DeviceInfo]
 
-    def open_share_log(self) -> ShareLog | None:
-        path = self.settings.log.shares_file
-        return ShareLog(path) if path else None
-
 
 class Daemon:
     def __init__(self, plan: Plan, stop: asyncio.Event, shares_wanted: int | None = None) -> None:
         """It runs until `stop` is set, and sets it itself once it has `shares_wanted`."""
         self.plan, self._stop, self._shares_wanted = plan, stop, shares_wanted
-        self._started = time.monotonic()
-        self._journal, self._share_log = Journal(), plan.open_share_log()
+        self._started, self._block_found_at = time.monotonic(), -math.inf
+        require_writable(plan.settings.log.shares_file)
+        self._journal, self._share_log = Journal(), ShareLog(plan.settings.log.shares_file)
         self._pools = Failover(plan.pools, self)
         self._ledger = Ledger(self._pools.records)
         self._rig = Rig(
@@ -55,7 +55,7 @@ class Daemon:
             plan.settings.devices.threads,
             plan.pools[0].algorithm,
             self._ledger,
-            self._pools.submit,
+            self._submit,
             self._pools.refresh,
             plan.settings.tuning,
         )
@@ -83,16 +83,18 @@ class Daemon:
 
     async def _mine(self, next_plan: Callable[[], Awaitable[Plan]] | None) -> None:
         mining = asyncio.create_task(self._rig.run())
-        others = [self._pools.run(), self._controls.run(), self._outputs.run(), self._report()]
+        others = [self._pools.run(), self._controls.run(), self._outputs.run()]
+        others += [keep_running("the log of rates", self._report)]
+        others += [keep_running("the share log", self._share_log.run)]
         others += [self._follow(next_plan)] if next_plan else []
         tasks = [mining, asyncio.create_task(self._stop.wait()), *map(asyncio.create_task, others)]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             systemd.notify(STOPPING=1)
-            mining.cancel()
-            await self._await_last_answers()
+            await self._wind_down(mining)
         finally:
             await end_all(tasks)
+            await self._share_log.close()
             self._journal.summary(self.snapshot())
         for task in done:
             task.result()
@@ -101,17 +103,21 @@ class Daemon:
         while True:
             try:
                 await self._adopt(await next_plan())
-            except FatalError as error:
-                self._ledger.reload_error = str(error)
-                log.error("not reloaded, so nothing has changed: %s", error)
+            except Exception as error:  # Whatever goes wrong with a reload, mining goes on.
+                cause = str(error) if isinstance(error, FatalError) else repr(error)
+                self._ledger.reload_error = cause
+                log.error("not reloaded, so nothing has changed: %s", cause)
             systemd.notify(READY=1)
 
     async def _adopt(self, plan: Plan) -> None:
         """All that can fail comes before anything is changed."""
         settings, before = plan.settings, self.plan.settings
-        share_log, takes_orders = plan.open_share_log(), settings.takes_orders()
+        takes_orders = settings.takes_orders()
+        if settings.log.shares_file != before.log.shares_file:
+            require_writable(settings.log.shares_file)
         await self._outputs.apply(settings)
-        self.plan, self._share_log, self._ledger.reload_error = plan, share_log, None
+        self.plan, self._ledger.reload_error = plan, None
+        self._share_log.path = settings.log.shares_file
         self._pools.use(plan.pools)
         self._rig.use(plan.devices, settings.devices.threads, settings.tuning)
         await self._controls.use(settings, takes_orders)
@@ -119,8 +125,11 @@ class Daemon:
         changed = [key for key, value in settings if value != getattr(before, key)]
         log.info("reloaded the settings; changed: %s", ", ".join(changed) or "nothing")
 
-    async def _await_last_answers(self) -> None:
+    async def _wind_down(self, mining: asyncio.Task[NoReturn]) -> None:
+        """Stop the devices, check what may be a block, and wait a little for the last answers."""
         deadline = time.monotonic() + LAST_ANSWERS_SECONDS
+        await end_all([mining])
+        deadline = max(deadline, self._block_found_at + LAST_VERDICT_SECONDS)
         while self._pools.awaited and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
 
@@ -130,6 +139,11 @@ class Daemon:
             while time.monotonic() - since < self.plan.settings.log.rate_interval:  # noqa: ASYNC110
                 await asyncio.sleep(TICK_SECONDS)
             self._journal.report(self.snapshot())
+
+    def _submit(self, share: Share) -> None:
+        if share.precious:
+            self._block_found_at = time.monotonic()
+        self._pools.submit(share)
 
     def hashrate(self) -> float:
         return self.snapshot().hashrate
@@ -142,7 +156,6 @@ class Daemon:
     def outcome(self, outcome: Outcome, pool: Pool) -> None:
         self._ledger.settle(outcome, time.monotonic())
         self._journal.outcome(outcome, pool, self.good_shares)
-        if self._share_log:
-            self._share_log.add(outcome, pool)
+        self._share_log.add(outcome, pool)
         if self._shares_wanted and self.good_shares >= self._shares_wanted:
             self._stop.set()

@@ -1,14 +1,24 @@
-"""Ends asyncio tasks together."""
+"""Ends asyncio tasks together, and keeps side jobs from ending the main one."""
 
 import asyncio
-from collections.abc import Collection, Coroutine
+import logging
+from collections.abc import Awaitable, Callable, Collection, Coroutine
 from typing import Any, NoReturn
+from weakref import WeakSet
+
+log = logging.getLogger(__name__)
+
+RESTART_SECONDS = 10
+
+_ending: WeakSet[asyncio.Task[Any]] = WeakSet()
+"""`Task.cancelling` would not do, because it also counts a timeout that the task will survive."""
 
 
 async def end_all(tasks: Collection[asyncio.Task[Any]]) -> None:
     """Cancels each once, so that none is interrupted while it cleans up, and waits for them."""
     for task in tasks:
-        if not task.cancelling():
+        if task not in _ending:
+            _ending.add(task)
             task.cancel()
     if tasks:
         await asyncio.wait(tasks)
@@ -23,3 +33,13 @@ async def first_to_fail(*jobs: Coroutine[Any, Any, NoReturn]) -> NoReturn:
         await end_all(tasks)
     errors = [task.exception() for task in done]  # Each is fetched, so that asyncio logs none.
     raise next(filter(None, errors))
+
+
+async def keep_running(name: str, side_job: Callable[[], Awaitable[NoReturn]]) -> NoReturn:
+    """Run a job that mining does not depend on, and start it again whenever it fails."""
+    while True:
+        try:
+            await side_job()
+        except Exception as error:
+            log.error("a fault in %s, worth reporting: %r; mining goes on", name, error)
+        await asyncio.sleep(RESTART_SECONDS)

@@ -29,6 +29,14 @@ class BismuthLegacy(Family):
     name = "bismuth-legacy"
     aliases = dict.fromkeys(("bismuth-sha224", "bis-legacy"), name)
     input_sizes = range(1, 1025)
+    input_kind = "text"
+
+    def likely_members(self) -> list[Algorithm]:
+        """List none, because a Bismuth pool never says that a share was wrong."""
+        return []
+
+    def block_id(self, data: bytes, digest: bytes) -> None:
+        """Return no id, because the pool makes the block after the share has been sent."""
 
     def digest(self, algorithm: Algorithm, data: bytes) -> bytes:
         digest = hashlib.sha224(data).digest()

@@ -52,6 +52,9 @@ class ScryptChacha(Family):
             )
         return self.at(int(parameter))
 
+    def likely_members(self) -> list[Algorithm]:
+        return [self.at(nfactor) for nfactor in range(Schedule.least, LARGEST_NFACTOR + 1)]
+
     def for_input(self, algorithm: Algorithm, data: bytes) -> Algorithm:
         if algorithm.schedule is None:
             return algorithm

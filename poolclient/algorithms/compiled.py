@@ -7,44 +7,52 @@ short cut: whatever goes wrong with it costs a compilation.
 
 import functools
 import hashlib
-import shutil
-import tempfile
+import weakref
 from collections.abc import Callable
 from pathlib import Path
-from typing import ParamSpec
+from typing import Any, ParamSpec, cast
 
 from numba import njit
 from numba.core import config
 from platformdirs import user_cache_path
+
+from poolclient.cache import CheckedFolder, warn_of_no_cache
 
 P = ParamSpec("P")
 
 
 def compiled(loop: Callable[P, None]) -> Callable[P, None]:
     """For a loop that Python calls, and that raises nothing. Other threads run meanwhile."""
-    afresh: Callable[P, None] = njit(nogil=True)(loop)
-    folder = user_cache_path("poolclient") / "references" / _edition()
+    afresh: Any = njit(nogil=True)(loop)
+    cache = user_cache_path("poolclient")
     try:
-        chosen = _kept_in(folder, loop)
-    except OSError:
-        return afresh
+        folder = CheckedFolder(cache / "references" / _edition() / _name_of(loop))
+    except OSError as error:
+        warn_of_no_cache(cache, error)
+        return cast(Callable[P, None], afresh)
+    chosen, compilations = _kept_in(folder.path, loop), 0
 
     @functools.wraps(loop)
     def run(*arguments: P.args, **keywords: P.kwargs) -> None:
-        nonlocal chosen
+        nonlocal chosen, compilations
         try:
             chosen(*arguments, **keywords)
-        except Exception:  # Unpickling a damaged file can raise anything.
-            shutil.rmtree(folder, ignore_errors=True)
+        except Exception:  # The disk has filled up, or the files have changed since their check.
             chosen = afresh
             chosen(*arguments, **keywords)
+        if len(chosen.signatures) != compilations:
+            compilations = len(chosen.signatures)
+            folder.record()
 
+    weakref.finalize(run, folder.close)
     return run
 
 
-def _kept_in(folder: Path, loop: Callable[P, None]) -> Callable[P, None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=folder).close()  # Or numba would quietly write beside the source.
+def _name_of(loop: Callable[P, None]) -> str:
+    return f"{loop.__module__.rpartition('.')[2]}.{loop.__name__}"
+
+
+def _kept_in(folder: Path, loop: Callable[P, None]) -> Any:
     settings = vars(config)
     before, settings["CACHE_DIR"] = settings["CACHE_DIR"], str(folder)
     try:

@@ -23,6 +23,8 @@ class Family(ABC):
     difficulty_one = BITCOIN_DIFFICULTY_ONE
     """The target that Stratum pools mean by difficulty 1."""
     input_sizes: Sequence[int] = (HEADER_SIZE,)
+    input_kind = "header"
+    """Families with the same kind of input can be mistaken for one another."""
 
     @abstractmethod
     def digest(self, algorithm: Algorithm, data: bytes) -> bytes:
@@ -37,6 +39,14 @@ class Family(ABC):
         if parameter is not None:
             raise UsageError(f"{self.name} takes no parameter, but '{parameter}' was given")
         return Algorithm(self.name, self.name)
+
+    def likely_members(self) -> list[Algorithm]:
+        """List the members to try when the chosen algorithm seems wrong, the commonest first."""
+        return [self.resolve(None)]
+
+    def block_id(self, data: bytes, digest: bytes) -> str | None:
+        """Return the id that nodes print for the block with this header and proof of work."""
+        return digest[::-1].hex()
 
     def for_input(self, algorithm: Algorithm, data: bytes) -> Algorithm:
         """The algorithm, with whatever it leaves to the header settled."""

@@ -4,14 +4,17 @@ Generation is strictly sequential, so it is done once and kept. A file is checke
 use: one bad bit would spoil shares silently, since the device and the host would agree on it.
 """
 
+import contextlib
+import errno
 import fcntl
-import functools
 import hashlib
 import hmac
 import itertools
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from platformdirs import user_cache_path
 
@@ -31,15 +34,34 @@ Report = Callable[[str, float], None]
 """Takes what is being done, and the fraction of it that is."""
 
 
+class CacheError(FatalError):
+    """The file cannot be written to the cache."""
+
+
 def cached_path() -> Path:
     return user_cache_path("poolclient") / "heavy3a.bin"
 
 
-@functools.cache
+_open_files: dict[Path, tuple[int, int]] = {}
+
+
 def _opened(path: Path) -> tuple[int, int]:
     """Its descriptor and its length in words. Kept open, so the cache may be cleared."""
-    descriptor = os.open(path, os.O_RDONLY)
-    return descriptor, os.fstat(descriptor).st_size // 4
+    if path not in _open_files:
+        descriptor = os.open(path, os.O_RDONLY)
+        _open_files[path] = descriptor, os.fstat(descriptor).st_size // 4
+    return _open_files[path]
+
+
+def path_for_a_child(path: Path) -> Path:
+    """Return a name for the copy that we have checked, which may be in memory or deleted."""
+    if path not in _open_files:
+        return path
+    descriptor, _ = _open_files[path]
+    with contextlib.suppress(OSError):
+        if os.path.samestat(path.stat(), os.fstat(descriptor)):
+            return path
+    return Path(f"/proc/{os.getpid()}/fd/{descriptor}")
 
 
 def mix(digest: bytes, path: Path) -> bytes:
@@ -79,6 +101,16 @@ def provide(path: Path, report: Report) -> None:
     _opened(path)
 
 
+def provide_in_memory(path: Path, report: Report) -> None:
+    """Make a copy that stands in for `path` until this process ends."""
+    try:
+        with os.fdopen(os.memfd_create("heavy3"), "wb") as file:
+            _generate(file, report, " in memory")
+            _open_files[path] = os.dup(file.fileno()), SIZE // 4
+    except OSError as error:
+        raise FatalError(f"cannot keep the Heavy3 file in memory: {cause_of(error)}") from None
+
+
 def _replace(path: Path, report: Report, flaw: str) -> None:
     if path != cached_path():
         raise UsageError(f"cannot use {path} as the Heavy3 file: {flaw}")
@@ -92,9 +124,11 @@ def _replace(path: Path, report: Report, flaw: str) -> None:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if _flaw(path, report) is None:
                     return
-            _make(path, report, f" again, since {flaw}" if path.exists() else "")
+            why = f" again, since {flaw}" if path.exists() else ""
+            path.unlink(missing_ok=True)  # The new file may need the damaged one's room.
+            _make(path, report, why)
     except OSError as error:
-        raise FatalError(f"cannot write the 1 GiB Heavy3 file {path}: {cause_of(error)}") from None
+        raise CacheError(f"cannot write the 1 GiB Heavy3 file {path}: {cause_of(error)}") from None
 
 
 def _flaw(path: Path, report: Report) -> str | None:
@@ -113,16 +147,23 @@ def _flaw(path: Path, report: Report) -> str | None:
 
 
 def _make(path: Path, report: Report, why: str) -> None:
-    partial, checksum, source = path.with_suffix(".partial"), hashlib.sha256(), pages()
+    partial = path.with_suffix(".partial")
     try:
         with partial.open("wb") as file:
-            while file.tell() < SIZE:
-                chunk = b"".join(itertools.islice(source, CHUNK // PAGE))
-                checksum.update(chunk)
-                file.write(chunk)
-                report(f"making the Heavy3 file{why}", file.tell() / SIZE)
-        if checksum.hexdigest() != SHA256:
-            raise FatalError("the Heavy3 file came out wrong; this machine's memory may be faulty")
+            if shutil.disk_usage(path.parent).free < SIZE:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            _generate(file, report, why)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _generate(file: BinaryIO, report: Report, why: str) -> None:
+    checksum, source = hashlib.sha256(), pages()
+    while file.tell() < SIZE:
+        chunk = b"".join(itertools.islice(source, CHUNK // PAGE))
+        checksum.update(chunk)
+        file.write(chunk)
+        report(f"making the Heavy3 file{why}", file.tell() / SIZE)
+    if checksum.hexdigest() != SHA256:
+        raise FatalError("the Heavy3 file came out wrong; this machine's memory may be faulty")

@@ -3,6 +3,7 @@
 from Crypto.Protocol import KDF
 
 from poolclient.algorithms.family import SCRYPT_DIFFICULTY_ONE, Family
+from poolclient.algorithms.sha256d import sha256d
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import UsageError
 
@@ -25,6 +26,12 @@ class Scrypt(Family):
                 f"as in scrypt:2048, not '{parameter}'"
             )
         return Algorithm(self.name if n == LITECOIN_N else f"{self.name}:{n}", self.name, n)
+
+    def likely_members(self) -> list[Algorithm]:
+        return [self.resolve(size) for size in dict.fromkeys([str(LITECOIN_N), *SIZES])]
+
+    def block_id(self, data: bytes, digest: bytes) -> str:
+        return sha256d(data)[::-1].hex()
 
     def digest(self, algorithm: Algorithm, data: bytes) -> bytes:
         # Not hashlib.scrypt, which refuses N above 32768 at r = 1.

@@ -1,11 +1,12 @@
 """The command line: one module for each command, with nothing but arguments and printing."""
 
 import gc
+import io
 import os
 import signal
 import sys
 from types import FrameType
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from poolclient.core.errors import FatalError
 from poolclient.core.text import printable
@@ -18,6 +19,7 @@ def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _exit_quietly)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # Until it is known what it means.
+    _prepare_standard_streams()
     from poolclient.cli.commands import dispatch
     from poolclient.cli.writer import WRITER
 
@@ -31,8 +33,26 @@ def main() -> NoReturn:
         status = error.exit_status
     except BrokenPipeError:  # Our reader has seen enough, as `head` does.
         status = 0
+    except OSError as error:  # The disk that takes our output is full, or descriptors have run out.
+        WRITER.write(sys.stderr, f"poolclient: error: {printable(str(error))}")
+        status = 1
     WRITER.drain(LAST_LINES_SECONDS)
     os._exit(status)  # Without waiting for threads: one may be many seconds into a slow hash.
+
+
+def _prepare_standard_streams() -> None:
+    """Open the null device for a closed stream, or the next socket would take its descriptor.
+
+    Characters that the locale cannot show are escaped.
+    """
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            null = os.open(os.devnull, os.O_RDWR)  # It gets the lowest free descriptor.
+            os.set_inheritable(null, True)
+            stream = os.fdopen(null, "w" if descriptor else "r")
+            setattr(sys, name, stream)
+            setattr(sys, f"__{name}__", stream)
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
 
 
 def _exit_quietly(number: int, frame: FrameType | None) -> None:

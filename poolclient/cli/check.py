@@ -12,11 +12,11 @@ from poolclient.cli.tables import provide_tables
 from poolclient.config.pool import Pool
 from poolclient.core.errors import FatalError
 from poolclient.core.text import printable
-from poolclient.daemon import Plan
 from poolclient.devices.climate import check_sensors
 from poolclient.devices.oneoff import try_device
 from poolclient.devices.process import choose_devices
 from poolclient.sources.link import first_job
+from poolclient.status import sharelog
 from poolclient.status.journal import dump_protocol
 from poolclient.status.mqtt.client import try_broker
 
@@ -47,7 +47,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     settings, passed = read_settings(options), list[bool]()
     pools = settings.resolve_pools()
     settings.http.read_token()
-    Plan(settings, pools, []).open_share_log()
+    sharelog.require_writable(settings.log.shares_file)
     broker = settings.mqtt.resolve(settings.name)
     dump_protocol(settings.log.protocol_dump)
     logging.getLogger("poolclient.sources.link").setLevel(logging.ERROR)  # It is reported below.

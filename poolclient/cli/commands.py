@@ -30,8 +30,11 @@ COMMANDS: dict[str, Command] = {
     "status": status,
     "pool": pool,
 }
-GRACE_SECONDS = {"run": 3, "demo": 3, "pool": 3}
-"""How long after a signal a command has to wind down by itself, before it is cancelled."""
+GRACE_SECONDS = {"run": 18, "demo": 3, "pool": 3}
+"""How long after a signal a command has to wind down by itself, before it is cancelled.
+
+`run` needs so long only when it has a slow hash to check, which may be a block.
+"""
 
 
 def overview() -> str:

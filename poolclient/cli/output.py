@@ -31,6 +31,10 @@ class _Lines(logging.Handler):
         self.setFormatter(logging.Formatter(f"{stamp}%(label)s%(message)s", "%Y-%m-%d %H:%M:%S"))
 
     def emit(self, record: logging.LogRecord) -> None:
+        with contextlib.suppress(Exception):  # No fault in logging may end the task that logs.
+            self._write(record)
+
+    def _write(self, record: logging.LogRecord) -> None:
         record.label = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
         stream, line = self._stream(), printable(self.format(record), LONGEST_ENTRY)
         if record.levelno in COLOURS and stream.isatty():

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Iterable
+from pathlib import Path
 
 from poolclient.algorithms import heavy3
 from poolclient.cli.output import progress_bar
@@ -18,6 +19,14 @@ class _StoppedError(Exception):
     pass
 
 
+def _provide(path: Path, report: heavy3.Report) -> None:
+    try:
+        heavy3.provide(path, report)
+    except heavy3.CacheError as error:
+        log.warning("%s; keeping it in memory, so each start makes it again", error)
+        heavy3.provide_in_memory(path, report)
+
+
 async def provide_tables(algorithms: Iterable[Algorithm], stop: asyncio.Event) -> None:
     """Returns early if `stop` is set."""
     doing, done, said = "", 0.0, ""
@@ -29,7 +38,7 @@ async def provide_tables(algorithms: Iterable[Algorithm], stop: asyncio.Event) -
             raise _StoppedError
 
     for path in {algorithm.table for algorithm in algorithms if algorithm.table}:
-        providing = asyncio.create_task(asyncio.to_thread(heavy3.provide, path, report))
+        providing = asyncio.create_task(asyncio.to_thread(_provide, path, report))
         quiet = 0.0
         try:
             with progress_bar("Heavy3 file", 1) as show:

@@ -47,7 +47,7 @@ class LineWriter:
 def _write(stream: TextIO, text: str) -> None:
     if stream not in (sys.__stdout__, sys.__stderr__):  # A progress bar has taken its place.
         stream.write(text)
-    elif stream:  # Past its buffer, whose lock a stalled write would hold.
+    else:  # Past its buffer, whose lock a stalled write would hold.
         data = text.encode(stream.encoding, "backslashreplace")
         while data:
             data = data[os.write(stream.fileno(), data) :]

@@ -1,6 +1,6 @@
 """The values that travel round the loop: Job, Work, Hit, Share, Outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
 from typing import Protocol, Self
@@ -65,6 +65,8 @@ class Job:
     height: int | None = None
     pool: int = 0
     """The number of its source's record."""
+    origin: object = field(default=None, compare=False, repr=False)
+    """The link to its pool, which lives on through the job after a reload has removed the pool."""
 
     @property
     def is_solo(self) -> bool:
@@ -120,11 +122,15 @@ class Share:
     """The first block found on its tip, which no limit may discard."""
 
     @property
+    def header(self) -> bytes:
+        """The bytes that were hashed."""
+        return self.job.template.message(self.index).with_nonce(self.nonce)
+
+    @property
     def evidence(self) -> dict[str, str]:
         """What a pool's developer needs to see who is wrong."""
-        header = self.job.template.message(self.index).with_nonce(self.nonce)
         digest, target = self.job.goal.beside(self.digest)
-        return {"header": header.hex(), "hash": digest, "target": target}
+        return {"header": self.header.hex(), "hash": digest, "target": target}
 
 
 class Fate(StrEnum):

@@ -41,22 +41,58 @@ class Governor:
 
     def __init__(self) -> None:
         self._duty_for_watts = FIRST_DUTY
+        self._target: float | None = None
+        self._resting_watts = 0.0
+        self._working_watts: float | None = None
+        """What the rig is thought to draw at `_duty_for_watts`."""
+        self._working_devices = 0
 
     def correct(self, limits: Limits, devices: Sequence[DeviceRecord], watts: float | None) -> None:
-        """Takes in what the rig drew since the last call. A rig at rest has nothing to teach."""
-        working = any(each.duty and each.state is DeviceState.MINING for each in devices)
-        if limits.watts and watts is not None and working:
+        """Take in what the rig drew since the last call."""
+        if watts is None:
+            return
+        working = _count_working(devices)
+        if not working:
+            self._resting_watts = min(self._resting_watts or watts, watts)
+        elif limits.watts:
             error = max((limits.watts - watts) / limits.watts, -1)
             wanted = self._duty_for_watts * (1 + GAIN * error)
             self._duty_for_watts = max(min(wanted, limits.duty), LEAST_DUTY)
+            self._working_watts, self._working_devices = watts, working
 
     def apply(self, limits: Limits, devices: Sequence[DeviceRecord]) -> None:
         """Sets each device's `hot` and `duty`."""
-        duty = limits.duty if limits.watts is None else min(limits.duty, self._duty_for_watts)
         for device in devices:
             device.hot = _is_hot(device, limits)
+        if limits.watts != self._target:
+            self._start_below(limits.watts)
+        self._share_with(sum(each.state is DeviceState.MINING and not each.hot for each in devices))
+        duty = limits.duty if limits.watts is None else min(limits.duty, self._duty_for_watts)
+        for device in devices:
             stopped = device.hot or limits.paused or limits.allow_no_power
             device.duty = 0 if stopped else max(duty, LEAST_DUTY)
+
+    def _start_below(self, target: float | None) -> None:
+        """Lower the duty at once for a lower target, since the next reading would come too late."""
+        drawn, resting = self._working_watts, self._resting_watts
+        if target and drawn and target < drawn:
+            ratio = (target - resting) / (drawn - resting) if target > resting else 0
+            # The square leaves a margin, because power falls more slowly than the duty does.
+            self._duty_for_watts = max(self._duty_for_watts * ratio**2, LEAST_DUTY)
+            self._working_watts = target
+        if not self._target:
+            self._duty_for_watts = min(self._duty_for_watts, FIRST_DUTY)
+        self._target = target
+
+    def _share_with(self, working: int) -> None:
+        """A device that has cooled or restarted must not join the others at their raised duty."""
+        if working > self._working_devices > 0:
+            self._duty_for_watts *= self._working_devices / working
+            self._working_devices = working
+
+
+def _count_working(devices: Sequence[DeviceRecord]) -> int:
+    return sum(each.duty > 0 and each.state is DeviceState.MINING for each in devices)
 
 
 def _is_hot(device: DeviceRecord, limits: Limits) -> bool:

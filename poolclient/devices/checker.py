@@ -38,7 +38,12 @@ class _Waiting:
     finder: Finder
     lease: Lease
     nonce: int
+    maybe_block: bool
     since: float
+
+    @property
+    def header(self) -> bytes:
+        return self.lease.work.message.with_nonce(self.nonce)
 
 
 class Checker:
@@ -46,6 +51,7 @@ class Checker:
         self._ledger, self._on_share = ledger, on_share
         self._blocks: deque[_Waiting] = deque()
         self._shares: deque[_Waiting] = deque()
+        self._hashing: tuple[_Waiting, asyncio.Future[bytes]] | None = None
         self._arrived = asyncio.Event()
         self._allowance = Allowance(HITS_PER_SECOND, HITS_AT_ONCE)
         self._solved_tips: deque[bytes] = deque(maxlen=REMEMBERED_TIPS)
@@ -55,7 +61,7 @@ class Checker:
 
     def add(self, finder: Finder, lease: Lease, hit: Hit) -> None:
         """Possible blocks go first. In a flood the oldest shares, soonest stale, give way."""
-        waiting = _Waiting(finder, lease, hit.nonce, time.monotonic())
+        waiting = _Waiting(finder, lease, hit.nonce, hit.maybe_block, time.monotonic())
         urgent = hit.maybe_block and lease.job.tip not in self._solved_tips
         if urgent and len(self._blocks) < BLOCK_BACKLOG:
             self._blocks.append(waiting)
@@ -77,17 +83,28 @@ class Checker:
             )
 
     async def run(self) -> NoReturn:
-        """When it is stopped, the hits that were still to be checked count as discarded."""
-        hit = None
+        """When it is stopped, it still checks possible blocks. Other hits count as discarded."""
         try:
             while True:
                 await self._arrived.wait()
                 while hit := self._next():
-                    await self._check(hit.finder, hit.lease, hit.nonce)
+                    await self._check(hit)
                 self._arrived.clear()
         finally:
-            for left in filter(None, (hit, *self._blocks, *self._shares)):
-                self._ledger.discard_unchecked(left.lease.job, 1)
+            being_hashed = [self._hashing[0]] if self._hashing else []
+            for left in [*being_hashed, *self._blocks, *self._shares]:
+                await self._settle_at_the_end(left)
+
+    def _may_be_a_block(self, hit: _Waiting) -> bool:
+        job = hit.lease.job
+        return hit.maybe_block and job.network_goal is not None and job.tip not in self._solved_tips
+
+    async def _settle_at_the_end(self, hit: _Waiting) -> None:
+        if self._may_be_a_block(hit):
+            log.info("checking a possible block before stopping: header %s", hit.header.hex())
+            await self._check(hit)
+        else:
+            self._ledger.discard_unchecked(hit.lease.job, 1)
 
     def _next(self) -> _Waiting | None:
         if self._blocks:
@@ -98,10 +115,19 @@ class Checker:
         behind = time.monotonic() - self._shares[0].since > BEHIND_SECONDS
         return self._shares.pop() if behind else self._shares.popleft()
 
-    async def _check(self, finder: Finder, lease: Lease, nonce: int) -> None:
+    async def _hash(self, hit: _Waiting) -> bytes:
+        """A hash that a stop has interrupted goes on in its thread, and is not begun again."""
+        if self._hashing is None or self._hashing[0] is not hit:
+            hashing = asyncio.to_thread(reference_hash, hit.lease.work.algorithm, hit.header)
+            self._hashing = hit, asyncio.ensure_future(hashing)
+        digest = await asyncio.shield(self._hashing[1])
+        self._hashing = None
+        return digest
+
+    async def _check(self, hit: _Waiting) -> None:
+        finder, lease, nonce = hit.finder, hit.lease, hit.nonce
         job, work = lease.job, lease.work
-        data = work.message.with_nonce(nonce)
-        digest = await asyncio.to_thread(reference_hash, work.algorithm, data)
+        digest = await self._hash(hit)
         # Leases never overlap, so only a faulty device could give one share twice.
         is_new = nonce in work.nonces and (work.serial, nonce) not in self._recent
         self._recent.append((work.serial, nonce))

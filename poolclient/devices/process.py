@@ -11,15 +11,15 @@ import pickle
 import signal
 import socket
 import sys
-import tempfile
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import cast
 
-from platformdirs import user_cache_path
-
+from poolclient.algorithms import heavy3
 from poolclient.config.settings import DeviceSettings
 from poolclient.core.errors import FatalError, UsageError
 from poolclient.devices import messages
+from poolclient.devices.driver_caches import driver_caches
 from poolclient.devices.info import DeviceInfo, select_devices
 
 THREAD_LIMITS = ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT", "CL_CONFIG_CPU_TBB_NUM_WORKERS")
@@ -46,6 +46,9 @@ class DeviceProcess:
         return await _ended(self._process, KILL_SECONDS) is not None
 
     def send(self, command: messages.Command) -> None:
+        if isinstance(command, messages.Prepare) and (table := command.algorithm.table):
+            algorithm = replace(command.algorithm, table=heavy3.path_for_a_child(table))
+            command = replace(command, algorithm=algorithm)
         if not self._writer.is_closing():
             self._writer.write(messages.frame(command))
 
@@ -75,15 +78,6 @@ async def _ended(process: asyncio.subprocess.Process, seconds: float = EXIT_SECO
     return process.returncode
 
 
-def _spare_cache() -> contextlib.AbstractContextManager[str | None]:
-    """PoCL hides its device when it cannot write its cache, as under a user with no home."""
-    with contextlib.suppress(OSError):
-        (cache := user_cache_path("pocl")).mkdir(parents=True, exist_ok=True)
-        if os.access(cache, os.W_OK):
-            return contextlib.nullcontext()
-    return tempfile.TemporaryDirectory(prefix="poolclient-", ignore_cleanup_errors=True)
-
-
 @contextlib.asynccontextmanager
 async def device_process(threads: int | None = None) -> AsyncIterator[DeviceProcess]:
     stack, process = _warm.pop(threads, None) or (contextlib.AsyncExitStack(), None)
@@ -100,11 +94,11 @@ async def _new_process(threads: int | None) -> AsyncIterator[DeviceProcess]:
     if threads:
         environment |= dict.fromkeys(THREAD_LIMITS, str(threads))
 
-    ours, theirs = socket.socketpair()
-    reader, writer = await asyncio.open_connection(sock=ours)
-    with contextlib.closing(writer), _spare_cache() as spare:
-        if spare:
-            environment.setdefault("POCL_CACHE_DIR", spare)
+    async with contextlib.AsyncExitStack() as stack:
+        environment |= await stack.enter_async_context(driver_caches())
+        ours, theirs = socket.socketpair()
+        reader, writer = await asyncio.open_connection(sock=ours)
+        stack.callback(writer.close)
         with theirs:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", "poolclient.devices.opencl"),

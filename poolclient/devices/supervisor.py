@@ -15,6 +15,7 @@ from poolclient.config.settings import TuningSettings
 from poolclient.core.errors import FatalError, UsageError
 from poolclient.core.ledger import DeviceRecord, DeviceState
 from poolclient.core.watchdog import FAULT_SECONDS, MOST_FAULTS, Faults
+from poolclient.devices.driver_caches import empty_unchecked_caches
 from poolclient.devices.feeder import Feeder, Mill
 from poolclient.devices.info import DeviceInfo
 from poolclient.devices.process import device_process
@@ -50,6 +51,8 @@ class Supervisor:
             error, is_stuck = await self._one_process()
             recent, record.faults = faults.add(time.monotonic()), record.faults + 1
             is_no_accident = recent > 1 or record.hashes.total == hashes
+            if is_no_accident and not isinstance(error, UsageError):
+                empty_unchecked_caches()
             tuning_is_blamed = is_no_accident and self._tuning.distrust(error)
             is_unfit = isinstance(error, UsageError) and not tuning_is_blamed
             self.is_misconfigured = is_unfit and not record.hashes.total

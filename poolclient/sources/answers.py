@@ -15,6 +15,7 @@ STALE_CODE = 21
 STALE_WORDS = re.compile(
     r"stale|expired|outdated|job.*not found|(unknown|invalid) job", re.IGNORECASE
 )
+LOW_DIFFICULTY = re.compile(r"low.?diff|diff\w* too low|target|high-hash|code 23\b", re.IGNORECASE)
 
 
 def read_json(text: str | bytes, parse_float: Callable[[str], object] = float) -> Any:

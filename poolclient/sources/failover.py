@@ -11,11 +11,11 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NoReturn, Protocol
+from typing import NoReturn, Protocol, cast
 
 from poolclient.config.pool import Pool
 from poolclient.core.errors import UsageError
-from poolclient.core.job import Job, Share
+from poolclient.core.job import Fate, Job, Outcome, Share
 from poolclient.core.ledger import PoolRecord, PoolState
 from poolclient.core.standing import pool_to_mine, pools_to_connect
 from poolclient.sources.link import Accountant, Link
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 TICK_SECONDS = 0.5
 LINGER_SECONDS, LONGEST_LINGER = 2, 10
 REMEMBERED_POOLS = 32
-"""Those that reloads have removed. A slow hash may bring one of them a share much later."""
+"""This many pools that reloads have removed keep their history, in case they are put back."""
 
 
 class Miner(Accountant, Protocol):
@@ -77,10 +77,16 @@ class Failover:
         self._changed.set()
 
     def submit(self, share: Share) -> None:
-        self._link_of(share.job).source.submit(share)
+        link = cast(Link, share.job.origin)
+        if link not in self._links + self._removed:
+            if not share.job.is_solo:
+                link.outcome(Outcome(share, Fate.DISCARDED, "its pool has been removed"))
+                return
+            self._removed.append(link)  # A node takes a block without a connection being open.
+        link.source.submit(share)
 
     def refresh(self, job: Job) -> None:
-        self._link_of(job).source.refresh()
+        cast(Link, job.origin).source.refresh()
 
     async def run(self) -> NoReturn:
         """Gives up only if no pool has ever worked, and each has shown its settings to be wrong."""
@@ -102,9 +108,6 @@ class Failover:
     @property
     def _ranked(self) -> list[Link]:
         return sorted(self._links, key=lambda link: not link.record.chosen)
-
-    def _link_of(self, job: Job) -> Link:
-        return next(link for link in self._links + self._removed if link.record.number == job.pool)
 
     def _choose(self) -> None:
         before, ranked = self._present, self._ranked

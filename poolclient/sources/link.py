@@ -14,9 +14,11 @@ from poolclient.core.job import Fate, Job, Outcome
 from poolclient.core.ledger import PoolRecord, PoolState
 from poolclient.core.standing import STEADY_SECONDS, Standing
 from poolclient.sources.cryptonote.session import CryptoNoteSession
+from poolclient.sources.diagnosis import Diagnosis
 from poolclient.sources.lines import LineSource
 from poolclient.sources.node.bitcoin import BitcoinNode
 from poolclient.sources.node.cryptonote import CryptoNoteDaemon
+from poolclient.sources.node.rpc import advice_without_http
 from poolclient.sources.node.source import NodeSource
 from poolclient.sources.optipool import OptipoolSource
 from poolclient.sources.source import (
@@ -73,6 +75,8 @@ class Link(Standing):
         self.hopeless = False
         """Its last attempt showed the settings to be wrong."""
         self._hops = 0
+        self._has_given_a_job = False
+        self._diagnosis = Diagnosis(pool)
 
     @property
     def _place(self) -> str:
@@ -99,11 +103,13 @@ class Link(Standing):
                 self.patience,
             )
         self.gave_job(time.monotonic())
+        self._has_given_a_job = True
         self.record.ready_since = self.ready_since
-        self.record.job = replace(job, pool=self.record.number)
+        self.record.job = replace(job, pool=self.record.number, origin=self)
         self._on_change()
 
     def outcome(self, outcome: Outcome) -> None:
+        self._diagnosis.observe(outcome)
         outcome = replace(outcome, reason=self.pool.quote(outcome.reason))
         self._accountant.outcome(outcome, self.pool)
         lost_race = outcome.fate is Fate.STALE and outcome.share.job.is_solo
@@ -129,9 +135,13 @@ class Link(Standing):
             async with asyncio.timeout(FIRST_JOB_SECONDS) as self._attempt:
                 await self.source.run()
         except TimeoutError:
-            if self.ready_since is None:
-                return SourceError(f"no job within {FIRST_JOB_SECONDS} s")
-            return SharesError(f"it refuses nearly every share: {self._last_refusal}")
+            if self.ready_since is not None:
+                advice = f" ({self._diagnosis.advice})" if self._diagnosis.advice else ""
+                return SharesError(f"it refuses nearly every share{advice}: {self._last_refusal}")
+            if self.pool.url.transport is Transport.NODE and not self._has_given_a_job:
+                advice = advice_without_http(self.pool)
+                return SourceError(f"no job within {FIRST_JOB_SECONDS} s; {advice}")
+            return SourceError(f"no job within {FIRST_JOB_SECONDS} s")
         except SourceError as error:
             return error
         except Exception as error:  # Whatever a pool sends may cost its connection, and no more.

@@ -19,6 +19,8 @@ from poolclient.sources.source import SharesError, SourceError
 AGENT = f"poolclient/{__version__}"
 FIRST_SHARE = 4
 """Requests with lower numbers are the protocol's own."""
+KEEPALIVE_NOTICE_SECONDS = 10
+"""A silent pool is sent a keep-alive this long before it would be left."""
 FIRST_JOB_SECONDS = 25
 ANSWER_SECONDS = 40
 LINES_PER_SECOND, LINES_AT_ONCE = 100, 1000
@@ -48,6 +50,12 @@ class Notice:
 Event = Send | Notice | Job | Outcome
 
 
+def _method_of(message: Json) -> object:
+    """Return None for an answer, even one that repeats the method of its request."""
+    is_answer = "result" in message or message.get("error") is not None
+    return None if is_answer and message.get("params") is None else message.get("method")
+
+
 class Session(ABC):
     """One connection. `receive` and `tick` raise SourceError when it should end."""
 
@@ -58,13 +66,16 @@ class Session(ABC):
         self._logged_in = self._has_job = self._flooded = False
         self._opened = self._heard = self._answered = self._ticked = 0.0
         self._allowance = Allowance(LINES_PER_SECOND, LINES_AT_ONCE)
+        self._keepalive: str | None = None
+        """The number of the keep-alive that awaits an answer."""
+        self._keepalive_sent = 0.0
 
     @abstractmethod
     def _greeting(self) -> list[Event]: ...
 
     @abstractmethod
     def _call(self, call: Json, now: float) -> list[Event]:
-        """Both ends number their requests, and numbers collide: anything with a method is one."""
+        """Handle a call from the pool. Its number may be the same as that of one of ours."""
 
     @abstractmethod
     def _answer(self, number: str, answer: Json) -> list[Event]:
@@ -80,6 +91,13 @@ class Session(ABC):
 
     @abstractmethod
     def _verdict(self, answer: Json) -> tuple[Fate, str]: ...
+
+    @abstractmethod
+    def _keepalive_request(self) -> Json: ...
+
+    def _learn_from(self, outcome: Outcome) -> list[Event]:
+        """Adapt to what the pool's answer to a share shows about the pool."""
+        return []
 
     @property
     def awaited(self) -> int:
@@ -101,11 +119,12 @@ class Session(ABC):
     def receive(self, line: bytes, now: float) -> list[Event]:
         message = read_line(line)
         number = str(given) if isinstance(given := message.get("id"), int | str) else ""
-        method = message.get("method")
+        method = _method_of(message)
         if method is None and number in self._awaited:
             share, sent = self._awaited.pop(number)
             self._heard = self._answered = now
-            return [Outcome(share, *self._verdict(message), delay=now - sent)]
+            outcome = Outcome(share, *self._verdict(message), delay=now - sent)
+            return [outcome, *self._learn_from(outcome)]
         if not self._allowance.take(now):
             raise SourceError(f"it sends more than {LINES_PER_SECOND} jobs or other lines a second")
         if method == "client.reconnect":
@@ -113,6 +132,8 @@ class Session(ABC):
         events = self._answer(number, message) if method is None else self._call(message, now)
         if method in JOB_METHODS:  # A pool that only pings has stopped working too.
             self._heard = now
+        if method is None and number == self._keepalive and message.get("error") is None:
+            self._heard, self._keepalive = now, None
         if self._logged_in and (job := self._next_job()):
             self._has_job = True
             events.append(job)
@@ -139,6 +160,10 @@ class Session(ABC):
             raise SourceError(f"it has been silent for {self._pool.silence:g} s")
         self._ticked = now
         events: list[Event] = []
+        notice = min(KEEPALIVE_NOTICE_SECONDS, self._pool.silence / 2)
+        ask_at = self._heard + self._pool.silence - notice
+        if self._has_job and self._keepalive_sent < ask_at <= now:
+            events.append(self._send_keepalive(now))
         while self._awaited:
             number, (share, sent) = next(iter(self._awaited.items()))
             if now - sent < ANSWER_SECONDS:
@@ -148,6 +173,11 @@ class Session(ABC):
             del self._awaited[number]
             events.append(Outcome(share, Fate.UNANSWERED, f"no answer in {ANSWER_SECONDS} s"))
         return events
+
+    def _send_keepalive(self, now: float) -> Send:
+        request = self._keepalive_request()
+        self._keepalive, self._keepalive_sent = str(request["id"]), now
+        return Send(request)
 
     def close(self) -> list[Event]:
         awaited, self._awaited = self._awaited, {}

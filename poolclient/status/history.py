@@ -1,6 +1,7 @@
 """The recent past, for the dashboard: samples of the rates, and the log's notable lines."""
 
 import asyncio
+import contextlib
 import logging
 from collections import deque
 from collections.abc import Callable
@@ -49,7 +50,9 @@ class History(logging.Handler):
         return Past(samples=list(self._samples), events=list(self._events))
 
     def emit(self, record: logging.LogRecord) -> None:
-        if not record.name.startswith(ROUTINE):
+        if record.name.startswith(ROUTINE):
+            return
+        with contextlib.suppress(Exception):  # No fault in logging may end the task that logs.
             time, text = datetime.fromtimestamp(record.created, UTC), printable(record.getMessage())
             self._events.append(Event(time=time, level=record.levelname.lower(), text=text))
 

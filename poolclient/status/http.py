@@ -5,6 +5,7 @@ import functools
 import json
 import logging
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -15,6 +16,7 @@ from poolclient.config.settings import HttpSettings
 from poolclient.config.values import Address
 from poolclient.core.errors import UsageError, cause_of
 from poolclient.core.text import printable
+from poolclient.listener import Listener, descriptor_limit
 from poolclient.status import routes
 from poolclient.status.controls import Controls, RefusedError
 from poolclient.status.guard import LONGEST_BODY, Access, admit
@@ -24,6 +26,8 @@ from poolclient.status.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
+MOST_CONNECTIONS = 128
+IDLE_SECONDS = 30
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -66,7 +70,7 @@ def make_app(
 
     async def control(route: routes.Control, request: web.Request) -> web.Response:
         try:
-            await route.act(route.takes and route.takes.model_validate_json(await request.read()))
+            await route.act(_read_body(route, await request.read()))
         except ValidationError as error:
             raise web.HTTPBadRequest(text=f"{_explain(error)}\n") from None
         except RefusedError as error:
@@ -82,6 +86,14 @@ def make_app(
     return app
 
 
+def _read_body(route: routes.Control, body: bytes) -> BaseModel | None:
+    if route.takes:
+        return route.takes.model_validate_json(body)
+    if body.strip() not in (b"", b"null"):
+        routes.NoFields.model_validate_json(body)
+    return None
+
+
 def _explain(error: ValidationError) -> str:
     first = error.errors()[0]
     where = ".".join(map(str, first["loc"])) or "the body"
@@ -95,13 +107,14 @@ class HttpServer:
         reads = routes.reads(snapshot, past, lambda: self._as_xmrig)
         app = make_app(reads, routes.controls(controls), snapshot, lambda: self._access)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
+        self._listener = Listener(min(MOST_CONNECTIONS, descriptor_limit() // 4), IDLE_SECONDS)
         self._access, self._as_xmrig = Access(), False
         self._address: Address | None = None
 
     async def apply(self, settings: HttpSettings) -> None:
         """Raises UsageError, and then goes on as it was."""
         access, asked_before = Access(settings.read_token(), settings.hosts), self._address
-        before = Address(*self._runner.addresses[0][:2]) if self._runner.addresses else None
+        before = self._listener.address
         if self._runner.server is None:
             await self._runner.setup()
         try:
@@ -117,17 +130,17 @@ class HttpServer:
         self._access, self._as_xmrig = access, settings.xmrig
 
     async def close(self) -> None:
+        self._listener.close()
         await self._runner.cleanup()
 
     async def _listen(self, address: Address | None) -> None:
         if address and address == self._address:
             return
-        for site in self._runner.sites:  # First, since the new address may overlap the old.
-            await site.stop()
+        self._listener.close()  # First, since the new address may overlap the old.
         self._address = None
         if address:
-            await web.TCPSite(self._runner, address.host, address.port).start()
-            self._address, bound = address, Address(*self._runner.addresses[0][:2])
+            bound = await self._listener.listen(address, cast(web.Server, self._runner.server))
+            self._address = address
             log.info(
                 "status at http://%s%s and the dashboard at http://%s/",
                 bound, routes.STATUS_ROUTE, bound,

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 
+from poolclient.algorithms import block_id
 from poolclient.config.pool import Pool
 from poolclient.core.job import Fate, Job, Outcome
 from poolclient.core.ledger import PoolState
@@ -82,6 +83,8 @@ class Journal:
             if self._discards > DISCARDS_PER_REPORT:
                 return
         evidence = share.evidence if fate in (Fate.REJECTED, Fate.STALE) else {}
+        if fate is not Fate.DISCARDED and (found := block_id(share)):
+            evidence["id"] = found
         is_routine = outcome.delivered or fate in (Fate.ACCEPTED, Fate.DISCARDED)
         log.log(
             logging.INFO if is_routine else logging.WARNING,

@@ -13,11 +13,12 @@ from poolclient.status.snapshot import Snapshot
 OPENAPI_ROUTE = "/api/v1/openapi.json"
 SCHEMAS = "#/components/schemas/{model}"
 REFUSALS = {
+    400: "The body is not as described.",
     401: "The token is wrong or missing.",
     403: "No token is configured, or the Host or the Origin is not trusted.",
     413: "The body is larger than 64 KiB.",
 }
-BAD_BODIES = {400: "The body is not as described.", 409: "This rig cannot follow the order."}
+UNFIT = {409: "This rig cannot follow the order."}
 
 
 def describe(reads: Sequence[Read], controls: Sequence[Control]) -> dict[str, Any]:
@@ -47,7 +48,7 @@ def _control(control: Control) -> dict[str, Any]:
     operation: dict[str, Any] = {
         "summary": control.summary,
         "security": [{"token": []}],
-        "responses": _responses(Snapshot, REFUSALS | (BAD_BODIES if control.takes else {})),
+        "responses": _responses(Snapshot, REFUSALS | (UNFIT if control.takes else {})),
     }
     if control.takes:
         operation["requestBody"] = {"required": True, "content": _content(control.takes)}

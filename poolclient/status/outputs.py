@@ -17,9 +17,11 @@ from poolclient.status.history import History
 from poolclient.status.http import HttpServer
 from poolclient.status.mqtt.client import MqttClient
 from poolclient.status.snapshot import Snapshot
-from poolclient.tasks import end_all, first_to_fail
+from poolclient.tasks import end_all, first_to_fail, keep_running
 
 log = logging.getLogger(__name__)
+
+CLOSING_SECONDS = 2
 
 
 class Outputs:
@@ -51,11 +53,18 @@ class Outputs:
             log.warning("http.xmrig does nothing while the status address is off")
 
     async def run(self) -> NoReturn:
-        await first_to_fail(self._history.run(), systemd.keep_informed(self._snapshot))
+        await first_to_fail(
+            keep_running("the history", self._history.run),
+            keep_running("the reports to systemd", lambda: systemd.keep_informed(self._snapshot)),
+        )
 
     async def close(self) -> None:
         logging.getLogger("poolclient").removeHandler(self._history)
-        await asyncio.gather(self._join(None), self._cgminer.listen(None), self._http.close())
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(CLOSING_SECONDS):
+                await asyncio.gather(
+                    self._join(None), self._cgminer.listen(None), self._http.close()
+                )
 
     async def _join(self, broker: Broker | None) -> None:
         if broker not in self._mqtt:

@@ -17,6 +17,10 @@ STATUS_ROUTE = "/api/v1/status"
 JSON = "application/json"
 
 
+class NoFields(BaseModel, extra="forbid"):
+    """A control that takes no body may be sent an empty object."""
+
+
 class PoolChoice(BaseModel):
     """A place in `pools`, from 0. With null, the pools go back to their configured order."""
 

@@ -15,9 +15,12 @@ from enum import IntEnum
 from poolclient.config.values import Address, Transport
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.errors import UsageError, cause_of
+from poolclient.listener import Listener, descriptor_limit, stream_protocol
 from poolclient.testpool.faults import CHURN_SECONDS, GARBAGE, Fault
 
 log = logging.getLogger(__name__)
+
+IDLE_SECONDS = 3600
 
 
 class Code(IntEnum):
@@ -125,13 +128,14 @@ class BasePool(ABC):
 
     @contextlib.asynccontextmanager
     async def listening(self, address: Address) -> AsyncIterator[Address]:
+        server = Listener(descriptor_limit() * 3 // 4, IDLE_SECONDS)
         try:
-            server = await asyncio.start_server(self._connected, address.host, address.port)
+            bound = await server.listen(address, stream_protocol(self._connected))
         except OSError as error:
             raise UsageError(f"cannot listen on {address}: {cause_of(error)}") from None
         clock = asyncio.create_task(self._move_tip_regularly())
         try:
-            yield Address(*server.sockets[0].getsockname()[:2])
+            yield bound
         finally:
             server.close()
             for task, writer in self._connections.items():

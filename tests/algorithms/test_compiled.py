@@ -35,7 +35,7 @@ def test_a_damaged_cache_is_replaced(cache, pattern):
     compiles_at_a_start()
     for file in cache.rglob(pattern):
         file.write_bytes(file.read_bytes()[:40])
-    assert [compiles_at_a_start() for _ in range(3)] == [True, True, False]
+    assert [compiles_at_a_start() for _ in range(3)] == [True, False, False]
 
 
 def test_a_cache_that_cannot_be_written_only_costs_a_compilation(cache):

@@ -51,7 +51,7 @@ def test_neither_a_pause_nor_a_target_out_of_reach_winds_the_duty_up():
         for _ in range(100):
             governor.apply(limits, [card])
             governor.correct(limits, [card], 125 + 575 * card.duty)
-        governor.apply(Limits(watts=300), [card])
+        governor.apply(Limits(watts=limits.watts), [card])
         assert card.duty == duty
 
 

@@ -120,7 +120,9 @@ def mine_one_block(dialect, answers):
     """An answer that is bytes is the whole body."""
 
     async def post(rpc, request, patience):
-        answer = answers.get(json.loads(request)["method"])
+        call = json.loads(request)
+        is_solution = call["method"] == "getwork" and call["params"]
+        answer = True if is_solution else answers.get(call["method"])
         return 200, answer if isinstance(answer, bytes) else json.dumps({"result": answer}).encode()
 
     async def mine():

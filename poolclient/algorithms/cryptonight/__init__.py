@@ -4,6 +4,8 @@ import hashlib
 import re
 from dataclasses import replace
 
+from Crypto.Hash.keccak import new as new_keccak
+
 from poolclient.algorithms.cryptonight.variants import VARIANTS, Rule, Variant, find_variant
 from poolclient.algorithms.family import Family
 from poolclient.core.algorithm import Algorithm
@@ -19,6 +21,15 @@ TYPICAL_BLOB = 76
 TYPICAL_HEIGHT = 1806260
 RANDOMX = re.compile(r"rx\b.*|random(x|wow|arq).*|monero|xmr", re.IGNORECASE)
 MONERO_LEFT = "poolclient does not mine RandomX; Monero left CryptoNight for RandomX in 2019"
+
+
+def varint(value: int) -> bytes:
+    """Encode a number as CryptoNote does: seven bits to a byte, the lowest first."""
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + varint(value >> 7)
+
+
+def fast_hash(data: bytes) -> bytes:
+    return new_keccak(data=data, digest_bits=256).digest()
 
 
 def named(name: str) -> Algorithm | None:
@@ -44,6 +55,7 @@ class CryptoNight(Family):
     aliases = {}  # noqa: RUF012 (the table of variants has them)
     difficulty_one = EASIEST
     input_sizes = range(LONGEST_BLOB + 1)
+    input_kind = "blob"
 
     def resolve(self, parameter: str | None) -> Algorithm:
         if algorithm := named(f"cn/{parameter or 0}"):
@@ -51,6 +63,12 @@ class CryptoNight(Family):
         raise UsageError(
             f"no CryptoNight variant is '{parameter}'; known are {', '.join(VARIANTS)}"
         )
+
+    def likely_members(self) -> list[Algorithm]:
+        return [Algorithm(name, FAMILY) for name in VARIANTS]
+
+    def block_id(self, data: bytes, digest: bytes) -> str:
+        return fast_hash(varint(len(data)) + data).hex()
 
     def for_input(self, algorithm: Algorithm, data: bytes) -> Algorithm:
         if Rule.TWEAK in variant_of(algorithm).rules and len(data) < SHORTEST_BLOB:

@@ -1,9 +1,22 @@
 """A CPU's scratchpads on huge pages, so that random accesses do not miss its TLB as well."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyopencl as cl
 
+from poolclient.devices.opencl.buffers import allocate
+from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.linux import HUGE_PAGE, ask_for_huge_pages
+
+
+def allocate_scratchpads(
+    queue: cl.CommandQueue, hardware: Hardware, sizes: Sequence[int]
+) -> list[cl.Buffer]:
+    """Aligning a buffer to huge pages enlarges it, which the largest buffers have no room for."""
+    if hardware.is_gpu or max(sizes) + 2 * HUGE_PAGE > hardware.largest_buffer:
+        return allocate(queue, sizes)
+    return [on_huge_pages(queue, size) for size in sizes]
 
 
 def on_huge_pages(queue: cl.CommandQueue, size: int) -> cl.Buffer:

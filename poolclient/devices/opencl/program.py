@@ -1,13 +1,10 @@
 """Builds kernels, and keeps the binaries: a cold build takes a GPU driver many seconds.
 
-A cache file is named for all that went into it, and begins with a checksum, because a driver that
-is handed a damaged binary may crash rather than refuse it. The cache is only ever a short cut:
-whatever goes wrong with it costs a build.
+A cache file is named for all that went into it. Whatever goes wrong with it costs only a build.
 """
 
 import contextlib
 import hashlib
-import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping
@@ -17,9 +14,8 @@ from typing import cast
 import pyopencl as cl
 from platformdirs import user_cache_path
 
+from poolclient.cache import read_checked, write_checked
 from poolclient.devices.kernels import KERNELS
-
-CHECKSUM_SIZE = 32
 
 
 def listed(values: Iterable[int], suffix: str = "u") -> str:
@@ -35,19 +31,14 @@ def build_program(context: cl.Context, name: str, defines: Mapping[str, object])
     path = user_cache_path("poolclient") / "kernels" / f"{Path(name).stem}-{key}.bin"
 
     with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-        with contextlib.suppress(OSError, cl.Error):
-            stored = path.read_bytes()
-            checksum, binary = stored[:CHECKSUM_SIZE], stored[CHECKSUM_SIZE:]
-            if hashlib.sha256(binary).digest() == checksum:
+        if binary := read_checked(path):
+            with contextlib.suppress(cl.Error):
                 return _built(cl.Program(context, [device], [binary]), device)
         program = _built(cl.Program(context, source), device)
 
-    with contextlib.suppress(OSError, cl.Error):
+    with contextlib.suppress(cl.Error):
         (binary,) = cast(list[bytes], program.get_info(cl.program_info.BINARIES))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}")
-        partial.write_bytes(hashlib.sha256(binary).digest() + binary)
-        partial.replace(path)
+        write_checked(path, binary)
     return program
 
 

@@ -21,8 +21,7 @@ from poolclient.core.job import Message, Work
 from poolclient.devices.opencl.buffers import allocate, as_arguments, take_what_is_free
 from poolclient.devices.opencl.hardware import Hardware
 from poolclient.devices.opencl.layout import Layout, dials_of, plan_layout
-from poolclient.devices.opencl.linux import HUGE_PAGE
-from poolclient.devices.opencl.pages import on_huge_pages
+from poolclient.devices.opencl.pages import allocate_scratchpads
 from poolclient.devices.opencl.search import (
     LEASE_SECONDS,
     Argument,
@@ -204,6 +203,4 @@ class RomixSearch(Search):
 
     def _take_pads(self, layout: Layout) -> list[cl.Buffer]:
         sizes = layout.stream_buffer_sizes
-        if self.hardware.is_gpu or max(sizes) + 2 * HUGE_PAGE > self.hardware.largest_buffer:
-            return as_arguments(allocate(self.queue, sizes))
-        return as_arguments([on_huge_pages(self.queue, size) for size in sizes])
+        return as_arguments(allocate_scratchpads(self.queue, self.hardware, sizes))

@@ -6,7 +6,7 @@ them, give only the block.
 
 import io
 
-from Crypto.Hash import keccak
+from poolclient.algorithms.cryptonight import fast_hash, varint
 
 HASH = 32
 NONCE = 4
@@ -29,20 +29,12 @@ class _Reader(io.BytesIO):
         raise ValueError("a number in it is too long")
 
 
-def _varint(value: int) -> bytes:
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
-
-
-def _fast_hash(data: bytes) -> bytes:
-    return keccak.new(data=data, digest_bits=256).digest()
-
-
 def tree_root(hashes: list[bytes]) -> bytes:
     """The last hashes are paired first, as many as leaves a power of two."""
     while len(hashes) > 1:
         kept = 2 ** (len(hashes) - 1).bit_length() - len(hashes)
         pairs = range(kept, len(hashes), 2)
-        hashes = hashes[:kept] + [_fast_hash(hashes[i] + hashes[i + 1]) for i in pairs]
+        hashes = hashes[:kept] + [fast_hash(hashes[i] + hashes[i + 1]) for i in pairs]
     return hashes[0]
 
 
@@ -68,8 +60,13 @@ def hashing_blob(block: bytes) -> bytes:
         if kind != KEY_OUTPUT:
             raise ValueError("its coinbase has an output that we cannot read")
     reader.take(reader.varint())  # The extra field.
-    hashes = [_fast_hash(block[len(header) : reader.tell()])]
+    hashes = [fast_hash(block[len(header) : reader.tell()])]
     hashes += [reader.take(HASH) for _ in range(reader.varint())]
     if reader.read(1):
         raise ValueError("it goes on after its transactions")
-    return header + tree_root(hashes) + _varint(len(hashes))
+    return blob_from_hashes(block, hashes)
+
+
+def blob_from_hashes(block: bytes, hashes: list[bytes]) -> bytes:
+    """Make the hashing blob from the hashes of a block's transactions, the coinbase first."""
+    return block[: nonce_offset(block) + NONCE] + tree_root(hashes) + varint(len(hashes))

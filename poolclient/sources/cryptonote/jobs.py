@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from poolclient.algorithms import cryptonight
 from poolclient.algorithms.cryptonight import LONGEST_BLOB, NONCE_OFFSET, SHORTEST_BLOB
+from poolclient.algorithms.cryptonight.variants import is_family_name
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.goal import EASIEST, Target
 from poolclient.core.job import ALL_NONCES, Job, Message
@@ -52,20 +53,35 @@ def is_randomx(seed_hash: str | None) -> bool:
     return bool(seed_hash and seed_hash.strip("0"))
 
 
+def read_offer(job: object) -> Offer:
+    refuse_unknown_algorithm(job)
+    return Offer.read("job", job)
+
+
+def refuse_unknown_algorithm(job: object) -> None:
+    """A job for another hash has other fields, which are not what is wrong with it."""
+    match job:
+        case {"algo": str(name)} if name:
+            _named(name)
+
+
+def _named(name: str) -> Algorithm:
+    if algorithm := cryptonight.named(name):
+        return algorithm
+    is_randomx = cryptonight.RANDOMX.fullmatch(name)
+    why = cryptonight.MONERO_LEFT if is_randomx else "poolclient has none such"
+    raise SourceError(f"it asks for the algorithm '{name}': {why}")
+
+
 def _algorithm(offer: Offer, configured: Algorithm) -> Algorithm:
     if not offer.algo and is_randomx(offer.seed_hash):
         raise SourceError(f"its jobs have RandomX's seed_hash: {cryptonight.MONERO_LEFT}")
     name = offer.algo or configured.name
-    if offer.variant not in (None, "", -1, "-1", "auto") and "/" not in (offer.algo or ""):
-        name = f"{name.partition('/')[0]}/{offer.variant}"  # As older pools name it.
-    algorithm = cryptonight.named(name)
-    if algorithm is None:
-        why = (
-            cryptonight.MONERO_LEFT
-            if cryptonight.RANDOMX.fullmatch(name)
-            else "poolclient has none such"
-        )
-        raise SourceError(f"it asks for the algorithm '{name}': {why}")
+    if offer.variant not in (None, "", -1, "-1", "auto"):  # Older pools name the variant apart.
+        family = offer.algo or configured.name.partition("/")[0]
+        if is_family_name(family):
+            name = f"{family}/{offer.variant}"
+    algorithm = _named(name)
     if cryptonight.needs_height(algorithm) and offer.height is None:
         raise SourceError(f"malformed job: height: missing, and {algorithm} needs it")
     return cryptonight.at_height(algorithm, offer.height)

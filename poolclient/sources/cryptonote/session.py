@@ -14,7 +14,7 @@ from poolclient.algorithms.cryptonight.variants import VARIANTS
 from poolclient.config.pool import Pool
 from poolclient.core.job import Fate, Job, Share
 from poolclient.sources.answers import read_refusal
-from poolclient.sources.cryptonote.jobs import Offer, make_job
+from poolclient.sources.cryptonote.jobs import Offer, make_job, read_offer, refuse_unknown_algorithm
 from poolclient.sources.fields import Id, Reply
 from poolclient.sources.session import AGENT, Event, Json, Send, Session
 from poolclient.sources.source import SourceError
@@ -70,8 +70,11 @@ class CryptoNoteSession(Session):
         is_due = now - max(self._spoke, self._opened) >= KEEPALIVE_SECONDS
         if self._logged_in and is_due and (self._pool.keepalive or self._offers("keepalive")):
             self._spoke = now
-            events.append(Send(_request(KEEPALIVE, "keepalived", id=self._welcome.id)))
+            events.append(self._send_keepalive(now))
         return events
+
+    def _keepalive_request(self) -> Json:
+        return _request(KEEPALIVE, "keepalived", id=self._welcome.id)
 
     def _offers(self, extension: str) -> bool:
         return extension in self._welcome.extensions
@@ -80,6 +83,8 @@ class CryptoNoteSession(Session):
         pool = self._pool
         params: Json = {"login": pool.user, "pass": pool.password, "agent": AGENT}
         params["algo"] = list(dict.fromkeys([pool.algorithm.name, *VARIANTS]))
+        # MoneroOcean's software offers only the algorithms that have a rate here, whatever rate.
+        params["algo-perf"] = {pool.algorithm.name: 1}
         if pool.rig_id:
             params["rigid"] = pool.rig_id
         shown = _request(LOGIN, "login", **params | {"pass": "***"})
@@ -87,10 +92,11 @@ class CryptoNoteSession(Session):
 
     def _call(self, call: Json, now: float) -> list[Event]:
         if call["method"] == "job":
-            self._offer = Offer.read("job", call.get("params"))
+            self._offer = read_offer(call.get("params"))
         return []
 
     def _answer(self, number: str, answer: Json) -> list[Event]:
+        refuse_unknown_algorithm(answer.get("result"))  # Pools of Grin's kind send jobs as results.
         failed = answer.get("error") is not None
         if not self._logged_in and (number == str(LOGIN) or failed):
             if failed:
@@ -99,7 +105,7 @@ class CryptoNoteSession(Session):
                 )
             self._welcome = Welcome.read("answer to the login", answer.get("result"))
             if self._welcome.job is not None:
-                self._offer = Offer.read("job", self._welcome.job)
+                self._offer = read_offer(self._welcome.job)
             self._logged_in = True
         elif failed:
             self._verdict(answer)

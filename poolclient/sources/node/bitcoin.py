@@ -1,12 +1,18 @@
 """A node of Bitcoin's kind: getblocktemplate if there is an address to pay, otherwise getwork."""
 
 import logging
+import math
+import time
+from collections.abc import AsyncIterator
 
+from poolclient.algorithms.family import HEADER_SIZE
 from poolclient.config.pool import Pool
-from poolclient.core.job import Fate, Job, Share
-from poolclient.sources.node.dialect import Dialect
+from poolclient.core.job import Job, Share
+from poolclient.sources.node import chain
+from poolclient.sources.node.dialect import Dialect, Verdict
 from poolclient.sources.node.getblocktemplate import GetBlockTemplate
 from poolclient.sources.node.getwork import Getwork, OneHeader
+from poolclient.sources.node.proof import MinedHeader
 from poolclient.sources.node.rpc import NO_SUCH_METHOD, STARTING, NodeDownError, Rpc, RpcError
 from poolclient.sources.source import MisconfiguredError, SourceError
 
@@ -17,6 +23,7 @@ YACOIN_REFRESH_SECONDS = 1800
 """A fetch can make Yacoin's node free its earlier template, and with it a block still under way."""
 BLIND_REFRESH_SECONDS = 5
 """For a server that has no way to say where its tip is."""
+PEER_COUNT_SECONDS = 1
 
 
 class BitcoinNode:
@@ -25,6 +32,8 @@ class BitcoinNode:
         self._getwork, self._templates = Getwork(pool, self._rpc), GetBlockTemplate(pool, self._rpc)
         self._dialect: Dialect = self._templates if pool.payout else self._getwork
         self._is_yacoin = pool.algorithm.family == "scrypt-chacha"
+        self._tells_its_tip = self._is_alone = False
+        self._peers_counted_at = -math.inf
 
     async def fetch(self) -> Job:
         try:
@@ -51,24 +60,39 @@ class BitcoinNode:
         return job
 
     async def mark(self) -> tuple[object, float]:
-        """It also changes when the node's last peer leaves."""
+        """The mark also changes when the node's last peer leaves."""
         optional = self._rpc.optional
         tip = await optional("getbestblockhash") or await optional("getblockcount")
-        refresh = YACOIN_REFRESH_SECONDS if self._is_yacoin else REFRESH_SECONDS
-        is_alone = await optional("getconnectioncount") == 0
-        return (tip, is_alone), BLIND_REFRESH_SECONDS if tip is None else refresh
+        if time.monotonic() - self._peers_counted_at >= PEER_COUNT_SECONDS:
+            self._is_alone = await optional("getconnectioncount") == 0
+            self._peers_counted_at = time.monotonic()
+        if tip is None:
+            return (None, self._is_alone), BLIND_REFRESH_SECONDS
+        self._tells_its_tip = True
+        return (tip, self._is_alone), YACOIN_REFRESH_SECONDS if self._is_yacoin else REFRESH_SECONDS
+
+    async def latest_headers(self, job: Job) -> AsyncIterator[MinedHeader]:
+        """Yacoin's long headers need no check, because only scrypt-chacha hashes them."""
+        if len(job.template.message(0).data) == HEADER_SIZE:
+            async for header in chain.latest_headers(self._rpc, job.tip):
+                yield header
+
+    async def is_mixed(self) -> bool:
+        return await chain.is_mixed(self._rpc)
 
     def has_forgotten(self, error: SourceError) -> bool:
         is_starting = isinstance(error, RpcError) and error.code == STARTING
         return self._dialect is self._getwork and (is_starting or isinstance(error, NodeDownError))
 
     async def long_poll(self) -> bool:
-        return await self._dialect.long_poll()
+        """A node has four RPC threads, and each long poll holds one until the next block, even
+        after the caller has left. So only a server that cannot tell its tip is sent one."""
+        return not self._tells_its_tip and await self._dialect.long_poll()
 
     def encode(self, share: Share) -> str:
         return self._dialect_of(share).encode(share)
 
-    async def deliver(self, share: Share, encoded: str, again: bool) -> tuple[Fate, str]:
+    async def deliver(self, share: Share, encoded: str, again: bool) -> Verdict:
         return await self._dialect_of(share).deliver(share, encoded, again)
 
     def _dialect_of(self, share: Share) -> Dialect:

@@ -14,7 +14,8 @@ RULES = ("mweb", "segwit")
 """Litecoin demands both. Other nodes ignore what they do not know."""
 COUNTER_SIZE = 4
 LONGEST_SCRIPT = 100
-LOCK_TIME = bytes(4)
+SEQUENCE = 0xFFFFFFFE
+"""BIP 54 forbids a coinbase the final sequence number, and sets its lock time to the height - 1."""
 
 Uint32 = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -40,6 +41,12 @@ class Offer(Reply, frozen=True):
     mweb: Hex | None = None
     longpollid: str | None = None
     workid: str | None = None
+
+    @property
+    def has_witness(self) -> bool:
+        """A node offers a commitment even before segwit is active, but then refuses a witness."""
+        is_active = "segwit" in self.rules or "!segwit" in self.rules
+        return is_active and bool(self.default_witness_commitment)
 
 
 def compact_size(number: int) -> bytes:
@@ -81,9 +88,9 @@ class BlockTemplate(CoinbaseTemplate):
     def block(self, index: int, nonce: int) -> bytes:
         offer = self.offer
         coinbase = self.before + self.choices(index)[0] + self.after
-        if offer.default_witness_commitment:  # Its witness is one reserved value of zeros.
+        if offer.has_witness:  # The coinbase's witness is one reserved value of zeros.
             witness = b"\x01\x20" + bytes(32)
-            coinbase = coinbase[:4] + b"\x00\x01" + coinbase[4:-4] + witness + LOCK_TIME
+            coinbase = coinbase[:4] + b"\x00\x01" + coinbase[4:-4] + witness + coinbase[-4:]
         return b"".join(
             [
                 self.message(index).with_nonce(nonce),
@@ -111,13 +118,15 @@ def make_template(offer: Offer, payout_script: bytes, extranonce: bytes) -> Bloc
         outputs.append(_output(0, offer.default_witness_commitment))
 
     one_input_of_nothing = b"\x01\0\0\0" + b"\x01" + bytes(32) + b"\xff" * 4
+    sequence = SEQUENCE.to_bytes(4, "little")
+    lock_time = max(offer.height - 1, 0).to_bytes(4, "little")
     txids = [tx.txid[::-1] if tx.txid else sha256d(tx.data) for tx in offer.transactions]
     return BlockTemplate(
         version=offer.version % 2**32,
         previous=offer.previousblockhash[::-1],
         before=one_input_of_nothing + compact_size(len(script) + COUNTER_SIZE) + script,
         extranonce2_size=COUNTER_SIZE,
-        after=b"\xff" * 4 + compact_size(len(outputs)) + b"".join(outputs) + LOCK_TIME,
+        after=sequence + compact_size(len(outputs)) + b"".join(outputs) + lock_time,
         branches=merkle_branches(txids),
         time=offer.curtime,
         bits=offer.bits,

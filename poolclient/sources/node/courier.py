@@ -11,14 +11,17 @@ import logging
 import time
 from collections.abc import Callable
 
+from poolclient.algorithms import block_id
 from poolclient.config.pool import Pool
 from poolclient.core.job import Fate, Outcome, Share
 from poolclient.sources.node.dialect import Dialect
-from poolclient.sources.source import SourceError
+from poolclient.sources.transport import REPLY_SECONDS
 
 log = logging.getLogger(__name__)
 
-RETRY_SECONDS = 1
+RETRY_SECONDS, LATE_RETRY_SECONDS = 1, 60
+URGENT_SECONDS = 3600
+"""After this long, a block without a verdict is offered less often, and the node is mined again."""
 TRIES_PER_WARNING = 30
 
 
@@ -34,8 +37,10 @@ class Courier:
         return len(self._on_the_way)
 
     @property
-    def longest_wait(self) -> float:
-        return max((time.monotonic() - began for *_, began in self._on_the_way.values()), default=0)
+    def is_overdue(self) -> bool:
+        """Tell whether a block has waited so long for a verdict that the node should be left."""
+        waits = (time.monotonic() - began for *_, began in self._on_the_way.values())
+        return any(REPLY_SECONDS <= wait < URGENT_SECONDS for wait in waits)
 
     def send(self, share: Share) -> None:
         tip = share.job.tip
@@ -44,6 +49,7 @@ class Courier:
             return
         encoded = self._dialect.encode(share)
         log.info("found a block at height %s: %s", share.job.height or "unknown", encoded)
+        log.info("the block's id is %s", block_id(share))
         task = asyncio.create_task(self._deliver(share, encoded))
         self._on_the_way[tip] = share, task, time.monotonic()
 
@@ -56,17 +62,19 @@ class Courier:
         self._on_the_way.clear()
 
     async def _deliver(self, share: Share, encoded: str) -> None:
+        first_offered = time.monotonic()
         for tries in itertools.count():
             try:
                 fate, reason = await self._dialect.deliver(share, encoded, again=tries > 0)
                 break
-            except SourceError as error:
+            except Exception as error:  # Not even a fault in poolclient may lose a block.
                 if tries % TRIES_PER_WARNING == 0:
-                    trouble = self._pool.quote(str(error))
                     log.warning(
-                        "%s: %s; offering the block again until it answers", self._pool.url, trouble
-                    )
-                await asyncio.sleep(RETRY_SECONDS)
+                        "%s: %s; offering the block again until the node gives a verdict",
+                        self._pool.url, self._pool.quote(str(error)),
+                    )  # fmt: skip
+            is_urgent = time.monotonic() - first_offered < URGENT_SECONDS
+            await asyncio.sleep(RETRY_SECONDS if is_urgent else LATE_RETRY_SECONDS)
         *_, began = self._on_the_way.pop(share.job.tip)
         if fate is Fate.ACCEPTED:
             self.won.add(share.job.tip)

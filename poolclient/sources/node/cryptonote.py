@@ -4,6 +4,7 @@ The calls have their old spellings, which every daemon knows.
 """
 
 import secrets
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated, Any, cast
@@ -17,13 +18,19 @@ from poolclient.core.goal import EASIEST, Target
 from poolclient.core.job import Fate, Job, Message, Share
 from poolclient.sources.cryptonote import block
 from poolclient.sources.cryptonote.jobs import Height, OneBlob, is_randomx
-from poolclient.sources.fields import Hex, Reply
+from poolclient.sources.fields import Hash, Hex, Reply
+from poolclient.sources.node.dialect import ACCEPTED, LOST_RACE, Verdict, no_verdict
+from poolclient.sources.node.proof import MinedHeader
 from poolclient.sources.node.rpc import Rpc, RpcError
 from poolclient.sources.source import MisconfiguredError, SourceError
+from poolclient.sources.transport import REPLY_SECONDS
 
 REFRESH_SECONDS = 15
 BUSY = -9
 WRONG_ADDRESS, SUBADDRESS = -4, -12
+BLOCK_REFUSED = (-6, -7, -10)
+"""These codes mean that the block cannot be parsed, is not accepted, or is too large."""
+MOST_HEADERS = 16
 
 
 class DaemonRpc(Rpc):
@@ -32,6 +39,15 @@ class DaemonRpc(Rpc):
     not_ready = {BUSY: "the daemon is busy or still syncing"}  # noqa: RUF012
     default_path = "/json_rpc"
     login_advice = "give its --rpc-login as -u and -p, and the address as --payout"
+
+    async def call(
+        self, method: str, *params: object, patience: float | None = REPLY_SECONDS
+    ) -> object:
+        """A daemon may also report that it is busy inside a result."""
+        match result := await super().call(method, *params, patience=patience):
+            case {"status": "BUSY"}:
+                raise SourceError(self.not_ready[BUSY])
+        return result
 
     def _request(self, method: str, params: tuple[object, ...]) -> dict[str, object]:
         return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params[0] if params else {}}
@@ -53,6 +69,25 @@ class Offer(Reply, frozen=True):
 class Header(Reply, frozen=True):
     hash: str
     nonce: int
+
+
+class MinedBlockHeader(Reply, frozen=True):
+    difficulty: Annotated[int, Field(gt=0, le=EASIEST)]
+
+
+class MinedBlock(Reply, frozen=True):
+    blob: Hex
+    block_header: MinedBlockHeader
+    miner_tx_hash: Hash | None = None
+    tx_hashes: tuple[Hash, ...] = ()
+
+    def hashing_blob(self) -> bytes:
+        try:
+            if self.miner_tx_hash is None:
+                return block.hashing_blob(self.blob)
+            return block.blob_from_hashes(self.blob, [self.miner_tx_hash, *self.tx_hashes])
+        except ValueError as error:
+            raise SourceError(f"malformed block: blob: {error}") from None
 
 
 @dataclass(frozen=True)
@@ -119,7 +154,7 @@ class CryptoNoteDaemon:
         )
 
     async def mark(self) -> tuple[object, float]:
-        header = await self._header("getlastblockheader")
+        header = _header_in(await self._rpc.optional("getlastblockheader"))
         return header and header.hash, REFRESH_SECONDS
 
     def has_forgotten(self, error: SourceError) -> bool:
@@ -131,25 +166,43 @@ class CryptoNoteDaemon:
     def encode(self, share: Share) -> str:
         return cast(Candidate, share.job.template).block.with_nonce(share.nonce).hex()
 
-    async def deliver(self, share: Share, encoded: str, again: bool) -> tuple[Fate, str]:
+    async def deliver(self, share: Share, encoded: str, again: bool) -> Verdict:
         """The chain has the last word: Monero's daemon says OK to a block that came too late, and
         Conceal's refuses one that it already has."""
-        verdict = Fate.ACCEPTED, ""
-        try:
-            await self._rpc.call("submitblock", [encoded])
-        except RpcError as error:
-            if error.code == BUSY:
-                raise
-            verdict = Fate.REJECTED, f"{error}; does this chain use {share.job.algorithm}?"
-        if winner := await self._header("getblockheaderbyheight", {"height": share.job.height}):
-            is_ours = winner.nonce == share.nonce
-            return (Fate.ACCEPTED, "") if is_ours else (Fate.STALE, "another block came first")
+        verdict = await self._submit(share, encoded)
+        answer = await self._rpc.look_up("getblockheaderbyheight", {"height": share.job.height})
+        if winner := _header_in(answer):
+            return ACCEPTED if winner.nonce == share.nonce else LOST_RACE
         return verdict
 
-    async def _header(self, method: str, *params: object) -> Header | None:
-        match await self._rpc.optional(method, *params):
-            case {"status": "BUSY"}:
-                raise SourceError(DaemonRpc.not_ready[BUSY])
-            case {"block_header": header}:
-                return Header.read("block header", header)
-        return None
+    async def _submit(self, share: Share, encoded: str) -> Verdict:
+        try:
+            answer = await self._rpc.call("submitblock", [encoded])
+        except RpcError as error:
+            if error.code in BLOCK_REFUSED:
+                return Fate.REJECTED, f"{error}; does this chain use {share.job.algorithm}?"
+            raise
+        match answer:
+            case {"status": "OK"}:
+                return ACCEPTED
+        raise no_verdict("submitblock", answer)
+
+    async def latest_headers(self, job: Job) -> AsyncIterator[MinedHeader]:
+        """The walk ends at an earlier block version, which may have had another variant."""
+        version = job.template.message(0).data[:1]
+        for height in range((job.height or 0) - 1, 0, -1)[:MOST_HEADERS]:
+            mined = MinedBlock.read("block", await self._rpc.call("getblock", {"height": height}))
+            if mined.blob[:1] != version:
+                return
+            target = Target(EASIEST // mined.block_header.difficulty, EASIEST)
+            yield MinedHeader(mined.hashing_blob(), target, height=height)
+
+    async def is_mixed(self) -> bool:
+        return False
+
+
+def _header_in(answer: object) -> Header | None:
+    match answer:
+        case {"block_header": header}:
+            return Header.read("block header", header)
+    return None

@@ -1,12 +1,22 @@
 """What the ways of asking a node for work have in common."""
 
+import json
 from fractions import Fraction
 from typing import Protocol
 
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.goal import Target
 from poolclient.core.job import Fate, Job, Share, Template
+from poolclient.sources.node.proof import Chain
 from poolclient.sources.source import SourceError
+
+Verdict = tuple[Fate, str]
+ACCEPTED: Verdict = Fate.ACCEPTED, ""
+LOST_RACE: Verdict = Fate.STALE, "another block came first"
+
+
+def no_verdict(method: str, answer: object) -> SourceError:
+    return SourceError(f"its answer to {method} is no verdict: {json.dumps(answer)}")
 
 
 class Dialect(Protocol):
@@ -18,11 +28,14 @@ class Dialect(Protocol):
     def encode(self, share: Share) -> str:
         """The solved block, as the hex that the node takes."""
 
-    async def deliver(self, share: Share, encoded: str, again: bool) -> tuple[Fate, str]:
-        """The node's verdict. Raises SourceError if there is none yet."""
+    async def deliver(self, share: Share, encoded: str, again: bool) -> Verdict:
+        """Offer the block, and return the node's verdict. Raises SourceError if it gave none.
+
+        Each dialect has one table of answers. Whatever is not in it means "not yet".
+        """
 
 
-class Node(Dialect, Protocol):
+class Node(Dialect, Chain, Protocol):
     async def mark(self) -> tuple[object, float]:
         """Anything that changes when the tip does, and how long work stays fresh if it does not."""
 

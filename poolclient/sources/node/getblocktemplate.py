@@ -10,7 +10,9 @@ from poolclient.core.goal import Target
 from poolclient.core.job import Fate, Job, Share
 from poolclient.sources.fields import Hex, Reply
 from poolclient.sources.node.block import RULES, BlockTemplate, Offer, make_template
-from poolclient.sources.node.dialect import solo_job
+from poolclient.sources.node.chain import is_on_best_chain
+from poolclient.sources.node.demands import refuse_unmet_demands
+from poolclient.sources.node.dialect import ACCEPTED, Verdict, no_verdict, solo_job
 from poolclient.sources.node.rpc import NOT_READY, Rpc, RpcError
 from poolclient.sources.source import MisconfiguredError, SourceError
 
@@ -18,6 +20,7 @@ log = logging.getLogger(__name__)
 
 REQUEST = {"rules": RULES, "capabilities": ("coinbasevalue", "longpoll", "workid")}
 TOO_LATE = re.compile("inconclusive|stale|prevblk")
+CANNOT_DECODE = -22
 OLD_OUTPUT = re.compile("(?:19(76a914[0-9a-f]{40}88ac)|17(a914[0-9a-f]{40}87))00000000$")
 
 
@@ -36,10 +39,8 @@ class GetBlockTemplate:
 
     async def fetch(self) -> Job:
         reply = await self._rpc.call("getblocktemplate", REQUEST)
-        if isinstance(reply, dict) and "coinbasetxn" in reply and "coinbasevalue" not in reply:
-            raise MisconfiguredError(
-                "it dictates the coinbase (coinbasetxn), which is not supported"
-            )
+        if isinstance(reply, dict):
+            refuse_unmet_demands(reply)
         offer = Offer.read("block template", reply)
         self._script = self._script or await self._payout_script()
         template = make_template(offer, self._script, self._extranonce)
@@ -61,22 +62,36 @@ class GetBlockTemplate:
     def encode(self, share: Share) -> str:
         return cast(BlockTemplate, share.job.template).block(share.index, share.nonce).hex()
 
-    async def deliver(self, share: Share, encoded: str, again: bool) -> tuple[Fate, str]:
+    async def deliver(self, share: Share, encoded: str, again: bool) -> Verdict:
         work_id = cast(BlockTemplate, share.job.template).offer.workid
+        options = [{"workid": work_id}] if work_id else []
         try:
-            verdict = await self._rpc.call(
-                "submitblock", encoded, *[{"workid": work_id}] * bool(work_id)
-            )
+            answer = await self._rpc.call("submitblock", encoded, *options)
         except RpcError as error:
-            if error.code in NOT_READY:
-                raise
-            return Fate.REJECTED, str(error)
-        if verdict is None or (again and verdict == "duplicate"):  # An earlier try got through.
-            return Fate.ACCEPTED, ""
-        reason = str(verdict)
-        if reason == "high-hash":
-            reason += f" (does this chain use {share.job.algorithm}?)"
-        return Fate.STALE if TOO_LATE.search(reason) else Fate.REJECTED, reason
+            if error.code == CANNOT_DECODE:
+                return Fate.REJECTED, str(error)
+            raise
+        match answer:
+            case None:
+                return ACCEPTED
+            case "duplicate" | "duplicate-inconclusive" | "inconclusive":
+                return await self._verdict_of_the_chain(share, answer)
+            case "high-hash":
+                return Fate.REJECTED, f"high-hash (does this chain use {share.job.algorithm}?)"
+            case str(reason) if TOO_LATE.search(reason):
+                return Fate.STALE, reason
+            case str(reason) if reason.strip():
+                return Fate.REJECTED, reason
+        raise no_verdict("submitblock", answer)
+
+    async def _verdict_of_the_chain(self, share: Share, answer: str) -> Verdict:
+        """The node has stored the block, but its answer does not say whether the block won."""
+        is_on_chain = await is_on_best_chain(self._rpc, share)
+        if is_on_chain:
+            return ACCEPTED
+        if is_on_chain is None and answer == "duplicate":
+            return Fate.UNANSWERED, "the node has the block, but cannot say if it is on the chain"
+        return Fate.STALE, f"{answer}: the block is not on the node's best chain"
 
     async def _payout_script(self) -> bytes:
         address = self._pool.payout
@@ -106,6 +121,10 @@ class GetBlockTemplate:
         except RpcError as error:
             if error.code in NOT_READY:
                 raise
+            if error.code == CANNOT_DECODE:
+                raise MisconfiguredError(
+                    f"its chain's blocks have another format than Bitcoin's: {error}"
+                ) from None
             verdict = error
         if isinstance(verdict, str):
             if TOO_LATE.search(verdict):

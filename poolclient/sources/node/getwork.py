@@ -10,13 +10,13 @@ from typing import Annotated, cast
 from poolclient.algorithms import FAMILIES, family_of, for_input
 from poolclient.algorithms.chacha import LARGEST_NFACTOR, LONG_HEADER_SIZE
 from poolclient.algorithms.family import HEADER_SIZE
-from poolclient.algorithms.sha256d import sha256d
 from poolclient.config.pool import Pool
 from poolclient.core.algorithm import Algorithm
 from poolclient.core.goal import Target
 from poolclient.core.job import Fate, Job, Message, Share
 from poolclient.sources.fields import Hash, Reply, hex_bytes, swap_words
-from poolclient.sources.node.dialect import solo_job
+from poolclient.sources.node.chain import is_on_best_chain, possible_ids, read_block_id
+from poolclient.sources.node.dialect import ACCEPTED, Verdict, no_verdict, solo_job
 from poolclient.sources.node.rpc import Rpc
 from poolclient.sources.source import MisconfiguredError
 
@@ -71,20 +71,25 @@ class Getwork:
     def encode(self, share: Share) -> str:
         return cast(OneHeader, share.job.template).solved(share.nonce).hex()
 
-    async def deliver(self, share: Share, encoded: str, again: bool) -> tuple[Fate, str]:
+    async def deliver(self, share: Share, encoded: str, again: bool) -> Verdict:
         if again and (verdict := await self._judge_by_tip(share)):
             return verdict
-        if await self._rpc.call("getwork", encoded) is True:
-            return Fate.ACCEPTED, ""
-        return await self._judge_by_tip(share) or (Fate.REJECTED, NO_REASON)
+        match answer := await self._rpc.call("getwork", encoded):
+            case True:
+                return ACCEPTED
+            case False:
+                return await self._judge_by_tip(share) or (Fate.REJECTED, NO_REASON)
+        raise no_verdict("getwork", answer)
 
-    async def _judge_by_tip(self, share: Share) -> tuple[Fate, str] | None:
-        tip = await self._rpc.optional("getbestblockhash") or self._latest_tip
+    async def _judge_by_tip(self, share: Share) -> Verdict | None:
+        """Once the tip has moved, the node has forgotten the template, and only its chain can tell
+        whether an earlier offer got through. Return None while the tip is where it was."""
+        answer = await self._rpc.optional("getbestblockhash")
+        tip = read_block_id("getbestblockhash", answer) or self._latest_tip
         if tip == share.job.tip[::-1].hex():
             return None
-        header = share.job.template.message(0).with_nonce(share.nonce)
-        if tip in (share.digest[::-1].hex(), sha256d(header)[::-1].hex()):
-            return Fate.ACCEPTED, ""  # An earlier try got through, and its answer was lost.
+        if tip in possible_ids(share) or await is_on_best_chain(self._rpc, share):
+            return ACCEPTED
         return Fate.STALE, "the tip has moved"
 
     async def _algorithm(self, header: bytes) -> Algorithm:

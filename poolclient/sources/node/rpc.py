@@ -1,11 +1,15 @@
 """JSON-RPC over HTTP, as Bitcoin's node and its descendants speak it.
 
-Each call has a connection of its own, so a long poll never holds up a block.
+Each call has a connection of its own, so a slow call never holds up a block.
+
+A gateway or a proxy may answer in the node's place, and often does so in JSON. An answer counts as
+the node's only if it has a `result` and HTTP status 200, or an `error` and a status that nodes use.
 """
 
 import base64
 import json
 import logging
+import ssl
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,7 +30,8 @@ from poolclient.sources.transport import (
 wire = logging.getLogger("poolclient.wire")
 
 LONGEST_REPLY = 2**26
-LONGEST_DUMP = 4000
+LONGEST_DUMP, LONGEST_EXCERPT = 4000, 100
+ERROR_STATUSES = (200, 400, 404, 500)
 NO_SUCH_METHOD = -32601
 STARTING = -28
 NOT_READY = {
@@ -36,6 +41,8 @@ NOT_READY = {
     STARTING: "the node is starting",
     -100: "the node's wallet is locked",
 }
+NOT_FOUND = (-1, -2, -5, -8, NO_SUCH_METHOD)
+"""The codes with which nodes say that they have no such block, height or method."""
 
 
 class NodeDownError(SourceError):
@@ -48,9 +55,20 @@ class RpcError(SourceError):
     def __init__(self, method: str, error: object, meanings: Mapping[int, str]) -> None:
         fields = error if isinstance(error, dict) else {"message": error}
         self.method = method
-        self.code = code if isinstance(code := fields.get("code"), int) else None
+        self.code = code if type(code := fields.get("code")) is int else None
         meaning = meanings.get(self.code or 0, f"{method} failed")
         super().__init__(f"{meaning}: {fields.get('message')} (code {self.code})")
+
+
+def advice_without_http(pool: Pool) -> str:
+    """Say what to write when the port of a node's URL turns out not to speak HTTP."""
+    address = pool.url.address
+    if pool.url.tls:
+        return (
+            f"is it an RPC port with TLS? For one without, write http://{address}, "
+            f"and for a pool, stratum+ssl://{address} or stratum+tcp://{address}"
+        )
+    return f"is it an RPC port? For a pool, write stratum+tcp://{address}"
 
 
 class Rpc:
@@ -60,13 +78,16 @@ class Rpc:
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
+        self._has_spoken_http = False
 
     async def call(
         self, method: str, *params: object, patience: float | None = REPLY_SECONDS
     ) -> object:
+        """Return the node's result. Raises RpcError for its error, and SourceError for the rest."""
         request = json.dumps(self._request(method, params))
         self._dump(">", request)
         status, body = await self._post(request, patience)
+        self._has_spoken_http = True
         if status == 401:
             raise SourceError(f"the node refused the login: {self.login_advice}")
         if status == 403:
@@ -74,13 +95,26 @@ class Rpc:
         text = body.decode(errors="replace")
         self._dump("<", text)
         try:
-            answer = read_json(text)  # Errors come with any HTTP status.
-            error, result = answer.get("error"), answer.get("result")
-        except (ValueError, AttributeError):
-            raise SourceError(f"its answer is not JSON-RPC: HTTP {status} {text[:100]}") from None
-        if error is not None:
-            raise RpcError(method, error, self.not_ready)
-        return result
+            answer = read_json(text)
+        except ValueError:
+            answer = None
+        match answer:
+            case {"error": error} if error is not None:
+                if status in ERROR_STATUSES:
+                    raise RpcError(method, error, self.not_ready)
+            case {"result": result} if status == 200:
+                return result
+        excerpt = self._pool.mask(text)[:LONGEST_EXCERPT]
+        raise SourceError(f"its answer is not JSON-RPC: HTTP {status} {excerpt}")
+
+    async def look_up(self, method: str, *params: object) -> object:
+        """Return None only if the node says that it has no such block, height or method."""
+        try:
+            return await self.call(method, *params)
+        except RpcError as error:
+            if error.code in NOT_FOUND:
+                return None
+            raise
 
     async def optional(self, method: str, *params: object) -> object:
         """None if the node lacks the method, or has it in another form."""
@@ -123,23 +157,25 @@ class Rpc:
                 return await self._exchange(request, patience)
         except OSError as error:
             cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
-            kind = NodeDownError if isinstance(cause, ConnectionRefusedError) else SourceError
-            raise kind(describe(cause)) from None
+            if isinstance(cause, ConnectionRefusedError):
+                raise NodeDownError(describe(cause)) from None
+            if isinstance(cause, ConnectionResetError) or type(cause) is ssl.SSLError:
+                raise self._no_http(describe(cause)) from None
+            raise SourceError(describe(cause)) from None
         except (aiohttp.ClientError, ValueError) as error:
-            raise SourceError(
-                f"no HTTP answer ({type(error).__name__}); is it an RPC port?"
-            ) from None
+            raise self._no_http(f"no HTTP answer ({type(error).__name__})") from None
+
+    def _no_http(self, what_happened: str) -> SourceError:
+        if self._has_spoken_http:
+            return SourceError(what_happened)
+        return SourceError(f"{what_happened}; {advice_without_http(self._pool)}")
 
     def _authorization(self) -> str:
-        pool = self._pool
-        login = f"{pool.user}:{pool.password}".encode(errors="surrogateescape")
-        if pool.cookie_file:  # Read each time: a node writes a new one whenever it starts.
-            try:
-                with pool.cookie_file.open("rb") as file:
-                    login = file.readline(4096).strip()
-            except OSError as error:
-                problem = f"cannot read the cookie {pool.cookie_file}: {cause_of(error)}"
-                raise SourceError(f"{problem}; is the node running?") from None
+        try:
+            login = self._pool.rpc_login()
+        except OSError as error:
+            problem = f"cannot read the cookie {self._pool.cookie_file}: {cause_of(error)}"
+            raise SourceError(f"{problem}; is the node running?") from None
         return f"Basic {base64.b64encode(login).decode()}"
 
     def _dump(self, direction: str, text: str) -> None:

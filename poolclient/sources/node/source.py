@@ -1,11 +1,11 @@
 """Keeps work from one node fresh.
 
-Work is fetched again when the long poll returns, when polling shows that the tip has moved or the
-last peer has left, when its nonces run low, and now and then for the sake of new transactions.
-Only a new tip voids what the devices are doing.
+The tip is polled five times a second. Work is fetched again when the tip has moved or the last peer
+has left, when its nonces run low, and now and then for the sake of new transactions. Only a new tip
+voids what the devices are doing.
 
-A node gives a long poll one of its few threads, and keeps it even if the caller leaves. So one long
-poll is kept open, with no deadline, across fetches and across failed attempts.
+A server that cannot tell its tip is sent a long poll instead. That may hold one of its threads even
+after we have left, so only one is kept open, with no deadline, across fetches and failed attempts.
 """
 
 import asyncio
@@ -15,23 +15,27 @@ from dataclasses import replace
 from typing import NoReturn
 
 from poolclient.config.pool import Pool
-from poolclient.core.job import Fate, Outcome, Share
+from poolclient.core.job import Fate, Job, Outcome, Share
 from poolclient.sources.node import courier
 from poolclient.sources.node.courier import Courier
 from poolclient.sources.node.dialect import Node
+from poolclient.sources.node.proof import check_algorithm
 from poolclient.sources.source import Listener, SharesError, SourceError
 from poolclient.sources.transport import REPLY_SECONDS
+from poolclient.tasks import end_all
 
-POLL_SECONDS = 1
+POLL_SECONDS = 0.2
+LONG_POLL_GAP_SECONDS = 1
 LEAST_SECONDS = 0.05
 
 
 class NodeSource:
     def __init__(self, pool: Pool, node: Node, listener: Listener) -> None:
-        self._node, self._listener = node, listener
+        self._pool, self._node, self._listener = pool, node, listener
         self._courier = Courier(pool, node, self._settled)
         self._outdated = asyncio.Event()
         self._long_poll: asyncio.Task[None] | None = None
+        self._algorithm_check: asyncio.Task[None] | None = None
         self._tip = b""
 
     @property
@@ -51,11 +55,13 @@ class NodeSource:
             self._outdated.clear()
             won, mark = set(self._courier.won), await self._mark()
             job = await self._node.fetch()
+            await self._check_algorithm_once(job)
             self._courier.won -= won  # If such a tip is offered again, our block on it is gone.
             job, self._tip = replace(job, clean=job.tip != self._tip), job.tip
             self._listener.job(job)
             if self._long_poll is None or self._long_poll.done():
-                self._long_poll = asyncio.create_task(self._watch(0 if job.clean else POLL_SECONDS))
+                delay = 0 if job.clean else LONG_POLL_GAP_SECONDS
+                self._long_poll = asyncio.create_task(self._watch(delay))
             await asyncio.sleep(LEAST_SECONDS)
             await self._until_outdated(mark)
 
@@ -70,9 +76,18 @@ class NodeSource:
 
     async def close(self) -> None:
         self._courier.close()
-        if self._long_poll:
-            self._long_poll.cancel()
-            await asyncio.wait([self._long_poll])
+        await end_all([task for task in (self._long_poll, self._algorithm_check) if task])
+
+    async def _check_algorithm_once(self, job: Job) -> None:
+        """The check may have to compile a hash, so it carries on when an attempt times out."""
+        if self._algorithm_check is None:
+            check = check_algorithm(self._pool, self._node, job)
+            self._algorithm_check = asyncio.create_task(check)
+        try:
+            await asyncio.shield(self._algorithm_check)
+        except Exception:
+            self._algorithm_check = None
+            raise
 
     def _settled(self, outcome: Outcome) -> None:
         if outcome.fate is not Fate.DISCARDED:
@@ -87,9 +102,9 @@ class NodeSource:
 
     async def _mark(self) -> tuple[object, float]:
         mark = await self._node.mark()
-        if self._courier.longest_wait >= REPLY_SECONDS:
+        if self._courier.is_overdue:
             await asyncio.sleep(2 * courier.RETRY_SECONDS)  # It may only just have come back.
-            if self._courier.longest_wait >= REPLY_SECONDS:
+            if self._courier.is_overdue:
                 raise SharesError(f"it has given no verdict on a block for {REPLY_SECONDS} s")
         return mark
 

@@ -3,7 +3,7 @@
 A change of difficulty or extranonce applies from the next job; jobs already given keep theirs.
 There are two exceptions. A pool that sends its first job just ahead of its first difficulty means
 that difficulty for it, not the default of 1. And some enforce a new difficulty at once, which the
-operator has to tell us.
+operator may tell us, and which otherwise shows in the first share that is rejected after a raise.
 """
 
 from dataclasses import dataclass, replace
@@ -42,6 +42,7 @@ class JobBook:
         self._offer_is_new = False
         self._live: dict[str, tuple[Job, CoinbaseTemplate, str | int]] = {}
         self.current: Job | None = None
+        self.raises_at_once = False
 
     def subscribed(self, extranonce: Extranonce, earlier: "JobBook | None") -> None:
         """The answer to subscribe may come after a job, and after a newer extranonce."""
@@ -55,15 +56,32 @@ class JobBook:
         self._extranonce = extranonce
 
     def set_difficulty(self, difficulty: Fraction, now: float) -> None:
-        offer = self._offer
-        opening = offer and (self.current is None or now - offer.time < OPENING_SECONDS)
-        if offer and (self._is_immediate or (opening and self._difficulty is None)):
-            self._offer, self._offer_is_new = replace(offer, difficulty=difficulty), True
-        if self._is_immediate:
-            goal = Target.from_difficulty(difficulty, self._one)
-            for key, (job, template, job_id) in self._live.items():
-                self._live[key] = replace(job, goal=goal), template, job_id
+        offer, is_first = self._offer, self._difficulty is None
         self._difficulty = difficulty
+        if offer and is_first and (self.current is None or now - offer.time < OPENING_SECONDS):
+            self._offer, self._offer_is_new = replace(offer, difficulty=difficulty), True
+        if self._is_immediate or self.raises_at_once:
+            self._apply_to_earlier_jobs(difficulty)
+
+    def apply_raises_at_once_if_it_explains(self, rejected: Share) -> bool:
+        """Tell whether the share met only the difficulty from before a raise, the first time."""
+        difficulty = self._difficulty
+        if self._is_immediate or self.raises_at_once or difficulty is None:
+            return False
+        if Target.from_difficulty(difficulty, self._one).met_by(rejected.digest):
+            return False
+        self.raises_at_once = True
+        self._apply_to_earlier_jobs(difficulty)
+        return True
+
+    def _apply_to_earlier_jobs(self, difficulty: Fraction) -> None:
+        """A lower difficulty waits for the next job, unless the operator has said otherwise."""
+        goal, offer = Target.from_difficulty(difficulty, self._one), self._offer
+        if offer and (self._is_immediate or difficulty > (offer.difficulty or 1)):
+            self._offer, self._offer_is_new = replace(offer, difficulty=difficulty), True
+        for key, (job, template, job_id) in self._live.items():
+            if self._is_immediate or difficulty > job.difficulty:
+                self._live[key] = replace(job, goal=goal, difficulty=difficulty), template, job_id
 
     def notify(self, notify: Notify, now: float) -> None:
         self._offer = _Offer(notify, self._difficulty, self._extranonce, now)

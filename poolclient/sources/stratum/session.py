@@ -10,14 +10,16 @@ What pools do, and what is done about it:
   if the pool hangs up straight after them twice running, they are left out.
 - A pool may resume the last session, which shows in an unchanged extranonce. If it will not even
   subscribe us with that session's id, the next connection offers none.
+- A pool that rejects a share for missing a difficulty that came after the share's job gets every
+  later raise applied at once.
 - Unknown calls are no reason to hang up.
 """
 
 from typing import Self
 
 from poolclient.config.pool import Pool
-from poolclient.core.job import Fate, Job, Share
-from poolclient.sources.answers import read_refusal
+from poolclient.core.job import Fate, Job, Outcome, Share
+from poolclient.sources.answers import LOW_DIFFICULTY, read_refusal
 from poolclient.sources.session import AGENT, Event, Json, Notice, Send, Session
 from poolclient.sources.source import SourceError
 from poolclient.sources.stratum import messages
@@ -29,6 +31,9 @@ SUBSCRIBE, AUTHORIZE, EXTRANONCE_SUBSCRIBE = 1, 2, 3
 SUBSCRIBE_PATIENCE = 2
 """Some pools drop a login that overtakes the subscription; others answer both or neither."""
 SNUB_SECONDS, MOST_SNUBS = 3, 2
+ENFORCES_AT_ONCE = (
+    "it holds shares of earlier jobs to a raised difficulty, so raises now apply at once"
+)
 
 
 def _request(number: int, method: str, *params: object) -> Json:
@@ -50,6 +55,7 @@ class StratumSession(Session):
 
     def successor(self) -> Self:
         successor = super().successor()
+        successor._jobs.raises_at_once = self._jobs.raises_at_once
         if self._id and self._has_job:
             successor._earlier = self._id, self._jobs
         was_brief = self._ticked - self._opened < SNUB_SECONDS
@@ -84,6 +90,16 @@ class StratumSession(Session):
     def _verdict(self, answer: Json) -> tuple[Fate, str]:
         accepted = answer.get("result") is True and answer.get("error") is None
         return (Fate.ACCEPTED, "") if accepted else read_refusal(answer)
+
+    def _keepalive_request(self) -> Json:
+        return _request(next(self._numbers), "mining.ping")
+
+    def _learn_from(self, outcome: Outcome) -> list[Event]:
+        is_too_easy = outcome.fate is Fate.REJECTED and LOW_DIFFICULTY.search(outcome.reason)
+        if not (is_too_easy and self._jobs.apply_raises_at_once_if_it_explains(outcome.share)):
+            return []
+        job = self._jobs.next_job()
+        return [Notice(ENFORCES_AT_ONCE), job] if job else [Notice(ENFORCES_AT_ONCE)]
 
     def _log_in(self) -> list[Event]:
         if self._login_sent:

@@ -7,36 +7,37 @@ from collections.abc import Callable
 
 from poolclient.config.values import Address
 from poolclient.core.errors import UsageError, cause_of
+from poolclient.listener import Listener, descriptor_limit, stream_protocol
 from poolclient.status.cgminer.replies import answer, is_whole
 from poolclient.status.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
 LONGEST_REQUEST = 1024
+MOST_CONNECTIONS = 64
 PATIENCE_SECONDS = 5
 
 
 class CgminerServer:
     def __init__(self, snapshot: Callable[[], Snapshot]) -> None:
         self._snapshot = snapshot
-        self._server: asyncio.Server | None = None
+        self._listener = Listener(min(MOST_CONNECTIONS, descriptor_limit() // 8), PATIENCE_SECONDS)
         self.address: Address | None = None
 
     async def listen(self, address: Address | None) -> None:
         """Raises UsageError, and then listens nowhere."""
         if address == self.address:
             return
-        if self._server:
-            self._server.close()
-        self._server = self.address = None
+        self._listener.close()
+        self.address = None
         if address:
             try:
-                self._server = await asyncio.start_server(self._serve, address.host, address.port)
+                bound = await self._listener.listen(address, stream_protocol(self._serve))
             except OSError as error:
                 why = cause_of(error)
                 raise UsageError(f"cannot serve cgminer's API on {address}: {why}") from None
             self.address = address
-            log.info("cgminer's API at %s", Address(*self._server.sockets[0].getsockname()[:2]))
+            log.info("cgminer's API at %s", bound)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         request = b""

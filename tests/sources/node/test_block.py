@@ -51,14 +51,20 @@ def test_a_block_differs_from_one_that_a_node_accepted_only_in_its_coinbase(case
     if theirs[85:87] != b"\x00\x01":  # submitblock adds the coinbase's witness if it is left out.
         ours = ours.replace(b"\x01\x20" + bytes(32), b"", 1)
     assert (ours[:36], ours[68:76], ours[80:85]) == (theirs[:36], theirs[68:76], theirs[80:85])
-    assert ours[ours.index(script) - 10 :] == theirs[theirs.index(script) - 10 :]
+    template = case["template"]
+    rest = "".join(each["data"] for each in template["transactions"])
+    rest += "01" + template["mweb"] if "mweb" in template else ""
+    lock_time = -4 - len(rest) // 2
+    ours, theirs = (block[block.index(script) - 10 :] for block in (ours, theirs))
+    assert (ours[:lock_time], ours[lock_time:][4:]) == (theirs[:lock_time], theirs[lock_time:][4:])
+    assert int.from_bytes(ours[lock_time:][:4], "little") == template["height"] - 1
 
 
 def test_a_chain_without_segwit_gets_a_plain_coinbase_and_txids_from_the_data():
     block = make_template(Offer.read("template", OLD_TEMPLATE), b"\x51", b"rig").block(7, 9)
     coinbase = bytes.fromhex(
-        f"01000000 01 {'00' * 32} ffffffff 0d 02e803 abcd 07 {b'rig'.hex()} 00000007 ffffffff"
-        "01 00f2052a01000000 01 51 00000000"
+        f"01000000 01 {'00' * 32} ffffffff 0d 02e803 abcd 07 {b'rig'.hex()} 00000007 feffffff"
+        "01 00f2052a01000000 01 51 e7030000"
     )
     assert block[80:] == b"\x02" + coinbase + b"\xaa\xbb"
     assert block[36:68] == merkle_root([double_sha256(coinbase), double_sha256(b"\xaa\xbb")])

@@ -142,7 +142,8 @@ async def test_a_block_without_a_verdict_at_the_end_counts_as_unanswered(stage, 
     assert await stage.fates(1) == ["unanswered"]
 
 
-async def test_one_long_poll_stays_open_across_fetches_and_its_return_brings_work(stage, old_node):
+async def test_a_server_that_cannot_tell_its_tip_gets_one_long_poll_across_fetches(stage, old_node):
+    del old_node.answers["getbestblockhash"], old_node.answers["getblockcount"]
     changed, polls = asyncio.Event(), []
 
     async def template(request):

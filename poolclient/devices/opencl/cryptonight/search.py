@@ -21,7 +21,7 @@ from poolclient.devices.opencl.chacha import KECCAK
 from poolclient.devices.opencl.cryptonight import constants
 from poolclient.devices.opencl.cryptonight.batch import Batch, dials_for, plan_batch
 from poolclient.devices.opencl.hardware import Hardware
-from poolclient.devices.opencl.pages import on_huge_pages
+from poolclient.devices.opencl.pages import allocate_scratchpads
 from poolclient.devices.opencl.search import (
     LEASE_SECONDS,
     Argument,
@@ -168,10 +168,7 @@ class CryptoNightSearch(Search):
 
     def _allocate(self, batch: Batch) -> None:
         (self._states,) = allocate(self.queue, [STATE_SIZE * batch.hashes])
-        if self.hardware.is_gpu:
-            pads = allocate(self.queue, batch.buffer_sizes)
-        else:
-            pads = [on_huge_pages(self.queue, size) for size in batch.buffer_sizes]
+        pads = allocate_scratchpads(self.queue, self.hardware, batch.buffer_sizes)
         self._batch, self._pads = batch, as_arguments(pads)
 
     def _build(self, name: str, group: int, defines: Mapping[str, object]) -> cl.Program:
