@@ -90,9 +90,13 @@ class Programs:
     def __init__(self):
         self._started = []
 
-    async def start(self, *arguments, env=None):
+    async def start(self, *arguments, env=None, under=(), prelude=""):
+        """`under` is a command that runs its arguments, and `prelude` is Python to run first."""
+        start = (
+            ("-c", f"{prelude}\nimport poolclient.__main__") if prelude else ("-m", "poolclient")
+        )
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "poolclient", *map(str, arguments)),
+            *map(str, (*under, sys.executable, *start, *arguments)),
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,
             env=os.environ | (env or {}),
@@ -100,14 +104,14 @@ class Programs:
         self._started.append(program := Program(process))
         return program
 
-    async def run(self, *arguments, env=None):
-        program = await self.start(*arguments, env=env)
+    async def run(self, *arguments, **how):
+        program = await self.start(*arguments, **how)
         program.code = await program.ended()
         return program
 
-    async def mine(self, address, *arguments, algorithm="scrypt", env=None):
+    async def mine(self, address, *arguments, algorithm="scrypt", **how):
         login = ("-a", algorithm, "-o", address, "-u", "worker")
-        return await self.start(*login, "--http", "127.0.0.1:0", *arguments, env=env)
+        return await self.start(*login, "--http", "127.0.0.1:0", *arguments, **how)
 
     async def end_all(self):
         for program in self._started:

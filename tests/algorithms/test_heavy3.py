@@ -70,3 +70,9 @@ def test_hashing_goes_on_when_the_cache_is_cleared(path):
     start = path.read_bytes()[:28]
     path.unlink()
     assert heavy3.mix(bytes(28), path) == start[::-1]
+
+
+def test_a_device_process_can_still_open_the_file_when_the_cache_is_cleared(path):
+    provide(path)
+    path.unlink()
+    assert hashlib.sha256(heavy3.path_for_a_child(path).read_bytes()).hexdigest() == FIRST_MIB

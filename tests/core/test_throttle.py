@@ -71,3 +71,33 @@ def test_energy_only_grows_and_a_counter_that_resets_is_bridged_by_the_power():
     readings = [Reading(energy=9000), Reading(energy=9200), Reading(power=100, energy=5), Reading()]
     draws = [card.sensed(reading, second) for second, reading in enumerate(readings, 1)]
     assert (draws, card.joules.total) == ([None, 200, 100, None], 300)
+
+
+def draws_under(targets, governor, devices):
+    """Follow each target for 20 s, and return what was drawn each second under the last."""
+    for target in targets:
+        draws = []
+        for _ in range(20):
+            governor.apply(Limits(watts=target, temperature=80), devices)
+            draws.append(sum(60 + 640 * card.duty for card in devices))
+            governor.correct(Limits(watts=target), devices, draws[-1])
+    return draws
+
+
+@pytest.mark.parametrize("targets", [(700, 0, 150), (700, 150), (700, None, 150), (2000, 400)])
+def test_a_lower_watt_target_is_also_reached_from_below(targets):
+    draws = draws_under(targets, Governor(), cards())
+    assert max(draws) <= 1.01 * targets[-1]
+    assert draws[-1] == pytest.approx(targets[-1], rel=0.02)
+
+
+def test_a_slightly_lower_watt_target_does_not_start_from_nothing():
+    assert min(draws_under((500, 490), Governor(), cards())) > 470
+
+
+def test_a_card_that_has_cooled_does_not_take_the_rig_past_its_watt_target():
+    governor, devices = Governor(), cards(2)
+    devices[0].sensed(Reading(temperature=90), 0)
+    draws_under([600], governor, devices)
+    devices[0].sensed(Reading(temperature=50), 1)
+    assert max(draws_under([600], governor, devices)) <= 606

@@ -1,74 +1,23 @@
 """Solo mining at Litecoin Core, on a private chain of two nodes."""
 
+import asyncio
 import contextlib
-import json
-from pathlib import Path
 
 import aiohttp
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
-from tests.programs import free_ports, require, start_until_closed, until
+from tests.interop.litecoin import Chain
+from tests.programs import PATIENCE, until
 
-OFFLINE = "-regtest -dnsseed=0 -listenonion=0 -upnp=0 -discover=0 -printtoconsole=0"
-LOOPBACK = "-rpcbind=127.0.0.1 -rpcallowip=127.0.0.1 -fallbackfee=0.001"
-DEBIAN_BINARY = Path("/usr/lib/litecoin/litecoind")  # Its wrapper writes to the home folder.
 MWEB_HEIGHT = 432
 
 
-class Chain:
-    def __init__(self, folder, stack):
-        self._folder, self._stack = folder, stack
-        rpc, self._p2p, onion, self._peer_rpc = free_ports(4)
-        self.url, self.cookie = f"http://127.0.0.1:{rpc}", folder / "node" / "regtest" / ".cookie"
-        binds = f"-bind=127.0.0.1:{self._p2p}", f"-bind=127.0.0.1:{onion}=onion"
-        self._start("node", rpc, "-connect=0", "-listen=1", *binds)
-
-    def _start(self, name, rpc, *more):
-        (self._folder / name).mkdir()
-        binary = DEBIAN_BINARY if DEBIAN_BINARY.exists() else require("litecoind")
-        options = [*OFFLINE.split(), *LOOPBACK.split(), f"-datadir={self._folder / name}"]
-        start_until_closed(self._stack, [binary, *options, f"-rpcport={rpc}", *more])
-
-    async def add_peer(self):
-        self._start("peer", self._peer_rpc, "-listen=0", f"-connect=127.0.0.1:{self._p2p}")
-        await until(lambda: self.call("getconnectioncount"))
-
-    async def call(self, method, *params):
-        url = self.url.replace("//", f"//{self.cookie.read_text()}@")
-        async with aiohttp.request("POST", url, json={"method": method, "params": params}) as reply:
-            answer = json.loads(await reply.text())
-        assert answer["error"] is None, answer
-        return answer["result"]
-
-    async def is_up(self):
-        with contextlib.suppress(OSError, AssertionError, ValueError, aiohttp.ClientError):
-            return await self.call("getblockchaininfo")
-
-    async def grow_to(self, height):
-        missing = height - await self.call("getblockcount")
-        await self.call("generatetoaddress", missing, await self.call("getnewaddress"))
-
-    async def pay(self, *kinds):
-        """Sends coins to new addresses, and waits until a template holds the payments."""
-        addresses = [await self.call("getnewaddress", "", kind) for kind in kinds]
-        paid = {await self.call("sendtoaddress", address, 1) for address in addresses}
-
-        async def offered():
-            with contextlib.suppress(AssertionError):  # It fails at height 432 with no peg-in.
-                template = await self.call("getblocktemplate", {"rules": ["mweb", "segwit"]})
-                return paid <= {transaction["txid"] for transaction in template["transactions"]}
-
-        await until(offered)
-        return paid
-
-    def login(self, payout):
-        return "-a", "scrypt", "-o", self.url, "--cookie", self.cookie, "--payout", payout
-
-
 @pytest.fixture
-async def chain(tmp_path):
+async def chain(tmp_path, request):
     with contextlib.ExitStack() as stack:
-        chain = Chain(tmp_path, stack)
+        chain = Chain(tmp_path, stack, getattr(request, "param", ()))
         await until(chain.is_up)
         await chain.call("createwallet", "wallet")
         yield chain
@@ -87,7 +36,10 @@ async def test_our_blocks_carry_transactions_and_pay_us_before_and_after_mweb(ch
         block = await chain.call("getblock", await chain.call("getblockhash", height + 1), 2)
         assert paid <= {transaction["txid"] for transaction in block["tx"]}
         assert await chain.call("getblock", block["hash"], 0) in miner.out
-        reward = block["tx"][0]["vout"][0]
+        assert f"id {block['hash']}" in miner.out
+        coinbase = block["tx"][0]
+        assert (coinbase["locktime"], coinbase["vin"][0]["sequence"]) == (height, 0xFFFFFFFE)
+        reward = coinbase["vout"][0]
         assert reward["scriptPubKey"]["addresses"] == [payout]
         assert reward["value"] > 50 / 2 ** (block["height"] // 150)  # The subsidy, and the fees.
         credit = await chain.call("gettransaction", block["tx"][0]["txid"])
@@ -134,3 +86,65 @@ async def test_a_wrong_login_is_named_and_a_useless_address_is_refused(chain, pr
         refused = await programs.run(*chain.login(payout), "--http", "off")
         assert (refused.code, complaint in refused.err) == (2, True)
     assert miner.process.returncode is None
+
+
+@pytest.mark.parametrize("chain", [["-segwitheight=400"]], indirect=True)
+async def test_a_block_has_no_witness_before_segwit_is_active(chain, programs):
+    miner = await programs.run(*chain.login(await chain.prepare()), "--shares", 1, "--http", "off")
+    assert (miner.code, await chain.call("getblockcount") > 1) == (0, True), miner.out + miner.err
+
+
+async def test_the_wrong_algorithm_is_refused_before_mining_begins(chain, programs):
+    login = chain.login(await chain.prepare(height=70), "sha256d")
+    check, run = await programs.run("check", *login), await programs.run(*login, "--http", "off")
+    finding = "its latest 64 blocks were mined with scrypt, not sha256d: use -a scrypt"
+    assert (check.code, finding in check.out) == (1, True), check.out
+    assert (run.code, finding in run.err) == (2, True), run.err
+    assert await chain.call("getblockcount") == 70
+
+
+@pytest.mark.parametrize(("has_a_rival", "outcome"), [(True, "stale"), (False, "accepted")])
+async def test_the_chain_decides_on_a_block_whose_answer_was_lost(
+    chain, programs, has_a_rival, outcome
+):
+    async def gateway(request):
+        call = await request.json()
+        is_first = call["method"] == "submitblock" and not lost
+        if is_first:
+            lost.append(call["params"][0])
+            if has_a_rival:
+                await chain.grow_to(3)
+        elif call["method"] == "submitblock" and call["params"] != lost:
+            return web.Response(status=502)
+        headers = {"Authorization": request.headers["Authorization"]}
+        async with aiohttp.request("POST", chain.url, json=call, headers=headers) as reply:
+            return web.Response(status=502 if is_first else reply.status, body=await reply.read())
+
+    payout, lost = await chain.prepare(), []
+    async with RawTestServer(gateway) as server:
+        login = "-a", "scrypt", "-o", server.make_url(""), "--cookie", chain.cookie
+        miner = await programs.start(*login, "--payout", payout, "--http", "off", "--threads", 1)
+        verdict = await miner.logs(r"block (accepted|stale|rejected).* id (\w+)")
+        await miner.stop()
+    header = await chain.call("getblockheader", verdict[2])
+    assert (verdict[1], header["confirmations"]) == (outcome, -1 if has_a_rival else 1)
+
+
+async def test_ten_miners_and_ten_restarts_leave_the_node_answering(chain, programs):
+    """The miners are held at a duty of 0, or their blocks would end every long poll."""
+
+    async def start():
+        miner = await programs.start(*login, "--duty", 0, "--threads", 1, "--http", "off")
+        await miner.logs("job .* at height 2")
+        return miner
+
+    login = chain.login(await chain.prepare())
+    miners = [await start() for _ in range(10)]
+    for _ in range(10):
+        assert await miners.pop(0).stop() == 0
+        miners.append(await start())
+    async with asyncio.timeout(PATIENCE):
+        assert await chain.call("getblockcount") == 1
+    await chain.grow_to(2)
+    for miner in miners:
+        await miner.logs("job .* at height 3")

@@ -92,7 +92,9 @@ async def test_it_accepts_five_blocks_that_we_mined(chain, programs):
     miner = await programs.run(*login, "--shares", 5, "--http", "off")
     assert (miner.code, " 0 rejected" in miner.out) == (0, True), miner.out
     for height in range(1, 6):
-        assert (await chain.call("get_block", height=height))["blob"] in miner.out
+        block = await chain.call("get_block", height=height)
+        assert block["blob"] in miner.out
+        assert f"id {block['block_header']['hash']}" in miner.out
 
 
 async def test_a_block_is_accepted_late_or_refused_as_the_chain_shows(chain):
@@ -136,3 +138,13 @@ async def test_todays_monero_gets_a_plain_answer(chain):
     await chain.start(network="--regtest")
     with pytest.raises(MisconfiguredError, match="Monero left CryptoNight"):
         await chain.client(payout=MAIN_NETWORK_ADDRESS).fetch()
+
+
+async def test_the_wrong_variant_is_refused_before_mining_begins(chain, programs):
+    await chain.start(difficulty=16)
+    login = "-o", chain.url, "--payout", ADDRESS, "--http", "off"
+    assert (await programs.run("-a", "cn/0", *login, "--shares", 8)).code == 0
+    height = (await chain.call("get_block_count"))["count"]
+    miner = await programs.run("-a", "cn/2", *login)
+    assert (miner.code, "mined with cn/0, not cn/2: use -a cn/0" in miner.err) == (2, True)
+    assert (await chain.call("get_block_count"))["count"] == height

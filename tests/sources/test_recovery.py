@@ -278,3 +278,38 @@ async def test_thousands_of_refused_logins_leave_nothing_behind(farm, monkeypatc
     assert max((after - before).values(), default=0) < 500
     assert after["open"] <= before["open"] + 2
     assert record.error == "it refused the login of me: no such user"
+
+
+@pytest.mark.parametrize(("kind", "is_accepted"), [("sha256d", False), ("node", True)])
+async def test_a_late_hit_for_a_pool_that_reloads_have_long_removed_has_an_outcome(
+    farm, kind, is_accepted
+):
+    """A share is discarded, but a node is still offered its block."""
+    primary, backup = await mining_at_the_first_of_two(farm, kind)
+    await asyncio.sleep(0.5)
+    job = farm.current
+    farm.pools.use([backup.pool])
+    await asyncio.sleep(20)
+    for number in range(100):
+        farm.pools.use([backup.pool, replace(backup.pool, user=f"user {number}")])
+    seen = len(farm.outcomes)
+    farm.pools.submit(Share(job, 0, 2**31, bytes(32), 0, is_accepted, is_accepted))
+    await asyncio.sleep(5)
+    assert (primary.pool, is_accepted) in farm.outcomes[seen:]
+
+
+async def test_a_node_that_never_judges_one_block_is_mined_again_after_an_hour(farm, monkeypatch):
+    def answer(*solution):
+        if solution and solution == first.setdefault("block", solution):
+            node.tip = 1
+            return "neither true nor false"
+        return node.getwork(*solution)
+
+    monkeypatch.setattr("poolclient.sources.node.courier.URGENT_SECONDS", 120)
+    node, first = await farm.open("node"), {}
+    node.answers |= {"getwork": answer, "getbestblockhash": "00" * 32}
+    farm.mine(node)
+    await asyncio.sleep(100)
+    assert "no verdict" in farm.pools.records[0].error
+    await asyncio.sleep(100)
+    assert (farm.pools.records[0].state, farm.pools.awaited >= 1) == ("connected", True)

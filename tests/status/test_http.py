@@ -198,3 +198,14 @@ async def test_setting_the_wall_clock_back_changes_no_rate(monkeypatch):
     ]
     # Only Bismuth's pool is told the time of day.
     assert [path.name for path in sources if "time.time(" in path.read_text()] == ["optipool.py"]
+
+
+@pytest.mark.parametrize("route", ["pause", "resume"])
+async def test_a_control_that_takes_no_body_refuses_one_that_says_anything(route):
+    bodies = {"garbage": 400, '{"duty": 1}': 400, "[]": 400, "": 200, "{}": 200, "null": 200}
+    async with staged() as stage:
+        await stage.order("resume" if route == "pause" else "pause")
+        for body, expected in bodies.items():
+            status, _ = await stage.ask("POST", f"/api/v1/{route}", headers=TOKEN, data=body)
+            was_obeyed = stage.ledger.limits.paused == (route == "pause")
+            assert (status, was_obeyed) == (expected, expected == 200)

@@ -240,3 +240,44 @@ def test_shares_are_never_repeated_nor_sent_under_the_wrong_job(steps):
             talk.hear(step)
             pools_view[step["params"]["job_id"]] = step["params"]["blob"]
     assert len(blobs) == len(set(blobs))
+
+
+def test_the_login_gives_a_rate_for_our_algorithm_so_that_moneroocean_offers_it():
+    assert connect("cn/gpu").sent[0]["params"]["algo-perf"] == {"cn/gpu": 1}
+
+
+@pytest.mark.parametrize("extensions", [(), ["keepalive"]])
+def test_a_pool_that_answers_keepalives_is_not_left_for_sending_no_job(extensions):
+    talk = connect().hear(welcome(*extensions))
+    for _ in range(1000):
+        sent = len(talk.sent)
+        if len(talk.wait(1).sent) > sent:
+            talk.answer(result={"status": "KEEPALIVED"})
+    with pytest.raises(SourceError, match="silent"):
+        talk.wait(300)
+
+
+CUCKAROO = {"algo": "cuckaroo", "job_id": 1, "pre_pow": "00", "difficulty": 4}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"id": 1, "method": "login", "error": None, "result": {"id": "m1", "job": CUCKAROO}},
+        {"method": "getjobtemplate", "result": CUCKAROO},
+        {"method": "job", "params": CUCKAROO},
+    ],
+)
+def test_a_job_for_an_algorithm_that_we_lack_is_named_however_it_comes(message):
+    with pytest.raises(SourceError, match="asks for the algorithm 'cuckaroo'"):
+        connect().hear(message)
+
+
+def test_answers_that_repeat_their_requests_method_are_heard():
+    talk = connect().hear(welcome() | {"method": "login"}).submit()
+    assert talk.answer(method="submit", result=OK).fates == [Fate.ACCEPTED]
+
+
+def test_a_jobs_variant_does_not_override_its_full_name():
+    (given,) = connect().hear(welcome(algo="cryptonight_gpu", variant=0)).jobs
+    assert given.algorithm.name == "cn/gpu"

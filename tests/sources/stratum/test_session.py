@@ -235,3 +235,44 @@ def test_a_number_too_vast_to_compute_with_is_never_computed_with(number):
     assert isinstance(read_line(line)["params"][1], float)
     with contextlib.suppress(SourceError):
         Conversation.mining().hear(line)
+
+
+def test_a_pool_that_answers_a_ping_is_not_left_for_sending_no_job():
+    talk = Conversation.mining()
+    for _ in range(5):
+        assert talk.wait(295).sent[-1]["method"] == "mining.ping"
+        talk.answer(result="pong")
+    talk.wait(295).answer(error=[20, "unknown method", None])
+    with pytest.raises(SourceError, match="silent"):
+        talk.wait(5)
+
+
+JUST_AT_DIFFICULTY_ONE = 0xFFFF << 208
+
+
+def miningcore():
+    """With d= in the password, it fixes the difficulty after the first job, and at once."""
+    return Conversation().hear(subscribed(), difficulty(1), notify(), AUTHORIZED, difficulty(8))
+
+
+def test_raises_apply_at_once_after_a_share_is_rejected_for_missing_one():
+    talk = miningcore().submit(value=JUST_AT_DIFFICULTY_ONE)
+    talk.answer(error={"code": 23, "message": "low difficulty share (1.0)"})
+    talk.hear(difficulty(32), difficulty(2))
+    assert [(job.difficulty, job.clean) for job in talk.jobs] == [
+        (1, True),
+        (8, False),
+        (32, False),
+    ]
+    assert talk.submit(talk.jobs[0], value=JUST_AT_DIFFICULTY_ONE).fates[-1] == "discarded"
+
+    talk.reconnect().hear(subscribed(), difficulty(1), notify(), AUTHORIZED, difficulty(8))
+    assert talk.jobs[-1].difficulty == 8
+
+
+@pytest.mark.parametrize(
+    ("value", "reason"), [(0, [23, "Low difficulty"]), (JUST_AT_DIFFICULTY_ONE, [22, "Duplicate"])]
+)
+def test_a_rejection_that_no_raise_explains_changes_nothing(value, reason):
+    talk = miningcore().submit(value=value).answer(error=reason).hear(difficulty(32))
+    assert [job.difficulty for job in talk.jobs] == [1]
