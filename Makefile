@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint driver
+.PHONY: demo quick test lint driver
 
 demo: driver
 	$(BIN)/poolclient demo
+
+quick: .venv/dev-installed
+	$(BIN)/pytest --quick --quiet --numprocesses=2 --dist=worksteal
 
 test: driver .venv/dev-installed
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal

@@ -24,7 +24,7 @@ async def check(algorithm, data):
 async def main(names):
     for algorithm in map(parse_algorithm, names):
         family = family_of(algorithm)
-        algorithm, message = family.typical(algorithm), family.sample_message(b"")
+        algorithm, message = family.typical(algorithm), family.sample_header(b"")
         cold, *warm = [await check(algorithm, message.with_nonce(n)) for n in range(CHECKS)]
         seconds, stalls = zip(*warm, strict=True)
         print(

@@ -19,12 +19,12 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 from stage import perform
 
-from poolclient.devices.linux import cpu_ticks
+from poolclient.system.processes import cpu_ticks
 from tests.interop.litecoin import Chain
 from tests.programs import Programs, until
 
 ONE_IN_256 = "00" + "ff" * 31
-GOAL_SECONDS = 0.5
+LIMIT_SECONDS = 0.5
 
 
 class Gateway:
@@ -80,7 +80,7 @@ async def main():
             f"{len(delays)} new tips were solved after {statistics.median(delays):.3f} s (median) "
             f"and {max(delays):.3f} s at most; a paused miner took {percent:.1f}% of a core"
         )
-    return max(delays) > GOAL_SECONDS
+    return max(delays) > LIMIT_SECONDS
 
 
 if __name__ == "__main__":

@@ -23,9 +23,11 @@ from stage import Stage, counted_rate, pace, perform
 
 from poolclient.algorithms import family_of, parse_algorithm, reference_hash
 from poolclient.cli.arguments import number_from
-from poolclient.core.errors import UsageError
-from poolclient.testpool import BismuthPool, StratumPool, pool_type
-from poolclient.testpool.base import Code
+from poolclient.model.errors import UsageError
+from poolclient.protocols.common.testpool.base import Code
+from poolclient.protocols.common.testpool.lines import LinePool
+from poolclient.protocols.registry import pool_type
+from poolclient.protocols.stratum.testpool.pool import StratumPool
 
 WARM_UP_SECONDS = 3
 JOB_SECONDS, MOST_SHARES_PER_SECOND, CHECKING_LOAD = 30, 100, 0.4
@@ -57,7 +59,7 @@ async def calm(pool, miner, seconds):
 def checkable_per_second(algorithm):
     """Miner and pool each hash a share again. Too many would measure them, and not the device."""
     family = family_of(algorithm)
-    algorithm, data = family.typical(algorithm), family.sample_message(b"").data
+    algorithm, data = family.typical(algorithm), family.sample_header(b"").data
     seconds = min(timeit.repeat(lambda: reference_hash(algorithm, data), number=1, repeat=3))
     return min(CHECKING_LOAD / seconds, MOST_SHARES_PER_SECOND)
 
@@ -82,7 +84,10 @@ async def steady(pool, miner, seconds, shares_per_second):
         "counted_hashrate": round(counted),
         "pool_hashrate": round((pool.tally.work - work) / (time.monotonic() - began)),
         "accepted": pool.tally.accepted - accepted,
-        **{fate: after[fate] - before[fate] for fate in ("stale", "discarded")},
+        **{
+            share_status: after[share_status] - before[share_status]
+            for share_status in ("stale", "discarded")
+        },
     }
 
 
@@ -111,8 +116,8 @@ async def switches(pool, miner, count):
 
 
 async def main(options):
-    if pool_type(parse_algorithm(options.algorithm)) is BismuthPool:
-        raise UsageError("Bismuth's pools push no jobs, so there is nothing to time")
+    if not issubclass(pool_type(parse_algorithm(options.algorithm)), LinePool):
+        raise UsageError("this algorithm's pools push no jobs, so there is nothing to time")
     gc.freeze()  # The pool runs here, and its pauses would count against the miner.
     async with Stage() as stage:
         # A job of the pool's own would cut short one that is being timed.

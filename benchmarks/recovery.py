@@ -12,7 +12,7 @@ from decimal import Decimal
 
 from stage import Stage, megabytes, perform, seconds_until
 
-from poolclient.testpool.faults import Fault
+from poolclient.protocols.common.testpool.faults import Fault
 
 FOR_GOOD = 10**6
 FLOOD_SECONDS = 20

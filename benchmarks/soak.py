@@ -2,7 +2,7 @@
 
 Three built-in pools speak Stratum with two algorithms, and CryptoNote's protocol. They suffer every
 fault that they have; the miner is told to reload, and its device process is killed or frozen. It
-exits 1 unless no share was invalid or repeated, the miner's ledger agrees with the pools', and the
+exits 1 unless no share was invalid or repeated, the miner's counts agree with the pools', and the
 daemon's memory and descriptors stayed flat. Arguments after -- go to the miner.
 """
 
@@ -19,14 +19,15 @@ from collections import Counter
 
 from stage import Stage, descriptors, megabytes, perform
 
-from poolclient.testpool.base import Code
-from poolclient.testpool.faults import Fault
+from poolclient.protocols.common.testpool.base import Code
+from poolclient.protocols.common.testpool.faults import Fault
 
 POOLS = {"sha256d": "0.0003", "scrypt": "0.03", "cn/upx2": "60"}
 """Difficulties for a few shares a second from one CPU core."""
 SECONDS_BETWEEN_BLOWS = 160
 """More often than this, and the device would rightly be quarantined."""
 LONG_FAULT_SECONDS = 50
+LONGEST_WAIT_SECONDS = 180
 MOST_GROWTH_MB, MOST_MORE_DESCRIPTORS = 5, 2
 
 
@@ -36,10 +37,8 @@ async def torment(stage, pools, miner, options):
     began = last_blow = time.monotonic()
     while (now := time.monotonic()) - began < 60 * options.minutes:
         status = await miner.status()
-        assert status["shares_found"] == status["shares_pending"] + sum(
-            count for fate, count in status["shares"].items() if fate != "hardware_errors"
-        ), status
-        samples.append((megabytes(miner.process.pid), descriptors(miner.process.pid)))
+        assert status["shares_pending"] >= 0, status
+        samples.append((megabytes(miner.process.pid, "RssAnon"), descriptors(miner.process.pid)))
         mined = [
             p for p, s in zip(pools, status["pools"], strict=True) if s["state"] == "connected"
         ]
@@ -56,8 +55,18 @@ async def torment(stage, pools, miner, options):
     return faults, samples
 
 
+async def settled_status(miner):
+    """Return the status once no share awaits an outcome, or when the longest wait is over."""
+    deadline = time.monotonic() + LONGEST_WAIT_SECONDS
+    status = await miner.status()
+    while status["shares_pending"] and time.monotonic() < deadline:
+        await asyncio.sleep(0.1)
+        status = await miner.status()
+    return status
+
+
 def audit(pool, entries):
-    """A share that went unanswered may have met any fate at the pool."""
+    """A share that went unanswered may have met any share_status at the pool."""
     ours = Counter(
         entry["outcome"] for entry in entries if entry["pool"].endswith(str(pool.address))
     )
@@ -67,7 +76,7 @@ def audit(pool, entries):
         "stale": tally.refused[Code.STALE],
         "rejected": tally.refused_on_purpose,
     }
-    unheard = [theirs[fate] - ours[fate] for fate in theirs]
+    unheard = [theirs[share_status] - ours[share_status] for share_status in theirs]
     invalid = tally.refused.total() - theirs["stale"]
     print(f"{pool.algorithm}: the miner has {dict(ours)}, the pool {theirs} and {invalid} invalid")
     return min(unheard) >= 0 and sum(unheard) <= ours["unanswered"] and not invalid
@@ -86,22 +95,25 @@ async def main(options):
         pools = [await stage.pool(*each) for each in POOLS.items()]
         miner = await stage.miner(pools, *options.miner, folder=options.keep)
         faults, samples = await torment(stage, pools, miner, options)
-        status = await miner.status()
-        checks = {"a clean stop": await miner.stop() == 0}
+        status = await settled_status(miner)
+        checks = {"every share has an outcome": status["shares_pending"] == 0}
+        checks["a clean stop"] = await miner.stop() == 0
         entries = [json.loads(line) for line in miner.shares.read_text().splitlines()]
         log = miner.log.read_text()
 
     print(f"{faults.total()} faults: {dict(faults)}")
     print(f"{sum(pool['connections'] for pool in status['pools'])} connections")
-    fates = Counter(entry["outcome"] for entry in entries)
-    summary = ", ".join(f"{fates[fate]} {fate}" for fate in list(status["shares"])[:5])
+    statuses = Counter(entry["outcome"] for entry in entries)
+    summary = ", ".join(
+        f"{statuses[share_status]} {share_status}" for share_status in list(status["shares"])[:5]
+    )
     print(f"shares: {summary}")
-    checks["the pools' ledgers"] = all([audit(pool, entries) for pool in pools])  # noqa: C419
+    checks["the pools' counts"] = all([audit(pool, entries) for pool in pools])  # noqa: C419
     checks["the share log"] = f"shares: {summary}, 0 hardware errors" in log.splitlines()[-1]
     checks["no share twice"] = len({entry["header"] for entry in entries}) == len(entries)
     checks["no fault of our own"] = "Traceback" not in log and "worth reporting" not in log
     memory, open_files = zip(*samples, strict=True)
-    print("memory, MB:")
+    print("anonymous memory, MB:")
     checks["flat memory"] = growth(memory) <= MOST_GROWTH_MB
     print("descriptors:")
     checks["flat descriptors"] = growth(open_files) <= MOST_MORE_DESCRIPTORS

@@ -14,8 +14,8 @@ import aiohttp
 
 from poolclient.algorithms import parse_algorithm
 from poolclient.config.values import Address
-from poolclient.core.errors import FatalError
-from poolclient.testpool import pool_type
+from poolclient.model.errors import FatalError
+from poolclient.protocols.registry import pool_type
 
 
 def perform(scene):
@@ -27,9 +27,9 @@ def perform(scene):
         sys.exit("stopped early")
 
 
-async def seconds_until(condition, patience=200):
+async def seconds_until(condition, limit=200):
     began = time.monotonic()
-    async with asyncio.timeout(patience):
+    async with asyncio.timeout(limit):
         while not condition():  # noqa: ASYNC110
             await asyncio.sleep(0.02)
     return time.monotonic() - began
@@ -104,7 +104,7 @@ class Stage(contextlib.AsyncExitStack):
         folder = Path(folder or self.enter_context(tempfile.TemporaryDirectory()))
         tables = [
             f'[[pools]]\nurl = "{pool.address}"\nalgorithm = "{pool.algorithm}"\n'
-            f'user = "{"a" * 56 if "bismuth" in pool.algorithm.name else "me"}"\n'
+            f'user = "{"a" * 56}"\n'
             for pool in pools
         ]
         (folder / "settings.toml").write_text("".join(tables))

@@ -1,19 +1,22 @@
-// Bismuth: SHA-224 of the text address + nonce + block hash. With HEAVY3_WORDS defined, the digest
-// is then mixed with 28 bytes of the Heavy3 file. A solution is a result whose hex text holds the
-// start of the block hash's, at any character.
+// Bismuth's proof of work is the SHA-224 (FIPS 180-4) of the text address + nonce + block hash.
+// With HEAVY3_WORDS defined as the length in words of the Heavy3 file, the digest is then XORed
+// with 28 bytes of that file. A result is a solution if its hex text contains the start of the
+// block hash's hex text, at any character.
 //
-// The text is 180 bytes, with the eight characters that vary in words 13 and 14 of its second
-// block. So the first block is the host's, most of 13 rounds of the second are hoisted out of the
-// loop, and the third has a constant schedule, which the host also supplies.
-
-// With WHOLE_DIGEST defined, this builds `digest` in place of `search`.
+// The text is 180 bytes long, and the eight characters that vary are words 13 and 14 of its second
+// block. So the host compresses the first block, and the compiler hoists most of 13 rounds of the
+// second out of the loop. The third block has a constant schedule, which the host also supplies.
+//
+// With WHOLE_DIGEST defined, this file builds the kernel `digest` in place of `search`.
 
 #include "lib/word.cl"
 #include "lib/hits.cl"
 #include "lib/sha256.cl"
 
-#define CHARACTERS 56
+#define CHARACTERS 56  // A SHA-224 digest has this many hex characters.
 
+// XORs the digest with seven words of the Heavy3 file, taken in reverse order. The digest's last
+// word chooses where in the file they lie.
 INLINE void heavy3(word state[8], __global const uint4 *file)
 {
 #ifdef HEAVY3_WORDS
@@ -29,16 +32,17 @@ INLINE void heavy3(word state[8], __global const uint4 *file)
 
 #ifndef WHOLE_DIGEST
 
-// 16 bits as four letters from a to p, the lowest bits last.
+// Encodes the low 16 bits of a word as four letters from a to p, with the lowest four bits last.
 INLINE word letters(word bits)
 {
     word pairs = (bits & 0xffu) | (bits & 0xff00u) << 8;
     return ((pairs | pairs << 4) & 0x0f0f0f0fu) + 0x61616161u;
 }
 
-// The quick test: how near any eight characters of the result come to the key's first eight, from
-// above. They begin alike if that is less than 16 to the number of characters that need not match.
-INLINE word nearest(const word result[7], uint key)
+// This is the quick test. It subtracts `key` from every run of eight hex characters in the result,
+// and returns the least difference, as an unsigned number. If `key` is the start of the block hash
+// with its last k characters zeroed, a difference below 16^k means that the other characters match.
+INLINE word least_difference(const word result[7], uint key)
 {
     word least = UINT_MAX;
     UNROLLED for (int at = 0; at < CHARACTERS; at++) {
@@ -55,28 +59,34 @@ INLINE uint hex_character(const uint words[8], uint at)
     return digit + (digit < 10 ? '0' : 'a' - 10);
 }
 
-// The full test: the most bits of the block hash's text found at any character of the result's.
+// This is the full test. It returns the difficulty that a result reaches: the greatest number of
+// leading bits of the block hash's ASCII text that are found at any character of the result's text.
 INLINE uint difficulty(const uint result[8], const uint block_hash[8])
 {
     uint best = 0;
     ROLLED for (uint start = 0; start < CHARACTERS; start++) {
-        uint bits = 0, unlike = 0;
-        ROLLED for (uint at = 0; start + at < CHARACTERS && !unlike; at++) {
-            unlike = hex_character(result, start + at) ^ hex_character(block_hash, at);
-            bits += clz(unlike) - 24;
+        uint bits = 0, mismatch = 0;
+        ROLLED for (uint at = 0; start + at < CHARACTERS && !mismatch; at++) {
+            mismatch = hex_character(result, start + at) ^ hex_character(block_hash, at);
+            bits += clz(mismatch) - 24;
         }
         best = max(best, bits);
     }
     return best;
 }
 
-// `limits` holds the share's difficulty and the network's.
-KERNEL void search(uint first, uint count, uint2 limits, __global hit_list *hits,
+// Tries ROUNDS nonces in each lane; ROUNDS is a tuning parameter, which the host defines.
+//
+// `difficulties` holds the share difficulty and the network difficulty, and `key` is the block
+// hash. `midstate` is the state after the text's first block, `second` is its second block, and
+// `third0` to `third3` hold W[t] + K[t] for the 64 rounds of its third.
+KERNEL void search(uint first, uint count, uint2 difficulties, __global hit_list *hits,
                    __global const uint4 *file, uint8 key, uint8 midstate, uint16 second,
                    uint16 third0, uint16 third1, uint16 third2, uint16 third3)
 {
     const uint third[64] = {SPREAD16(third0), SPREAD16(third1), SPREAD16(third2), SPREAD16(third3)};
-    const uint slack = limits.x >= 64 ? 0 : UINT_MAX >> limits.x / 8 * 4;
+    // Of the first eight characters, `slack` masks those that a share need not match in full.
+    const uint slack = difficulties.x >= 64 ? 0 : UINT_MAX >> difficulties.x / 8 * 4;
 
     ROLLED for (uint round = 0; round < ROUNDS; round++) {
         uint index = (get_global_id(0) * ROUNDS + round) * LANES;
@@ -87,22 +97,24 @@ KERNEL void search(uint first, uint count, uint2 limits, __global hit_list *hits
         sha256_compress_scheduled(state, third);
         heavy3(state, file);
 
-        lanes near = {nearest(state, key.s0 & ~slack)};
-        if (!ANY(near.all <= slack)) continue;
+        lanes least = {least_difference(state, key.s0 & ~slack)};
+        if (!ANY(least.all <= slack)) continue;
         ROLLED for (uint i = 0; i < LANES; i++) {
-            if (near.lane[i] > slack || index + i >= count) continue;
+            if (least.lane[i] > slack || index + i >= count) continue;
             const uint block_hash[8] = {SPREAD8(key)};
             uint result[8];
             UNROLLED for (int n = 0; n < 7; n++) result[n] = ((lanes){state[n]}).lane[i];
             uint reached = difficulty(result, block_hash);
-            if (reached >= limits.x) report_hit(hits, reached >= limits.y, first + index + i);
+            if (reached >= difficulties.x)
+                report_hit(hits, reached >= difficulties.y, first + index + i);
         }
     }
 }
 
 #else
 
-// Any text, which the host has padded into blocks.
+// Writes out the digest of any text, which the host has padded into whole blocks. `start` is
+// SHA-224's initial state.
 KERNEL void digest(__global const uint *text, uint blocks, uint8 start,
                    __global const uint4 *file, __global uint *out)
 {

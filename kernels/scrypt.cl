@@ -1,8 +1,10 @@
-// scrypt with r = 1 and p = 1 (RFC 7914), the 80-byte header being both password and salt.
+// scrypt (RFC 7914) with r = 1 and p = 1. The 80-byte header is both the password and the salt.
 //
-// Three kernels run in turn over the same `states`: expand, romix (as often as it takes), finish.
+// Three kernels run in turn over the same `states`. `expand` runs the first PBKDF2, `romix` is
+// launched as often as it takes, and `finish` runs the second PBKDF2 and reports the hits.
 
-// SHA-256 is a fiftieth of the work. Only a GPU needs it unrolled, to keep its words in registers.
+// SHA-256 is only a fiftieth of the work, so a CPU leaves its rounds rolled. A GPU needs them
+// unrolled, to keep their words in registers.
 #ifndef GPU
 #define SHA256_ROLLED
 #endif
@@ -19,14 +21,15 @@ INLINE void quarter_round(word x[16], int a, int b, int c, int d)
     x[a] ^= rotl(x[d] + x[c], 18);
 }
 
-// Of Salsa20.
+// Runs two rounds of Salsa20: one on the four columns, and then one on the four rows.
 INLINE void double_round(word x[16])
 {
-    quarter_round(x, 0, 4, 8, 12);  // Columns.
+    quarter_round(x, 0, 4, 8, 12);
     quarter_round(x, 5, 9, 13, 1);
     quarter_round(x, 10, 14, 2, 6);
     quarter_round(x, 15, 3, 7, 11);
-    quarter_round(x, 0, 1, 2, 3);  // Rows.
+
+    quarter_round(x, 0, 1, 2, 3);
     quarter_round(x, 5, 6, 7, 4);
     quarter_round(x, 10, 11, 8, 9);
     quarter_round(x, 15, 12, 13, 14);
@@ -34,14 +37,15 @@ INLINE void double_round(word x[16])
 
 #include "lib/romix.cl"
 
-// HMAC-SHA-256, as the states of its two hashes.
+// An HMAC-SHA-256 (RFC 2104) in progress consists of the states of its inner and outer hashes.
 typedef struct {
     word inner[8], outer[8];
 } hmac;
 
-// Where they are saved once they have taken in the key, so that `finish` need not do that again.
-#define INNER(state) ((state) + HANDED_ON)
-#define OUTER(state) ((state) + HANDED_ON + 8 * GROUP)
+// `expand` saves both HMAC states here once they have absorbed the key, so that `finish` need not
+// absorb it again.
+#define INNER(state) ((state) + HMAC_OFFSET)
+#define OUTER(state) ((state) + HMAC_OFFSET + 8 * GROUP)
 
 INLINE void absorb_key(word state[8], const word key[8], uint pad)
 {
@@ -51,7 +55,8 @@ INLINE void absorb_key(word state[8], const word key[8], uint pad)
     sha256_compress(state, w);
 }
 
-// A header is longer than a block, so the key is its hash.
+// Starts an HMAC keyed by the header. A header is longer than a SHA-256 block, so the key that HMAC
+// uses is the header's hash.
 INLINE void hmac_start(__private hmac *mac, uint8 midstate, uint4 tail, word nonce)
 {
     word key[8];
@@ -60,14 +65,16 @@ INLINE void hmac_start(__private hmac *mac, uint8 midstate, uint4 tail, word non
     absorb_key(mac->outer, key, 0x5c5c5c5cu);
 }
 
-// Absorbs the last `count` words of a message of `size` bytes. The result is in `outer`.
+// Ends the HMAC of a message of `size` bytes with its last `count` words, and leaves the result in
+// `mac->outer`.
 INLINE void hmac_finish(__private hmac *mac, const word *last, int count, uint size)
 {
     sha256_finish(mac->inner, last, count, 64 + size);
     sha256_finish(mac->outer, mac->inner, 8, 64 + 32);
 }
 
-// PBKDF2 of the header, to 128 bytes. `head` is the header's first block.
+// Derives ROMix's 128-byte block from the header with PBKDF2. `head` is the header's first 64
+// bytes; `midstate` and `tail` are as for `sha256_header`.
 KERNEL void expand(__global word *states, uint first, uint8 midstate, uint4 tail, uint16 head)
 {
     __global word *state = new_state(states);
@@ -88,8 +95,9 @@ KERNEL void expand(__global word *states, uint first, uint8 midstate, uint4 tail
     }
 }
 
-// PBKDF2 of the mixed state, to 32 bytes. The digest of nonce `first` is also written out whole.
-KERNEL void finish(__global const word *states, uint first, uint count, uint2 limits,
+// Derives the 32-byte digest from the mixed block with PBKDF2, and reports the hits. It also writes
+// out the whole digest of nonce `first`.
+KERNEL void finish(__global const word *states, uint first, uint count, uint2 targets,
                    __global hit_list *hits, __global uint *digest)
 {
     __global const word *state = STATE(states, get_group_id(0));
@@ -103,9 +111,9 @@ KERNEL void finish(__global const word *states, uint first, uint count, uint2 li
         UNROLLED for (int i = 0; i < 16; i++) w[i] = swap_bytes(state[(16 * block + i) * GROUP]);
         sha256_compress(mac.inner, w);
     }
-    const word one = 1;
-    hmac_finish(&mac, &one, 1, 128 + 4);
+    const word block_number = 1;
+    hmac_finish(&mac, &block_number, 1, 128 + 4);
 
-    report_hits(hits, limits, swap_bytes(mac.outer[7]), first, index, count);
+    report_hits(hits, targets, swap_bytes(mac.outer[7]), first, index, count);
     if (index == 0) write_state(digest, mac.outer);
 }

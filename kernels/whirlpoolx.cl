@@ -1,22 +1,26 @@
-// WhirlpoolX: the Whirlpool hash D of an 80-byte header, folded to digest[i] = D[i] ^ D[i + 16].
+// WhirlpoolX takes the Whirlpool hash D (ISO/IEC 10118-3) of an 80-byte header, and folds it into
+// 32 bytes: digest[i] = D[i] ^ D[i + 16].
 //
 // The host hashes the first 64 bytes and runs the key schedule, neither of which depends on the
 // nonce. What is left is to encipher the second block: ten rounds of 64 table look-ups each, on a
-// state of eight little-endian rows. The search needs 500 of those 640: see `fixed_part`, and the
-// last round, of which the compiler keeps only the two rows that make the digest's top word.
+// state of eight little-endian rows. The search needs only 500 of those 640 look-ups for a nonce.
+// `precompute_rounds` does part of the first two rounds once for all nonces, and of the last round
+// the compiler keeps only the two rows that make the digest's top word.
 
 #include "lib/word.cl"
 #include "lib/hits.cl"
 
-// A GPU needs the rounds unrolled to reach their keys by name. A CPU only builds slower for it.
+// A GPU needs the rounds unrolled, so that their keys have constant indices. On a CPU, unrolling
+// them only makes the build slower.
 #ifdef GPU
 #define ROUND_LOOP UNROLLED
 #else
 #define ROUND_LOOP ROLLED
 #endif
 
-// Look-ups bound this hash. Local memory serves 16 of them at once if they fall in different
-// banks, so a GPU keeps 16 interleaved copies of the table, and each work-item reads its own.
+// Table look-ups limit the speed of this hash. Local memory serves 16 of them at once if they fall
+// in different banks, so a GPU keeps 16 interleaved copies of the table, and each work-item reads
+// its own.
 #if GROUP > 1
 #define COPIES 16
 #define TABLE_SPACE __local
@@ -35,14 +39,17 @@ INLINE ulong look_up(table t, ulong row, int byte)
 
 INLINE ulong rotl_row(ulong x, uint bits) { return (x << bits) | (x >> (64 - bits)); }
 
-// Sets of the state's bytes: bit 8 * row + byte.
+// Each of these masks selects some of the state's 64 bytes, with bit 8 * row + byte for each. The
+// nonce does not reach rows 1 to 4 in the first round.
 #define ALL_BYTES (~0ul)
 #define NONCE_BYTES 0xf000ul
-#define ROWS_1_TO_4 0x000000ffffffff00ul  // Which the nonce does not reach in the first round.
+#define ROWS_1_TO_4 0x000000ffffffff00ul
 
-// Byte j of row i adds its table entry, rotated by j bytes, to row i + j. A round is a sum of such
-// terms and the key, so it can be done in parts: this takes in only the bytes of `which`.
-// Rotating by four bytes is free, and Horner's rule shares the other rotations among two terms.
+// Runs one round, or the part of it that comes from the input bytes in the mask `which`.
+//
+// Byte j of row i adds its table entry, rotated by j bytes, to row i + j. A round is the XOR of all
+// such terms and the key, so it can be done in parts, each part's output being the next one's key.
+// Rotating by four bytes is free, and Horner's rule shares each other rotation between two terms.
 INLINE void whirlpool_round(table t, ulong out[8], const ulong in[8], const ulong key[8],
                             ulong which)
 {
@@ -60,15 +67,16 @@ INLINE void whirlpool_round(table t, ulong out[8], const ulong in[8], const ulon
     UNROLLED for (int i = 0; i < 8; i++) out[i] = next[i];
 }
 
-// keys[0] is the first key plus the block, with a nonce of 0. The sum of both is also what
-// Whirlpool adds to the cipher's output.
+// A schedule holds everything that is the same for all nonces. keys[0] is the first round key XORed
+// with the block, for a nonce of 0. With the nonce in place, that value is both the input of the
+// first round and what Whirlpool XORs into the cipher's output.
 typedef struct {
     ulong keys[11][8];
     ulong after_first[8], after_second[8];
 } schedule;
 
-// All of the first two rounds that the nonce does not touch.
-INLINE void fixed_part(table t, __private schedule *s)
+// Computes the parts of the first two rounds that do not depend on the nonce.
+INLINE void precompute_rounds(table t, __private schedule *s)
 {
     whirlpool_round(t, s->after_first, s->keys[0], s->keys[1], ~NONCE_BYTES);
     whirlpool_round(t, s->after_second, s->after_first, s->keys[2], ROWS_1_TO_4);
@@ -88,8 +96,10 @@ INLINE void whirlpoolx(table t, __private const schedule *s, uint nonce, ulong d
         digest[i] = state[i] ^ start[i] ^ state[i + 2] ^ start[i + 2];
 }
 
-// With WHOLE_DIGEST defined, it writes out the digest of nonce `first` in place of reporting hits.
-KERNEL void search(uint first, uint count, uint2 limits, __global hit_list *hits,
+// Tries ROUNDS nonces in each work-item; ROUNDS is a tuning parameter, which the host defines.
+// `entries` is the look-up table, and k0 to k10 hold the eleven keys, two to an argument. With
+// WHOLE_DIGEST defined, this writes the digest of nonce `first` to `whole` and reports no hits.
+KERNEL void search(uint first, uint count, uint2 targets, __global hit_list *hits,
                    __global uint *whole, __global const ulong *entries,
                    ulong16 k0, ulong16 k2, ulong16 k4, ulong16 k6, ulong16 k8, ulong8 k10)
 {
@@ -105,7 +115,7 @@ KERNEL void search(uint first, uint count, uint2 limits, __global hit_list *hits
         {SPREAD8(k4.hi)}, {SPREAD8(k6.lo)}, {SPREAD8(k6.hi)}, {SPREAD8(k8.lo)}, {SPREAD8(k8.hi)},
         {SPREAD8(k10)},
     }};
-    fixed_part(t, &s);
+    precompute_rounds(t, &s);
 
     ROLLED for (uint round = 0; round < ROUNDS; round++) {
         uint index = get_global_id(0) * ROUNDS + round;
@@ -114,7 +124,7 @@ KERNEL void search(uint first, uint count, uint2 limits, __global hit_list *hits
 #ifdef WHOLE_DIGEST
         if (index == 0) for (int i = 0; i < 8; i++) whole[i] = digest[i / 2] >> (i % 2 * 32);
 #else
-        report_hits(hits, limits, digest[3] >> 32, first, index, count);
+        report_hits(hits, targets, digest[3] >> 32, first, index, count);
 #endif
     }
 }

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from poolclient.algorithms import parse_algorithm
-from poolclient.core.goal import Target
-from poolclient.core.job import Job, Message
+from poolclient.model.device import DeviceInfo
+from poolclient.model.job import Header, Job
+from poolclient.model.target import Target
 
 SCRYPT, SHA256D = parse_algorithm("scrypt"), parse_algorithm("sha256d")
+CARD = DeviceInfo(0, "gpu", "d", "driver", 1, 1)
 
 
 @dataclass(frozen=True)
@@ -17,8 +19,8 @@ class Counting:
     start: int = 0
     count: int = 3
 
-    def message(self, index):
-        return Message((self.start + index).to_bytes(76, "little") + bytes(4), 76)
+    def header(self, index):
+        return Header((self.start + index).to_bytes(76, "little") + bytes(4), 76)
 
 
 def make_job(**changes):
@@ -26,7 +28,7 @@ def make_job(**changes):
         "id": "1",
         "algorithm": SHA256D,
         "template": Counting(),
-        "goal": Target(2**256 - 1),
+        "target": Target(2**256 - 1),
         "difficulty": Fraction(1),
     }
     return Job(**fields | changes)

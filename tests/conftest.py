@@ -1,13 +1,47 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
 
-from poolclient.algorithms import heavy3
+from poolclient.algorithms.bismuth import heavy3
 from tests.programs import Programs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+SLOW_FIXTURES = {"programs", "context", "heavy3_file", "broker"}
+"""A test that uses one of these is marked `slow` without saying so."""
+STARTS_A_PROCESS = ("subprocess.Popen", "os.system", "os.fork", "os.posix_spawn")
+started_processes = []
+sys.addaudithook(
+    lambda event, _: started_processes.append(event) if event in STARTS_A_PROCESS else None
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out the tests marked slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[each for each in items if is_slow(each)])
+        items[:] = [each for each in items if not is_slow(each)]
+
+
+def is_slow(item):
+    return item.get_closest_marker("slow") is not None
+
+
+@pytest.fixture(autouse=True)
+def quick_tests_start_no_process(request):
+    started_processes.clear()
+    yield
+    assert is_slow(request.node) or not started_processes, "it starts a process, so mark it slow"
 
 
 def pytest_configure(config):

@@ -13,15 +13,14 @@ from pathlib import Path
 import pytest
 
 from poolclient.algorithms import parse_algorithm
-from poolclient.algorithms.cryptonight import at_height
 
 HERE = Path(__file__).parent
 VECTORS = Path(os.environ.get("TEST_VECTORS", HERE.parents[1] / "shared" / "vectors"))
 
 
 def further(file, section):
-    path = VECTORS / file
-    return json.loads(path.read_text())[section] if path.exists() else []
+    """Without the folder there are none, which test_vectors.py reports. A missing file fails."""
+    return json.loads((VECTORS / file).read_text())[section] if VECTORS.exists() else []
 
 
 BLOCKS = json.loads((HERE / "blocks.json").read_text()) + further("bitcoin.json", "headers")
@@ -69,7 +68,7 @@ def cryptonight_cases(name):
     """Algorithm, input, digest."""
     return {
         (
-            at_height(parse_algorithm(name), case.get("height")),
+            parse_algorithm(name).at_height(case.get("height")),
             bytes.fromhex(case["input"]),
             case["hash"],
         )

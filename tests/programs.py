@@ -12,15 +12,17 @@ import sys
 import aiohttp
 import pytest
 
-PATIENCE = 200
+TIMEOUT = 200
 """Seconds. Only a failing test waits this long."""
 
 
+def lacks(what):
+    """Skip the test and say why, or in CI, where nothing may be missing, fail it."""
+    (pytest.fail if "TESTS_NEED_PROGRAMS" in os.environ else pytest.skip)(f"needs {what}")
+
+
 def require(program):
-    path = shutil.which(program)
-    if path is None:
-        (pytest.fail if "TESTS_NEED_PROGRAMS" in os.environ else pytest.skip)(f"needs {program}")
-    return path
+    return shutil.which(program) or lacks(program)
 
 
 def free_ports(count):
@@ -36,7 +38,7 @@ def start_until_closed(stack, command):
 
 async def until(condition):
     """Waits for a function, plain or async, to give something true, and returns that."""
-    async with asyncio.timeout(PATIENCE):
+    async with asyncio.timeout(TIMEOUT):
         while True:
             value = condition()
             if value := await value if asyncio.iscoroutine(value) else value:
@@ -77,7 +79,7 @@ class Program:
         return await until(met)
 
     async def ended(self):
-        await asyncio.wait_for(self._reading, PATIENCE)
+        await asyncio.wait_for(self._reading, TIMEOUT)
         assert "Traceback" not in self.out + self.err, self.out + self.err
         return await self.process.wait()
 

@@ -7,11 +7,11 @@ from decimal import Decimal
 
 import pytest
 
-from poolclient.testpool.stratum import StratumPool
+from poolclient.protocols.stratum.testpool.pool import StratumPool
 from tests.builders import SCRYPT
 from tests.known import double_sha256
+from tests.protocols.stratum.conversation import AUTHORIZED, difficulty, notify, subscribed
 from tests.solo.node import scrypt, swapped
-from tests.sources.stratum.conversation import AUTHORIZED, difficulty, notify, subscribed
 from tests.test_daemon import LOOPBACK
 
 ADVICE = "it rejects nearly every share; (.*)\n"

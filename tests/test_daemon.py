@@ -14,11 +14,11 @@ import pytest
 from poolclient.algorithms import parse_algorithm
 from poolclient.config.values import Address
 from poolclient.devices.process import discover_devices
-from poolclient.testpool.base import Code
-from poolclient.testpool.cryptonote import CryptoNotePool
-from poolclient.testpool.stratum import StratumPool
+from poolclient.protocols.common.testpool.base import Code
+from poolclient.protocols.cryptonote.testpool import CryptoNotePool
+from poolclient.protocols.stratum.testpool.pool import StratumPool
 from tests.builders import SCRYPT, SHA256D
-from tests.programs import until
+from tests.programs import lacks, until
 
 LOOPBACK = Address("127.0.0.1", 0)
 EASY = Decimal("0.01")
@@ -82,7 +82,7 @@ async def test_jobs_that_change_all_the_time_give_no_invalid_share(programs, siz
 
 async def test_two_devices_share_one_message_and_one_goes_on_while_the_other_restarts(programs):
     if (count := len(await discover_devices())) < 2:
-        pytest.skip(f"needs two OpenCL devices or drivers, and there is {count}")
+        lacks(f"two OpenCL devices or drivers, and there is {count}")
     pool = StratumPool(SCRYPT, EASY, job_interval=1000, extranonce2_size=0)
     async with pool.listening(LOOPBACK) as address:
         miner = await programs.mine(address, "--device", "0,1", "--threads", 1)

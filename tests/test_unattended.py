@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from poolclient.testpool.faults import Fault
-from poolclient.testpool.stratum import StratumPool
+from poolclient.protocols.common.testpool.faults import Fault
+from poolclient.protocols.stratum.testpool.pool import StratumPool
 from tests.builders import SHA256D
 from tests.known import double_sha256
 from tests.programs import until
@@ -93,23 +93,31 @@ async def test_every_share_has_one_line_in_the_share_log_and_refusals_show_why(
     pool, log = pools[0], tmp_path / "shares.jsonl"
     log.write_text('{"cut sho')
     miner = await programs.mine(pool.address, *ONE_CPU, "--share-log", log, algorithm="sha256d")
-    for fault, fate in ((Fault.REFUSE, "rejected"), (Fault.IGNORE, "unanswered")):
+    for fault, share_status in ((Fault.REFUSE, "rejected"), (Fault.IGNORE, "unanswered")):
         await more_shares(pool)
         pool._suffering[fault] += 1
-        await miner.status(lambda now, fate=fate: now["shares"][fate] or now["shares_pending"] > 3)
+        await miner.status(
+            lambda now, share_status=share_status: (
+                now["shares"][share_status] or now["shares_pending"] > 3
+            )
+        )
         pool._suffering[fault] -= 1
     await pool.inject(Fault.HANG_UP, 0.1)
     await more_shares(pool)
     pool.set_difficulty(Decimal(10**9))
     status = await miner.status(lambda now: now["pools"][0]["difficulty"] == 10**9)
     assert status["shares_found"] == sum(status["shares"].values()) + status["shares_pending"]
+    await miner.status(lambda now: now["shares_found"] == sum(now["shares"].values()))
     assert await miner.stop() == 0
 
     entries = [json.loads(line) for line in log.read_text().splitlines()[1:]]
-    fates = [entry["outcome"] for entry in entries]
-    counts = ", ".join(f"{fates.count(fate)} {fate}" for fate in list(status["shares"])[:5])
+    statuses = [entry["outcome"] for entry in entries]
+    counts = ", ".join(
+        f"{statuses.count(share_status)} {share_status}"
+        for share_status in list(status["shares"])[:5]
+    )
     assert counts in miner.out.splitlines()[-1]
-    assert fates.count("rejected") == pool.tally.refused_on_purpose > 0
+    assert statuses.count("rejected") == pool.tally.refused_on_purpose > 0
     assert len({entry["header"] for entry in entries}) == len(entries)
     for entry in entries:
         assert (
@@ -153,6 +161,7 @@ async def test_the_pool_command_injects_the_faults_asked_for(programs):
     assert "\x1b" not in miner.out
 
 
+@pytest.mark.slow
 async def test_neither_an_early_sighup_nor_a_log_that_nobody_reads_stops_it(pools):
     def holds_sighup():
         return "SigBlk:\t0000000000000001" in status.read_text() or pool._miners

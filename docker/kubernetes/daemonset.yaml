@@ -49,7 +49,7 @@ spec:
           startupProbe:
             httpGet: { path: /api/v1/status, port: http }
             timeoutSeconds: 5
-            failureThreshold: 60 # Ten minutes: Bismuth's first start makes a file of 1 GiB.
+            failureThreshold: 60 # Ten minutes, since a first start may make a file of 1 GiB.
           livenessProbe:
             httpGet: { path: /api/v1/status, port: http }
             timeoutSeconds: 5

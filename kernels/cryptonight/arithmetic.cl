@@ -1,10 +1,13 @@
-// What the variants add to the main loop, to make it costly on special hardware.
+// The arithmetic that CryptoNight's variants add to the main loop, to make it costly on ASICs:
+// cn/ccx's floating-point noise, variant 2's division and square root, and cn/r's random program.
+// The last two are defined by Monero's source, in slow-hash.c and variant4_random_math.h.
 
 #pragma OPENCL FP_CONTRACT OFF
 
-#define SCALE 536870880.0f  // Takes a float under 4 to an int.
+#define FLOAT_TO_INT 536870880.0f  // This scales a magnitude under 4 to the range of an int.
 
-// All 128 bits, the upper word first. PoCL's mul_hi works in halves.
+// Returns all 128 bits of a product, with the upper word first. A CPU uses a 128-bit type where it
+// can, because PoCL's mul_hi multiplies in 32-bit halves.
 INLINE ulong2 wide_product(ulong x, ulong y)
 {
 #if NATIVE && __SIZEOF_INT128__
@@ -14,23 +17,25 @@ INLINE ulong2 wide_product(ulong x, ulong y)
 #endif
 }
 
-// The same sign and mantissa, at a size from 2 to 4.
+// Keeps each float's sign and mantissa, and sets its exponent so that its magnitude is from 2 to 4.
 INLINE float4 normalised(float4 x) { return as_float4(as_uint4(x) & 0x807fffffu | 0x40000000u); }
 
-INLINE float4 stirred_noise(float4 noise, uint4 cell)
+INLINE float4 next_noise(float4 noise, uint4 cell)
 {
     float4 r = convert_float4(as_int4(cell)) + noise;
     return noise + normalised(r * (r * r));
 }
 
-// isqrt(4 * (2^64 + w)) - 2^33, from the whole number nearest the root. What its square falls short
-// by is small, so the low 64 bits tell all of it.
+// Returns isqrt(4 * (2^64 + w)) - 2^33, which is variant 2's square root.
+//
+// It finds the whole number nearest the root, and subtracts 1 if that number's square is too large.
+// The square differs from the radicand by little, so the low 64 bits of each are enough to compare.
 INLINE uint exact_root(ulong w)
 {
 #if NATIVE && cl_khr_fp64
-    double scaled = as_double(as_ulong(1.0) | w >> 12);  // 1 + w / 2^64
+    double scaled = as_double(as_ulong(1.0) | w >> 12);  // This is 1 + w / 2^64.
     ulong root = (long)(__builtin_sqrt(scaled) * 0x1p33 + 0.5);
-#else  // Many GPUs lack doubles. One Newton step makes up for that.
+#else  // Many GPUs lack doubles, so this refines a single-precision root with one Newton step.
     float estimate = sqrt(0x1p66f + 4 * (float)w);
     ulong root = estimate;
     root += convert_int_rte((long)(4 * w - root * root) * (0.5f / estimate));
@@ -38,7 +43,7 @@ INLINE uint exact_root(ulong w)
     return root - ((long)(4 * w - root * root) < 0);
 }
 
-// The quotient, the remainder and the next root.
+// Runs variant 2's integer arithmetic, and returns the quotient, the remainder and the next root.
 INLINE uint4 divide_and_root(ulong2 c, uint root)
 {
     uint divisor = ((uint)c.x + 2 * root) | 0x80000001u, quotient = c.y / divisor;
@@ -46,11 +51,11 @@ INLINE uint4 divide_and_root(ulong2 c, uint root)
     return (uint4)(quotient, remainder, exact_root(c.x + upsample(remainder, quotient)), 0);
 }
 
-// cn/r's program is interpreted, so a new height needs no build. On a GPU most of that time would
-// be spent waiting for memory anyway. A CPU takes all its walkers through each instruction at once.
+// cn/r's program is interpreted, so a new block height needs no new build. On a GPU, most of the
+// time that this takes would be spent waiting for memory anyway. A CPU takes all its interleaved
+// hashes through each instruction at once.
 //
-// An instruction is its operation, its target, its source and a constant. Subtracting and rotating
-// right are adding and rotating left by the negative.
+// An instruction holds its operation, its destination register, its source register and a constant.
 typedef uint4 instruction;
 enum { MUL, ADD, SUB, ROR, ROL, XOR };
 
@@ -59,32 +64,35 @@ typedef struct {
     uint length;
 } program;
 
-// One register of several walkers.
-#if WALKERS % 8 == 0
+// A bundle holds the same register of several interleaved hashes, for the vector unit to work on.
+#if WAYS % 8 == 0
 typedef uint8 bundle;
-#elif WALKERS % 4 == 0
+#elif WAYS % 4 == 0
 typedef uint4 bundle;
 #else
 typedef uint bundle;
 #endif
-#define BUNDLES (WALKERS / vec_step(bundle))
+#define BUNDLES (WAYS / vec_step(bundle))
 
-// In local memory, since private arrays cannot be indexed cheaply.
+// The interpreter lives in local memory, because private arrays cannot be indexed cheaply.
 typedef struct {
     instruction code[LONGEST_PROGRAM];
     bundle registers[9][GROUP * BUNDLES];
-} machine;
+} interpreter;
 
-#define REGISTERS(n) (machine->registers[n] + get_local_id(0) * BUNDLES)
-#define REGISTER(n, walker) ((__local uint *)REGISTERS(n))[walker]
+#define REGISTERS(n) (vm->registers[n] + get_local_id(0) * BUNDLES)
+#define REGISTER(n, way) ((__local uint *)REGISTERS(n))[way]
 
-INLINE void load_registers(__local machine *machine, uint walker,
+// Sets one hash's nine registers: the four results of its last run, and five words of a, b and b1.
+INLINE void load_registers(__local interpreter *vm, uint way,
                            uint4 r, ulong2 a, ulong2 b, ulong2 b1)
 {
     uint values[9] = {r.x, r.y, r.z, r.w, a.x, a.y, b.x, b1.x, b1.y};
-    UNROLLED for (int i = 0; i < 9; i++) REGISTER(i, walker) = values[i];
+    UNROLLED for (int i = 0; i < 9; i++) REGISTER(i, way) = values[i];
 }
 
+// Returns the result of one instruction. Subtraction and right rotation are done as addition and
+// left rotation, by the negated operand.
 INLINE bundle execute(instruction step, bundle x, bundle y)
 {
     uint operation = step.x;
@@ -94,17 +102,18 @@ INLINE bundle execute(instruction step, bundle x, bundle y)
          : operation <= ROL ? rotate(x, y) : x ^ y;
 }
 
-INLINE void run_program(__local machine *machine, uint from, uint to)
+INLINE void run_program(__local interpreter *vm, uint from, uint to)
 {
     for (uint at = from; at < to; at++) {
-        instruction step = machine->code[at];
-        __local bundle *target = REGISTERS(step.y), *source = REGISTERS(step.z);
-        UNROLLED for (uint i = 0; i < BUNDLES; i++) target[i] = execute(step, target[i], source[i]);
+        instruction step = vm->code[at];
+        __local bundle *destination = REGISTERS(step.y), *source = REGISTERS(step.z);
+        UNROLLED for (uint i = 0; i < BUNDLES; i++)
+            destination[i] = execute(step, destination[i], source[i]);
     }
 }
 
-// The four registers that a program writes.
-INLINE uint4 program_results(__local machine *machine, uint i)
+// Returns the four registers that a program writes.
+INLINE uint4 program_results(__local interpreter *vm, uint way)
 {
-    return (uint4)(REGISTER(0, i), REGISTER(1, i), REGISTER(2, i), REGISTER(3, i));
+    return (uint4)(REGISTER(0, way), REGISTER(1, way), REGISTER(2, way), REGISTER(3, way));
 }

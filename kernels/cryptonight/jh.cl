@@ -1,11 +1,12 @@
-// JH-256 of 200 bytes, in its bit-sliced form.
+// JH-256 (Wu, "The Hash Function JH") of the 200-byte Keccak state, in its bit-sliced form.
 //
-// x[0], x[2], x[4] and x[6] hold the four bits of the even elements, and the others those of the
-// odd. In place of the permutation, odd elements swap with one 1, 2, ... 64 places away; the host
-// has moved the round constants' bits to match.
+// x[0], x[2], x[4] and x[6] hold the four bits of the even elements, and the other four hold those
+// of the odd elements. In place of JH's permutation, each odd element swaps with the one that is 1,
+// 2, 4, ... or 64 places away, by round. The host has moved the round constants' bits to match.
 
 __constant ulong jh_constants[42 * 4] = {JH_CONSTANTS};
 
+// Applies an S-box to the even or the odd elements. Each bit of `choice` selects S0 or S1 for one.
 INLINE void jh_substitute(ulong2 x[7], ulong2 choice)
 {
     x[6] = ~x[6];
@@ -21,8 +22,9 @@ INLINE void jh_substitute(ulong2 x[7], ulong2 choice)
     x[4] ^= t;
 }
 
-// Adds twice each element of one half to its partner in the other.
-INLINE void jh_spread(ulong2 to[7], const ulong2 from[7])
+// Runs half of the linear transformation L: it adds twice each element of `from`, in GF(2^4), to
+// the matching element of `to`.
+INLINE void jh_half_linear(ulong2 to[7], const ulong2 from[7])
 {
     to[0] ^= from[2];
     to[2] ^= from[4];
@@ -34,7 +36,7 @@ INLINE void jh256(ulong message[32], ulong out[4])
 {
     message[25] = 0x80;
     ulong2 x[8] = {(ulong2)(1, 0), 0, 0, 0, 0, 0, 0, 0}, m[4];
-    // A block of zeros makes the initial state, and the last block holds only the length.
+    // Block -1, which is all zeros, makes the initial state. Block 4 holds only the length.
     ROLLED for (int block = -1; block < 5; block++) {
         UNROLLED for (int i = 0; i < 4; i++) {
             m[i] = block >= 0 && block < 4 ? vload2(4 * block + i, message) : (ulong2)(0);
@@ -44,10 +46,12 @@ INLINE void jh256(ulong message[32], ulong out[4])
         ROLLED for (uint round = 0; round < 42; round++) {
             jh_substitute(x, vload2(2 * round, jh_constants));
             jh_substitute(x + 1, vload2(2 * round + 1, jh_constants));
-            jh_spread(x + 1, x);
-            jh_spread(x, x + 1);
+            jh_half_linear(x + 1, x);
+            jh_half_linear(x, x + 1);
+
+            // Every run of odd elements swaps with the run beside it.
             ulong run = 1 << round % 7;
-            ulong lower = ~0ul / ((1ul << run) + 1);  // Of each two runs of bits, the lower.
+            ulong lower = ~0ul / ((1ul << run) + 1);  // This masks the lower run of each pair.
             UNROLLED for (int i = 1; i < 8; i += 2)
                 x[i] = run == 64 ? x[i].yx : (x[i] & lower) << run | (x[i] >> run & lower);
         }

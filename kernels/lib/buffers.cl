@@ -1,4 +1,7 @@
-// A device allows no single buffer as large as its memory, so scratchpads lie in up to eight.
+// How a kernel reaches scratchpads that are spread over several buffers.
+//
+// A device allows no single buffer as large as its memory, so the host passes up to eight. BUFFERS
+// declares them as a kernel's parameters, and BUFFER(n) selects one.
 
 #define BUFFERS(type)                                                           \
     __global type *p0, __global type *p1, __global type *p2, __global type *p3, \

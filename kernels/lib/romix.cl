@@ -1,33 +1,43 @@
 // ROMix with r = 1 (RFC 7914, section 5), for Salsa20/8 or ChaCha20/8.
 //
-// The including file defines `double_round(word x[16])`, and the kernels that fill `states` with 32
-// words per hash beforehand and turn them into digests afterwards.
+// The including file defines `double_round(word x[16])` and two kernels. Its `expand` runs first,
+// and puts a block of 32 words for each hash into `states`. Its `finish` runs last, and turns the
+// mixed blocks into digests.
 //
-// A hash passes through 2 * n positions: n that fill its scratchpad, and n that read it. A launch
-// advances from one position to another and saves the state, so that it can be short whatever n
-// is. When a whole hash is too short for a launch, each work-item does `rounds` of them in turn.
+// A hash passes through 2 * n positions: the n iterations of the first loop, which fills its
+// scratchpad, and the n of the second loop, which reads it at random. A launch advances from one
+// position to another and saves the state, so that it can be short whatever n is. When a whole hash
+// is too short for a launch, each work-item computes `rounds` hashes, one after another.
 //
-// The host defines GAP: only every GAP-th entry is stored, and the others are computed again. With
-// a gap on a GPU it also defines DELAY, for the staggered loop.
+// The host defines GAP, the lookup gap: only every GAP-th entry is stored, and the others are
+// computed again when they are needed. With a gap on a GPU it also defines DELAY, which selects the
+// staggered form of the second loop.
 
 #include "lib/buffers.cl"
 #include "lib/scratchpad.cl"
 
-// A state is a block, a word that the staggered loop keeps between launches, and from HANDED_ON,
-// what `expand` leaves for `finish`; the host defines STATE_WORDS. Word i is at [i * GROUP], so
-// that neighbours touch neighbouring words.
+// The state of a hash has STATE_WORDS words, a number that the host defines. Words 0 to 31 are the
+// block. Word 32 is the lead that the staggered loop keeps between launches. The rest are the HMAC
+// states that `expand` leaves for `finish`.
+//
+// A work-group's states are interleaved, with word i at [i * GROUP], so that neighbouring
+// work-items touch neighbouring words.
 #define STATE(states, group) ((states) + (group) * (STATE_WORDS * GROUP) + get_local_id(0))
-#define LEAD (32 * GROUP)
-#define HANDED_ON (33 * GROUP)
-// A CPU never staggers, and counts the states that have been taken in the first one's LEAD.
-#define TAKEN(states) ((__global uint *)((states) + LEAD))
+#define LEAD_OFFSET (32 * GROUP)
+#define HMAC_OFFSET (33 * GROUP)
 
-// The count is fixed: Clang unrolls a loop of unknown length before inlining, and only in part.
+// A CPU never runs the staggered loop, so it uses the first state's lead to count the states that
+// its work-groups have claimed.
+#define CLAIM_COUNTER(states) ((__global uint *)((states) + LEAD_OFFSET))
+
+// XORs half a block into another. The length is not a parameter, because Clang unrolls a loop of
+// unknown length before it inlines the function, and then only in part.
 INLINE void xor_half(word x[16], const word y[16])
 {
     UNROLLED for (int i = 0; i < 16; i++) x[i] ^= y[i];
 }
 
+// Applies the Salsa20/8 core (RFC 7914, section 3), or the ChaCha20/8 core, to half a block.
 INLINE void core(word b[16])
 {
     word x[16];
@@ -36,6 +46,7 @@ INLINE void core(word b[16])
     UNROLLED for (int i = 0; i < 16; i++) b[i] += x[i];
 }
 
+// Applies BlockMix (RFC 7914, section 4) to a block, in place.
 INLINE void block_mix(word x[32])
 {
     xor_half(x, x + 16);
@@ -44,8 +55,18 @@ INLINE void block_mix(word x[32])
     core(x + 16);
 }
 
-// `from` is a multiple of the gap.
-INLINE void fill(__global piece *pad, __local tile *tile, word x[32], uint from, uint to)
+// Returns j = Integerify(X) mod N, the index of the entry that the second loop reads next.
+INLINE word integerify(const word x[32], uint n) { return x[16] & (n - 1); }
+
+// Computes X = BlockMix(X xor V), which ends every iteration of the second loop.
+INLINE void xor_and_mix(word x[32], const word v[32])
+{
+    UNROLLED for (int i = 0; i < 32; i++) x[i] ^= v[i];
+    block_mix(x);
+}
+
+// Runs iterations `from` to `to` of ROMix's first loop. `from` must be a multiple of the gap.
+INLINE void first_loop(__global piece *pad, __local tile *tile, word x[32], uint from, uint to)
 {
     ROLLED for (uint entry = from / GAP; from < to; entry++) {
         store_block(pad, tile, entry, x);
@@ -56,93 +77,154 @@ INLINE void fill(__global piece *pad, __local tile *tile, word x[32], uint from,
 
 #ifndef DELAY
 
-INLINE void wander(__global piece *pad, __local tile *tile, word x[32], __global word *lead,
-                   uint n, uint from, uint to)
+// Runs iterations `from` to `to` of ROMix's second loop. Only the staggered form uses `lead`.
+INLINE void second_loop(__global piece *pad, __local tile *tile, word x[32], __global word *lead,
+                        uint n, uint from, uint to)
 {
     ROLLED for (; from < to; from++) {
-        word v[32], wanted = x[16] & (n - 1);
-        load_block(pad, tile, wanted / GAP, v);
+        word v[32], j = integerify(x, n);
+        load_block(pad, tile, j / GAP, v);
 #if GAP > 1
-        ROLLED for (uint behind = wanted % GAP; behind; behind--) block_mix(v);
+        // The stored entry is the nearest at or before V[j], and mixing it forward rebuilds V[j].
+        ROLLED for (uint behind = j % GAP; behind; behind--) block_mix(v);
 #endif
-        UNROLLED for (int i = 0; i < 32; i++) x[i] ^= v[i];
-        block_mix(x);
+        xor_and_mix(x, v);
     }
 }
 
 #else
 
-// A step costs from 1 to GAP mixes, and in the loop above, work-items that run in step would all
-// wait for the unluckiest. Here each pass is one mix, wherever in its step a work-item stands.
+// This is the staggered form of the second loop, for a GPU with a lookup gap.
 //
-// Where no other work-group could use the time that a line takes to load, the one who wants it sits
-// out DELAY passes, and its neighbours need not wait.
+// An iteration costs from 1 to GAP BlockMixes, depending on j. In the plain form, work-items that
+// run in lockstep would all wait for the one with the most to do. Here the loop is made of passes
+// of exactly one BlockMix, and each work-item spreads an iteration over as many passes as it needs:
 //
-// Nor should a launch wait for the unluckiest of all. It lasts a little longer than its steps take
-// on average, and the lucky use that time to build a `lead`, which covers their bad luck later.
-INLINE void wander(__global piece *pad, __local tile *tile, word x[32], __global word *lead,
-                   uint n, uint from, uint to)
-{
-    uint step = from ? from + *lead : 0, furthest = min(to + (to - from) / 2, n);
-    uint average = (to - from) * (GAP + 1 + 2 * DELAY) / 2, allowed = average + average / 128;
-    int passes = 0;  // Left in this step; negative once there are no more steps.
-    int mixes = 0;  // Those of its passes that are not sat out.
-    uint pass = 0, me = get_local_id(0), unfinished;
+//   1. It saves its block X in local memory, and requests the stored entry at or before V[j].
+//   2. It idles for DELAY passes while that entry loads, so that its neighbours need not wait.
+//      The host asks for a delay where no other work-group could use the time that a load takes.
+//   3. It takes the entry into x, and mixes it j % GAP times, which rebuilds V[j].
+//   4. In the last pass, it XORs the saved X into V[j] and mixes once more, which gives the next X.
+//
+// A work-item that is idle or has finished still mixes, and the result is thrown away.
+//
+// A launch should not wait for its slowest work-item either. It lasts a little longer than its
+// iterations take on average, and work-items that reach `to` early use that time to run ahead. This
+// lead is kept for later launches, where it makes up for runs of costly iterations.
 
-    // The block waits in local memory while x rebuilds the entry, and the step's last pass takes it
-    // in. Other passes take in zeros, which costs less than a branch or a mask would.
-    __local piece *kept = tile->kept + me * KEPT_STRIDE, *zeros = tile->zeros + me % PIECES;
+// Each work-item records here how far it has come in the staggered loop.
+typedef struct {
+    uint iteration;  // This many iterations have been begun, in this launch and earlier ones.
+    int passes_left;  // The current iteration needs this many more. Negative means no more work.
+    int mixes;  // The current iteration has this many passes in all, not counting the idle ones.
+} progress;
+
+// Returns the number of passes during which work-items may run ahead, which is just over what this
+// many iterations take on average.
+INLINE uint pass_budget(uint iterations)
+{
+    uint average = iterations * (GAP + 1 + 2 * DELAY) / 2;
+    return average + average / 128;
+}
+
+// Sets up the parts of the tile that only the staggered loop uses.
+INLINE void prepare_tile(__local tile *tile)
+{
+    uint me = get_local_id(0);
     if (me < 2 * PIECES) tile->zeros[me] = 0;
     if (me == 0) tile->unfinished = GROUP;
     barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE void write_local_block(__local piece *to, const word x[32])
+{
+    UNROLLED for (int i = 0; i < PIECES; i++) to[i] = pack(x + 4 * i);
+}
+
+INLINE void read_local_block(word x[32], __local piece *from)
+{
+    UNROLLED for (int i = 0; i < PIECES; i++) unpack(x + 4 * i, from[i]);
+}
+
+// Begins the iteration that reads V[j], and counts the passes that it will take.
+INLINE void begin_iteration(__private progress *p, uint j)
+{
+    p->iteration++;
+    p->mixes = j % GAP + 1;
+    p->passes_left = p->mixes + DELAY;
+}
+
+// Waits for the entries that were requested DELAY passes ago. If this work-item requested one of
+// them, it takes that entry into x.
+INLINE void receive_entry(__private const progress *p, __local tile *tile, word x[32])
+{
+    AWAIT_LOADS(DELAY);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (p->passes_left == p->mixes) take_line(tile, x);
+}
+
+// Runs ROMix's second loop from iteration `from` plus the lead, to iteration `to` or further, and
+// records the new lead.
+INLINE void second_loop(__global piece *pad, __local tile *tile, word x[32], __global word *lead,
+                        uint n, uint from, uint to)
+{
+    progress p = {from ? from + *lead : 0, 0, 0};
+    uint furthest = min(to + (to - from) / 2, n), budget = pass_budget(to - from);
+    uint pass = 0, me = get_local_id(0), unfinished;
+    __local piece *saved = tile->saved + me * SAVED_STRIDE, *zeros = tile->zeros + me % PIECES;
+    prepare_tile(tile);
 
     ROLLED do {
-        uint wanted = x[16] & (n - 1);
-        bool begins = passes == 0 && step < (pass < allowed ? furthest : to);
-        if (passes == 0) UNROLLED for (int i = 0; i < PIECES; i++) kept[i] = pack(x + 4 * i);
-        if (begins) step++, mixes = wanted % GAP + 1, passes = mixes + DELAY;
-        if (passes == 0) atomic_dec(&tile->unfinished);
-        request_lines(pad, tile, begins ? wanted / GAP : NO_ENTRY);
+        // A work-item that is between iterations saves X, and then begins another or finishes.
+        uint j = integerify(x, n);
+        bool begins = p.passes_left == 0 && p.iteration < (pass < budget ? furthest : to);
+        if (p.passes_left == 0) write_local_block(saved, x);
+        if (begins) begin_iteration(&p, j);
+        if (p.passes_left == 0) atomic_dec(&tile->unfinished);
+        request_lines(pad, tile, begins ? j / GAP : NO_ENTRY);
         unfinished = tile->unfinished;
 
-        word v[32];
-        __local piece *taken_in = passes == 1 ? kept : zeros;
-        UNROLLED for (int i = 0; i < PIECES; i++) unpack(v + 4 * i, taken_in[i]);
-        AWAIT_LOADS(DELAY);
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (passes == mixes) take_line(tile, x);
-        UNROLLED for (int i = 0; i < 32; i++) x[i] ^= v[i];
-        block_mix(x);
-        pass++, passes--;
+        // Only an iteration's last pass XORs in the saved X. The other passes XOR in zeros, which
+        // costs less than a branch or a mask would.
+        word operand[32];
+        read_local_block(operand, p.passes_left == 1 ? saved : zeros);
+        receive_entry(&p, tile, x);
+        xor_and_mix(x, operand);
+        pass++, p.passes_left--;
     } while (unfinished);
 
-    UNROLLED for (int i = 0; i < PIECES; i++) unpack(x + 4 * i, kept[i]);
-    *lead = step - to;
+    read_local_block(x, saved);
+    *lead = p.iteration - to;
 }
 
 #endif
 
-// The state that this work-group of `expand` fills.
+// Returns the state that this work-item of `expand` is to fill. On a CPU, the first work-group also
+// resets the count of claimed states.
 INLINE __global word *new_state(__global word *states)
 {
 #if GROUP == 1
-    if (get_group_id(0) == 0) *TAKEN(states) = 0;
+    if (get_group_id(0) == 0) *CLAIM_COUNTER(states) = 0;
 #endif
     return STATE(states, get_group_id(0));
 }
 
-// Chooses a work-group's next state, if any is left. A CPU's cores differ in speed, by design or
-// because other programs use them, so there a quick one takes more than its share of the rounds.
-// A launch of one round may leave hashes half-done, and those must stay with their scratchpads.
-INLINE bool take_state(__global word *states, uint round, uint rounds, __private size_t *index)
+// Sets `index` to the state that this work-group mixes next, or returns false if none is left.
+//
+// A CPU's cores differ in speed, by design or because other programs use them, so there each claims
+// a state whenever it is free, and a quick one takes more than its share. The exception is a launch
+// of one round, which may leave hashes half-done: those must stay with their scratchpads.
+INLINE bool claim_state(__global word *states, uint round, uint rounds, __private size_t *index)
 {
 #if GROUP == 1
-    if (rounds > 1) return (*index = atomic_inc(TAKEN(states))) < rounds * get_num_groups(0);
+    if (rounds > 1)
+        return (*index = atomic_inc(CLAIM_COUNTER(states))) < rounds * get_num_groups(0);
 #endif
     *index = round * get_num_groups(0) + (uint)get_group_id(0);
     return round < rounds;
 }
 
+// Advances every hash from position `from` to position `to`.
 KERNEL void romix(__global word *states, uint rounds, uint n, uint from, uint to,
                   uint groups_per_buffer, BUFFERS(piece))
 {
@@ -152,14 +234,14 @@ KERNEL void romix(__global word *states, uint rounds, uint n, uint from, uint to
     __global piece *pad = BUFFER(buffer) + region * entries * (ROWS * PIECES);
 
     size_t index;
-    ROLLED for (uint round = 0; take_state(states, round, rounds, &index); round++) {
+    ROLLED for (uint round = 0; claim_state(states, round, rounds, &index); round++) {
         __global word *state = STATE(states, index);
         word x[32];
         UNROLLED for (int i = 0; i < 32; i++) x[i] = state[i * GROUP];
-        fill(pad, &tile, x, min(from, n), min(to, n));
-        settle();
-        wander(pad, &tile, x, state + LEAD, n, max(from, n) - n, max(to, n) - n);
-        settle();
+        first_loop(pad, &tile, x, min(from, n), min(to, n));
+        scratchpad_barrier();
+        second_loop(pad, &tile, x, state + LEAD_OFFSET, n, max(from, n) - n, max(to, n) - n);
+        scratchpad_barrier();
         UNROLLED for (int i = 0; i < 32; i++) state[i * GROUP] = x[i];
     }
 }

@@ -1,8 +1,8 @@
 // SHA-256 (FIPS 180-4). The host computes the tables, and defines SHA256_IV and SHA256_K.
 //
-// With the rounds unrolled, the compiler folds padding into constants, hoists what a nonce does not
-// touch out of the search loop, and drops the last rounds if their words go unused. Rolled, they
-// are many times quicker to build, which is all that matters outside a search.
+// With the rounds unrolled, the compiler folds padding into constants, hoists out of the search
+// loop whatever does not depend on the nonce, and drops the last rounds if their words go unused.
+// Rolled rounds are many times quicker to compile, which is all that matters outside a search.
 
 #if defined(SHA256_ROLLED) || defined(WHOLE_DIGEST)
 #define SHA256_ROUNDS ROLLED
@@ -23,7 +23,8 @@ INLINE word choose(word x, word y, word z) { return z ^ (x & (y ^ z)); }
 
 INLINE word majority(word x, word y, word z)
 {
-#if NATIVE && __AVX512F__ && LANES == 16  // By its truth table: the compiler takes two steps.
+#if NATIVE && __AVX512F__ && LANES == 16
+    // One instruction computes this from its truth table, where the compiler would use two.
     int16 most = __builtin_ia32_pternlogd512_mask(as_int16(z), as_int16(y), as_int16(x), 0xe8, -1);
     return as_uint16(most);
 #else
@@ -31,23 +32,25 @@ INLINE word majority(word x, word y, word z)
 #endif
 }
 
-// Hides how a word came about. Left to see through all the rounds, x86's compiler takes them in an
-// order that runs slower, and needs twice as long to find it.
-INLINE word settled(bool vary, word x)
+// Returns x, but if x `varies` with the nonce, hides from the optimiser how it was computed. When
+// the x86 compiler can see through all the rounds, it schedules them in an order that runs slower,
+// and takes twice as long to compile them.
+INLINE word opaque(bool varies, word x)
 {
 #if NATIVE && (__AVX512F__ && LANES == 16 || __AVX2__ && LANES == 8)
-    if (vary) __asm__("" : "+v"(x));
+    if (varies) __asm__("" : "+v"(x));
 #endif
     return x;
 }
 
-// a + b. SHA-256 saturates NVIDIA's logic unit while its multiply-add unit idles, so the sum is
-// computed there as a * 1 + b, with a 1 that the compiler cannot see through. That also stops it
-// from folding or hoisting the sum, so it is done only where both terms `vary`.
-INLINE word add(bool vary, word a, word b)
+// Returns a + b. SHA-256 saturates NVIDIA's logic unit while its multiply-add unit idles, so there
+// the sum is computed as a * 1 + b. The 1 is get_work_dim(), which the compiler cannot see through.
+// That also stops it from folding or hoisting the sum, so the caller sets `varies` only where both
+// terms depend on the nonce.
+INLINE word add(bool varies, word a, word b)
 {
 #ifdef NVIDIA
-    if (vary) {
+    if (varies) {
         word sum;
         asm("mad.lo.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(a), "r"(get_work_dim()), "r"(b));
         return sum;
@@ -61,19 +64,20 @@ INLINE void sha256_start(word state[8])
     UNROLLED for (int i = 0; i < 8; i++) state[i] = sha256_iv[i];
 }
 
-// `v` holds a to h, and `input` is the round's word plus its constant.
-INLINE void sha256_round(word v[8], word input, bool vary)
+// Runs one round. `v` holds the working variables a to h, and `input` is W[t] + K[t].
+INLINE void sha256_round(word v[8], word input, bool varies)
 {
-    word t1 = add(vary, add(vary, v[7], input), choose(v[4], v[5], v[6]));
-    t1 = add(vary, t1, big_sigma1(v[4]));
-    word t2 = add(vary, big_sigma0(v[0]), majority(v[0], v[1], v[2]));
+    word t1 = add(varies, add(varies, v[7], input), choose(v[4], v[5], v[6]));
+    t1 = add(varies, t1, big_sigma1(v[4]));
+    word t2 = add(varies, big_sigma0(v[0]), majority(v[0], v[1], v[2]));
     UNROLLED for (int i = 7; i > 0; i--) v[i] = v[i - 1];
-    v[4] = settled(vary, add(vary, v[4], t1));
-    v[0] = settled(vary, add(vary, t1, t2));
+    v[4] = opaque(varies, add(varies, v[4], t1));
+    v[0] = opaque(varies, add(varies, t1, t2));
 }
 
-// Absorbs one block, and destroys it. Before round `varies`, some of the state may be constant.
-INLINE void sha256_compress_from(word state[8], word w[16], int varies)
+// Compresses the block `w` into the state, and overwrites the block with its message schedule.
+// Before round `first_varying`, some working variables may not yet depend on the nonce.
+INLINE void sha256_compress_from(word state[8], word w[16], int first_varying)
 {
     word v[8];
     UNROLLED for (int i = 0; i < 8; i++) v[i] = state[i];
@@ -81,14 +85,14 @@ INLINE void sha256_compress_from(word state[8], word w[16], int varies)
         if (t >= 16)
             w[t & 15] += small_sigma0(w[(t - 15) & 15]) + w[(t - 7) & 15]
                        + small_sigma1(w[(t - 2) & 15]);
-        sha256_round(v, w[t & 15] + sha256_k[t], t >= varies);
+        sha256_round(v, w[t & 15] + sha256_k[t], t >= first_varying);
     }
     UNROLLED for (int i = 0; i < 8; i++) state[i] += v[i];
 }
 
 INLINE void sha256_compress(word state[8], word w[16]) { sha256_compress_from(state, w, 7); }
 
-// Absorbs a block whose 64 inputs are known beforehand.
+// Compresses a block for which W[t] + K[t] is known beforehand for all 64 rounds.
 INLINE void sha256_compress_scheduled(word state[8], const uint inputs[64])
 {
     word v[8];
@@ -97,7 +101,7 @@ INLINE void sha256_compress_scheduled(word state[8], const uint inputs[64])
     UNROLLED for (int i = 0; i < 8; i++) state[i] += v[i];
 }
 
-// Absorbs the last `count` words (13 at most) of a message of `size` bytes, and its padding.
+// Compresses the last `count` words (13 at most) of a message of `size` bytes, with its padding.
 INLINE void sha256_finish(word state[8], const word *last, int count, uint size)
 {
     word w[16];
@@ -107,7 +111,8 @@ INLINE void sha256_finish(word state[8], const word *last, int count, uint size)
     sha256_compress(state, w);
 }
 
-// SHA-256 of an 80-byte header, given the state after its first block and its next three words.
+// Computes the SHA-256 of an 80-byte header. `midstate` is the state after the header's first
+// block, and `tail` begins with the three words between that block and the nonce.
 INLINE void sha256_header(word state[8], uint8 midstate, uint4 tail, word nonce)
 {
     const word last[4] = {tail.s0, tail.s1, tail.s2, swap_bytes(nonce)};
@@ -116,7 +121,7 @@ INLINE void sha256_header(word state[8], uint8 midstate, uint4 tail, word nonce)
     sha256_finish(state, last, 4, 80);
 }
 
-// Stores the first lane of a state as the bytes of a digest.
+// Stores the state that the first lane computed, in the byte order of a digest.
 INLINE void write_state(__global uint *out, const word state[8])
 {
     word digest[8];

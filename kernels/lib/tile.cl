@@ -1,17 +1,21 @@
-// A GPU's way to the scratchpad: a tile of local memory, with one line for each work-item.
+// How a GPU moves ROMix's blocks to and from the scratchpad: through a tile of local memory, which
+// has one 128-byte line for each work-item.
 //
-// A work-item that moved its own line would cost eight transactions for one. So each only moves
-// its line between its registers and the tile, and teams of eight neighbours move one line per
-// access between the tile and the scratchpad, 16 bytes each.
+// A work-item that moved its own line would cost eight memory transactions instead of one. So each
+// moves its line only between its registers and the tile. Between the tile and the scratchpad,
+// teams of eight neighbouring work-items move one line in each access, 16 bytes each.
+//
+// The inline assembly is described in NVIDIA's "Parallel Thread Execution ISA".
 
-#define KEPT_STRIDE (PIECES + 1)  // The ninth avoids bank conflicts.
+// Saved blocks lie nine pieces apart instead of eight, which avoids bank conflicts.
+#define SAVED_STRIDE (PIECES + 1)
 
 typedef struct {
     piece lines[GROUP * PIECES];
-    uint8 entries[GROUP / PIECES];  // Those that each team wants.
-#ifdef DELAY  // For the staggered loop.
-    piece kept[GROUP * KEPT_STRIDE], zeros[2 * PIECES];
-    uint unfinished;
+    uint8 entries[GROUP / PIECES];  // Each team lists here the entries that its members want.
+#ifdef DELAY  // Only the staggered loop in romix.cl uses these.
+    piece saved[GROUP * SAVED_STRIDE], zeros[2 * PIECES];
+    uint unfinished;  // This many work-items still have iterations to run.
 #endif
 } __attribute__((aligned(128))) tile;
 
@@ -20,18 +24,25 @@ typedef struct {
 INLINE piece pack(const word *x) { return (piece)(x[0], x[1], x[2], x[3]); }
 INLINE void unpack(word *x, piece p) { x[0] = p.x, x[1] = p.y, x[2] = p.z, x[3] = p.w; }
 
-// Each of a team keeps its pieces in another order, in the scratchpad too. That avoids bank
-// conflicts without padding, so the tile is the very image of an entry's lines.
+// Returns the place in the tile of piece i of this work-item's line.
+//
+// Each member of a team keeps its pieces in a different order, both here and in the scratchpad.
+// That avoids bank conflicts without padding, so the tile is an exact image of an entry's lines.
 INLINE __local piece *own_piece(__local tile *tile, uint i)
 {
     uint me = get_local_id(0);
     return tile->lines + me * PIECES + (i ^ me % PIECES);
 }
 
-// Loads a piece of the line `row` rows on from `to` and from `from`, which points into entry 0.
+// `start_load` starts to copy one piece from the scratchpad to the tile. `to` points into the tile
+// and `from` into entry 0. The piece comes from the given entry, and both its source and its
+// destination lie `row` lines further on.
+//
+// AWAIT_LOADS(recent) closes a group of loads, and waits for all but the `recent` newest groups.
 #if NVIDIA >= 8
-// Straight into local memory, past the registers and the L1 cache, and without waiting. Left to the
-// compiler, each address takes up to four instructions of the unit that the mixing saturates.
+// An asynchronous copy goes straight into local memory, bypassing the registers and the L1 cache.
+// The address is computed in assembly too, because the compiler would spend up to four instructions
+// on it, in the unit that BlockMix already saturates.
 INLINE void start_load(__local piece *to, __global piece *from, uint entry, uint row)
 {
     asm volatile("{ .reg .u64 at; mad.wide.u32 at, %2, %3, %1;"
@@ -39,7 +50,6 @@ INLINE void start_load(__local piece *to, __global piece *from, uint entry, uint
                  ::"r"((uint)(size_t)to + row * 128), "l"(line_of(from, 0, row)), "r"(entry),
                    "n"(ROWS * 128));
 }
-// Waits for all but those started within its last `recent` uses.
 #define AWAIT_LOADS(recent) \
     asm volatile("cp.async.commit_group; cp.async.wait_group %0;" ::"n"(recent) : "memory")
 #else
@@ -50,8 +60,10 @@ INLINE void start_load(__local piece *to, __global piece *from, uint entry, uint
 #define AWAIT_LOADS(recent)
 #endif
 
+// `start_store` starts to copy the whole tile to the scratchpad. AWAIT_TILE waits until the tile
+// may be overwritten, and AWAIT_STORES waits until the copies have reached the scratchpad.
 #if NVIDIA >= 9
-// The copy engine spends less energy than loads and stores do, and power is what limits the rate.
+// A bulk copy spends less energy than loads and stores do, and power is what limits the hashrate.
 INLINE void start_store(__global piece *to, __local tile *tile)
 {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
@@ -74,13 +86,15 @@ INLINE void start_store(__global piece *to, __local tile *tile)
 #define AWAIT_STORES()
 #endif
 
-// Between storing and loading, either way round: work-items load what others stored.
-INLINE void settle(void)
+// Waits until the whole work-group has finished with the scratchpad. Work-items load what others
+// have stored, so this must come between storing and loading, in either order.
+INLINE void scratchpad_barrier(void)
 {
     AWAIT_STORES();
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 
+// Stores the block of every work-item as the same entry of that work-item's scratchpad.
 INLINE void store_block(__global piece *pad, __local tile *tile, uint entry, const word x[32])
 {
     AWAIT_TILE();
@@ -89,7 +103,8 @@ INLINE void store_block(__global piece *pad, __local tile *tile, uint entry, con
     start_store(line_of(pad, entry, 0), tile);
 }
 
-// Starts loading the line that each work-item wants, if any. A barrier must come before the next.
+// Starts to load into the tile the entry that each work-item asks for, unless that is NO_ENTRY.
+// A barrier must come between one call and the next.
 INLINE void request_lines(__global piece *pad, __local tile *tile, uint entry)
 {
     uint me = get_local_id(0), team = me / PIECES, mine = team * PIECES * PIECES + me % PIECES;
@@ -102,11 +117,13 @@ INLINE void request_lines(__global piece *pad, __local tile *tile, uint entry)
             start_load(tile->lines + mine, pad + mine, entries[i], i);
 }
 
+// Copies this work-item's line from the tile into its registers.
 INLINE void take_line(__local tile *tile, word x[32])
 {
     UNROLLED for (int i = 0; i < PIECES; i++) unpack(x + 4 * i, *own_piece(tile, i));
 }
 
+// Loads a block for every work-item, and waits for it. Each may name a different entry.
 INLINE void load_block(__global piece *pad, __local tile *tile, word entry, word x[32])
 {
     request_lines(pad, tile, entry);

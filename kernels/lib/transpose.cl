@@ -1,15 +1,17 @@
-// Exchanges the rows and columns of a square of LANES vectors.
+// The transposition of a square of LANES vectors, with which a CPU reaches ROMix's scratchpad.
 //
-// Separating even from odd elements rotates the bits of their index by one place, and doing it once
-// for each bit exchanges the row and the column. Vector units shuffle cheaply within a quad of four
-// words, or by whole quads, so the words of each quad are sorted first, and then the quads.
+// Separating the even elements from the odd ones rotates the bits of each element's index by one
+// place. Doing that once for each bit of the column number exchanges the row and the column. Vector
+// units shuffle cheaply within a quad of four words, or by whole quads, so the words of each quad
+// are sorted first, and then the quads.
 
 #if LANES > 1
 
 #define QUAD (LANES < 4 ? LANES : 4)
 #define QUADS (LANES / QUAD)
 
-// Where lane i comes from, in two vectors laid end to end.
+// These macros give the source of lane i, as an index into two vectors laid end to end. FROM_WORD
+// picks the even or the odd words within each quad, and FROM_QUAD picks the even or the odd quads.
 #define FROM_WORD(i, odd) (i / QUAD * QUAD + 2 * i % QUAD + 2 * i / QUAD % 2 * LANES + odd)
 #define FROM_QUAD(i, odd) ((i / QUAD * 2 + odd) * QUAD + i % QUAD)
 
@@ -19,13 +21,16 @@
 #define EACH_16(f, k) \
     EACH_8(f, k), f(8, k), f(9, k), f(10, k), f(11, k), f(12, k), f(13, k), f(14, k), f(15, k)
 
-#ifdef NATIVE  // One instruction each. PoCL's shuffle2 comes out as many.
+// PICK shuffles two vectors into one. Clang's built-in compiles to a single instruction, whereas
+// PoCL's shuffle2 compiles to many.
+#ifdef NATIVE
 #define PICK(a, b, from, odd) __builtin_shufflevector(a, b, PASTE(EACH_, LANES)(from, odd))
 #else
 #define PICK(a, b, from, odd) shuffle2(a, b, (word)(PASTE(EACH_, LANES)(from, odd)))
 #endif
 
-// Of the `count` rows that lie `stride` apart, the first half gets the even elements.
+// SEPARATE transposes `count` rows that lie `stride` apart. Each of its passes moves the even
+// elements to the first half of those rows, and the odd elements to the second half.
 #define SEPARATE(rows, count, stride, from)                                 \
     UNROLLED for (int pass = 1; pass < count; pass *= 2) {                  \
         word was[count];                                                    \

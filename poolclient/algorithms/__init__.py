@@ -1,64 +1,69 @@
-"""The registry of hash families: their names, parameters and reference hashes."""
+"""The registry of algorithms.
 
-import re
+Each folder that is listed here has these parts:
 
-from poolclient.algorithms import cryptonight
-from poolclient.algorithms.bismuth import Bismuth, BismuthLegacy
-from poolclient.algorithms.chacha import ScryptChacha
-from poolclient.algorithms.cryptonight.variants import VARIANTS
+- `FAMILIES`, in the package itself, gives its names, parameters and reference hashes.
+- `SEARCH`, in its `opencl` module, runs its kernels. Only a device process imports that.
+- `OPTIONS`, in its `options` module, lists its own settings and flags, if it has any.
+"""
+
+import importlib
+from typing import Any
+
 from poolclient.algorithms.family import Family
-from poolclient.algorithms.scrypt import Scrypt
-from poolclient.algorithms.sha256d import Sha256d
-from poolclient.algorithms.whirlpoolx import WhirlpoolX
-from poolclient.core.algorithm import Algorithm
-from poolclient.core.errors import UsageError
-from poolclient.core.job import Share
-from poolclient.core.text import did_you_mean
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.errors import UsageError
+from poolclient.model.job import HashResult, Share
+from poolclient.model.text import did_you_mean
 
-FAMILIES: dict[str, Family] = {
-    family.name: family
-    for family in (
-        Scrypt(),
-        Sha256d(),
-        ScryptChacha(),
-        WhirlpoolX(),
-        Bismuth(),
-        BismuthLegacy(),
-        cryptonight.CryptoNight(),
-    )
-}
-NAMES = ", ".join(
-    ("scrypt[:N], sha256d, scrypt-chacha[:NFACTOR], whirlpoolx, bismuth, bismuth-legacy", *VARIANTS)
+FOLDERS = (
+    "scrypt",
+    "sha256d",
+    "scrypt_chacha",
+    "whirlpoolx",
+    "bismuth",
+    "cryptonight",
 )
-EVERY_NAME = [*(name for name in FAMILIES if name != "cryptonight"), *VARIANTS]
-LARGEST_QUICK_N = 2**16
-"""A ROMix hash with a larger N takes the host more than a few hundredths of a second."""
-_ALIASES = {alias: name for family in FAMILIES.values() for alias, name in family.aliases.items()}
+
+FAMILIES: dict[str, Family[Any]] = {
+    family.name: family
+    for folder in FOLDERS
+    for family in importlib.import_module(f"{__name__}.{folder}").FAMILIES
+}
+NAMES = ", ".join(family.usage for family in FAMILIES.values())
+EVERY_NAME = [name for family in FAMILIES.values() for name in family.member_names]
 
 
 def parse_algorithm(text: str) -> Algorithm:
-    if variant := cryptonight.named(text):
-        return variant
-    name, colon, parameter = text.strip().lower().partition(":")
-    name, colon, parameter = f"{_ALIASES.get(name, name)}{colon}{parameter}".partition(":")
-    if cryptonight.RANDOMX.fullmatch(name):
-        raise UsageError(f"'{text}' cannot be mined: {cryptonight.MONERO_LEFT}")
-    if name not in FAMILIES:
-        suggestion = did_you_mean(re.sub("^cryptonight(?=.)", "cn", name), [*FAMILIES, *VARIANTS])
-        raise UsageError(f"unknown algorithm '{text}'{suggestion}; known are {NAMES}")
-    return FAMILIES[name].resolve(parameter if colon else None)
+    """Return the algorithm with this name or alias. Raises UsageError."""
+    family: Family[Algorithm]
+    name = text.strip().lower()
+    for family in FAMILIES.values():
+        if algorithm := family.find(name):
+            return algorithm
+    name = name.partition(":")[0]
+    for family in FAMILIES.values():
+        name = family.abbreviate(name)
+    suggestion = did_you_mean(name, [*FAMILIES, *EVERY_NAME])
+    raise UsageError(f"unknown algorithm '{text}'{suggestion}; known are {NAMES}")
 
 
-def family_of(algorithm: Algorithm) -> Family:
+def family_of(algorithm: Algorithm) -> Family[Algorithm]:
     return FAMILIES[algorithm.family]
 
 
 def for_input(algorithm: Algorithm, data: bytes) -> Algorithm:
+    """Return the algorithm with every parameter that depends on the header read from it."""
     return family_of(algorithm).for_input(algorithm, data)
 
 
+def reference_result(algorithm: Algorithm, data: bytes) -> HashResult:
+    """Hash on the host, with code that shares only constants with the kernels."""
+    return family_of(algorithm).hash(for_input(algorithm, data), data)
+
+
 def reference_hash(algorithm: Algorithm, data: bytes) -> bytes:
-    return family_of(algorithm).digest(for_input(algorithm, data), data)
+    return reference_result(algorithm, data).digest
 
 
 def block_id(share: Share) -> str | None:
@@ -70,7 +75,7 @@ def block_id(share: Share) -> str | None:
 
 def is_quick(algorithm: Algorithm, data: bytes) -> bool:
     """Tell whether the host can afford to hash `data` just to see what comes out."""
-    return for_input(algorithm, data).n <= LARGEST_QUICK_N
+    return family_of(algorithm).is_quick(for_input(algorithm, data))
 
 
 def alternatives(algorithm: Algorithm, data: bytes, height: int | None) -> list[Algorithm]:
@@ -83,4 +88,4 @@ def alternatives(algorithm: Algorithm, data: bytes, height: int | None) -> list[
         for member in family.likely_members()
         if member.name != chosen.name and is_quick(member, data)
     ]
-    return [each for each in members if height is not None or not cryptonight.needs_height(each)]
+    return [each for each in members if height is not None or not each.needs_height]

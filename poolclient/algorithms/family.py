@@ -2,45 +2,78 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Generic, TypeVar, cast
 
-from poolclient.core.algorithm import Algorithm
-from poolclient.core.errors import UsageError
-from poolclient.core.goal import BITCOIN_DIFFICULTY_ONE, EASIEST, Goal, Target
-from poolclient.core.job import Message
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.errors import UsageError
+from poolclient.model.job import HashResult, Header
+from poolclient.model.target import BITCOIN_DIFFICULTY_ONE, EASIEST, Target, TargetLike
 
 HEADER_SIZE = 80
 NONCE_OFFSET = 76
-SCRYPT_DIFFICULTY_ONE = BITCOIN_DIFFICULTY_ONE << 16
 
 
-class Family(ABC):
-    """The defaults are those of a hash of Bitcoin's header that has no parameter."""
+A = TypeVar("A", bound=Algorithm)
+
+FileProgress = Callable[[str, float], None]
+"""Receives what is being done to a file, and the fraction of that which is done."""
+
+
+class Family(ABC, Generic[A]):
+    """Hashes that share their kernels. `A` is the type that holds a member's parameters.
+
+    The defaults suit a hash of Bitcoin's 80-byte header that has no parameter.
+    """
 
     name: str
-    aliases: dict[str, str]
-    """Other miners' names, and what each means here."""
+    aliases: Mapping[str, str] = {}
+    """Other miners' names, each with the name that it has here."""
     difficulty_one = BITCOIN_DIFFICULTY_ONE
     """The target that Stratum pools mean by difficulty 1."""
     input_sizes: Sequence[int] = (HEADER_SIZE,)
     input_kind = "header"
-    """Families with the same kind of input can be mistaken for one another."""
+    """What is hashed. It decides the protocols, and which families can be mistaken for this."""
+    kernel_edition = "b22708e22533c87d"
+    """Stored tuning counts only for the edition that it was measured on. Give a family a new one
+    whenever a change to its kernels may change which tuning parameters are fastest."""
 
     @abstractmethod
-    def digest(self, algorithm: Algorithm, data: bytes) -> bytes:
-        """The reference hash, which shares no code with the kernel."""
+    def hash(self, algorithm: A, data: bytes) -> HashResult:
+        """Compute the reference hash, which shares no code with the kernels."""
 
     @abstractmethod
-    def cpu_rate(self, algorithm: Algorithm) -> float:
-        """Hashes a second on one CPU core, to an order of magnitude."""
+    def cpu_rate(self, algorithm: A) -> float:
+        """Estimate the hashrate of one CPU core, to an order of magnitude."""
 
-    def resolve(self, parameter: str | None) -> Algorithm:
-        """The member named `name:parameter`. Raises UsageError."""
+    @property
+    def usage(self) -> str:
+        """How the family is listed in help texts."""
+        return ", ".join(self.member_names)
+
+    @property
+    def member_names(self) -> list[str]:
+        """The members that `bench` and `tune` go through when no algorithm is named."""
+        return [self.name]
+
+    def find(self, text: str) -> A | None:
+        """Return the member with this lower-case name, or None if it is another family's."""
+        name, colon, parameter = text.partition(":")
+        name, colon, parameter = f"{self.aliases.get(name, name)}{colon}{parameter}".partition(":")
+        return self.resolve(parameter if colon else None) if name == self.name else None
+
+    def abbreviate(self, name: str) -> str:
+        """Shorten a mistyped name as this family's names are, so that a close one can be found."""
+        return name
+
+    def resolve(self, parameter: str | None) -> A:
+        """Return the member that is written as `name:parameter`. Raises UsageError."""
         if parameter is not None:
             raise UsageError(f"{self.name} takes no parameter, but '{parameter}' was given")
-        return Algorithm(self.name, self.name)
+        return cast(A, Algorithm(self.name, self.name))
 
-    def likely_members(self) -> list[Algorithm]:
+    def likely_members(self) -> list[A]:
         """List the members to try when the chosen algorithm seems wrong, the commonest first."""
         return [self.resolve(None)]
 
@@ -48,22 +81,36 @@ class Family(ABC):
         """Return the id that nodes print for the block with this header and proof of work."""
         return digest[::-1].hex()
 
-    def for_input(self, algorithm: Algorithm, data: bytes) -> Algorithm:
-        """The algorithm, with whatever it leaves to the header settled."""
+    def for_input(self, algorithm: A, data: bytes) -> A:
+        """Return the algorithm with every parameter that depends on the header read from it."""
         return algorithm
 
-    def typical(self, algorithm: Algorithm) -> Algorithm:
-        """The same, for when there is no real header to go by."""
+    def typical(self, algorithm: A) -> A:
+        """Return the algorithm with usual values for the parameters that a job would give."""
         return algorithm
 
-    def cheap_variant(self, algorithm: Algorithm) -> Algorithm:
-        """A member that runs the same kernel, and is quick enough for a self-test."""
+    def cheap_variant(self, algorithm: A) -> A:
+        """Return a member that runs the same kernels, and is quick enough for a self-test."""
         return algorithm
 
-    def sample_message(self, seed: bytes) -> Message:
-        """Made-up work, for self-tests and benchmarks."""
-        return Message(hashlib.shake_128(seed).digest(NONCE_OFFSET) + bytes(4), NONCE_OFFSET)
+    def is_quick(self, algorithm: A) -> bool:
+        """Tell whether the reference hash takes no more than a few hundredths of a second."""
+        return True
 
-    def sample_goal(self, hashes: float) -> Goal:
-        """A goal for a sample message, which about one in so many hashes meets."""
+    def require_host_memory(self, algorithm: A) -> None:
+        """Raise UsageError if the host has too little memory for the reference hash."""
+
+    def file_of(self, algorithm: A) -> Path | None:
+        """Return the path of the file that the hash reads, if it reads one."""
+        return None
+
+    def provide_file(self, algorithm: A, on_progress: FileProgress) -> None:
+        """Check that file, or make it. This may block for a minute."""
+
+    def sample_header(self, seed: bytes) -> Header:
+        """Make up a header, for self-tests and benchmarks."""
+        return Header(hashlib.shake_128(seed).digest(NONCE_OFFSET) + bytes(4), NONCE_OFFSET)
+
+    def sample_target(self, hashes: float) -> TargetLike:
+        """Return a target for a sample header, which about one in so many hashes meets."""
         return Target(EASIEST // max(1, round(hashes)))

@@ -3,22 +3,19 @@
 import gc
 import io
 import os
-import signal
 import sys
-from types import FrameType
 from typing import NoReturn, cast
 
-from poolclient.core.errors import FatalError
-from poolclient.core.text import printable
+from poolclient.model.errors import FatalError
+from poolclient.model.text import printable
+from poolclient.system.signals import guard_the_start
 
 LAST_LINES_SECONDS = 1.5
 
 
 def main() -> NoReturn:
     # Before the slow imports, so that a signal is a clean stop from the first moment.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _exit_quietly)
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # Until it is known what it means.
+    guard_the_start()
     _prepare_standard_streams()
     from poolclient.cli.commands import dispatch
     from poolclient.cli.writer import WRITER
@@ -53,7 +50,3 @@ def _prepare_standard_streams() -> None:
             setattr(sys, name, stream)
             setattr(sys, f"__{name}__", stream)
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
-
-
-def _exit_quietly(number: int, frame: FrameType | None) -> None:
-    os._exit(0)

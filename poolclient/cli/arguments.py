@@ -9,22 +9,27 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from poolclient.algorithms import NAMES
-from poolclient.config.given import Given, Key
-from poolclient.config.load import load_settings
-from poolclient.config.settings import Settings, TuningSettings
-from poolclient.core.errors import UsageError
-from poolclient.core.text import did_you_mean
+from poolclient.algorithms.options import algorithm_options
+from poolclient.model.errors import UsageError
+from poolclient.model.text import did_you_mean
+from poolclient.settings.given import Given, Key
+from poolclient.settings.load import load_settings
+from poolclient.settings.schema import Settings
+from poolclient.settings.tuning import FILTERS, TuningRule
 
+ALGORITHM_FLAGS = {
+    flag.names[0].removeprefix("--").replace("-", "_"): flag
+    for option in algorithm_options()
+    for flag in option.flags
+}
+"""The algorithms' own flags, by the names under which argparse stores their values."""
 FLAG_SETTINGS: dict[str, Key] = {
+    **{name: flag.key for name, flag in ALGORITHM_FLAGS.items()},
     "algorithm": ("algorithm",),
     "name": ("name",),
     "device": ("devices", "select"),
     "threads": ("devices", "threads"),
     "http": ("http", "listen"),
-    "heavy3": ("heavy3_file",),
-    "nfactor_start": ("nfactor", "start"),
-    "nfactor_min": ("nfactor", "min"),
-    "nfactor_max": ("nfactor", "max"),
     "protocol_dump": ("log", "protocol_dump"),
     "share_log": ("log", "shares_file"),
     "duty": ("power", "duty"),
@@ -35,7 +40,9 @@ FLAG_SETTINGS: dict[str, Key] = {
     "cgminer_api": ("cgminer", "listen"),
     "xmrig_api": ("http", "xmrig"),
 }
-DIALS = list(TuningSettings.model_fields)
+PARAMETERS = list(TuningRule.model_fields)
+FIRST_FLAG_RULE = 1000
+"""Tuning rules from flags are numbered from here, after those from a file or a variable."""
 
 
 class _Store(argparse.Action):
@@ -95,16 +102,10 @@ class Parser(argparse.ArgumentParser):
             **how,
         )
 
-    def add_heavy3(self) -> None:
-        self.add_argument("--heavy3", metavar="FILE", help="your copy of Bismuth's heavy3a.bin")
-
-    def add_schedule(self) -> None:
-        group = self.add_argument_group("scrypt-chacha's N-factor schedule (default: Yacoin's)")
-        group.add_argument(
-            "--nfactor-start", "--starttime", "--sj-time", metavar="TIME", help="in Unix time"
-        )
-        group.add_argument("--nfactor-min", "--nfmin", "--sj-nfmin", metavar="N")
-        group.add_argument("--nfactor-max", "--nfmax", "--sj-nfmax", metavar="N")
+    def add_algorithm_options(self) -> None:
+        group = self.add_argument_group("for particular algorithms")
+        for flag in ALGORITHM_FLAGS.values():
+            group.add_argument(*flag.names, metavar=flag.metavar, help=flag.help)
 
     def add_config(self) -> None:
         self.add_argument(
@@ -132,9 +133,10 @@ class Parser(argparse.ArgumentParser):
         self.add_argument(
             "--tuning",
             metavar="KEY=VALUE",
-            action="extend",
-            type=_dials,
-            help=f"launch settings by hand, with commas between: {', '.join(DIALS)}",
+            action="append",
+            type=_parameters,
+            help=f"tuning parameters, with commas between: {', '.join(PARAMETERS)} "
+            "(the last two say what the others are for)",
         )
 
     def add_http(self) -> None:
@@ -154,19 +156,20 @@ class Parser(argparse.ArgumentParser):
         )
 
 
-def _dials(text: str) -> list[tuple[str, str]]:
+def _parameters(text: str) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for word in re.sub(r"\s*=\s*", "=", text.lower()).replace(",", " ").split():
         key, _, value = word.partition("=")
-        if key not in DIALS:
+        if key not in PARAMETERS:
             raise argparse.ArgumentTypeError(
-                f"unknown key '{key}'{did_you_mean(key, DIALS)}; the keys are {', '.join(DIALS)}"
+                f"unknown key '{key}'{did_you_mean(key, PARAMETERS)}; "
+                f"the keys are {', '.join(PARAMETERS)}"
             )
         if not value:
             raise argparse.ArgumentTypeError(f"'{word}' is not KEY=VALUE")
         if pairs.setdefault(key, value) != value:
             raise argparse.ArgumentTypeError(f"{key} is given as both {pairs[key]} and {value}")
-    return list(pairs.items())
+    return pairs
 
 
 def number_from(least: float, most: float = 1e9, *, whole: bool = False) -> Callable[[str], float]:
@@ -193,8 +196,9 @@ def settings_from(
         for name, key in FLAG_SETTINGS.items()
         if (value := getattr(options, name, None)) is not None
     }
-    for key, value in getattr(options, "tuning", None) or ():
-        flags["tuning", key] = Given(value, f"--tuning {key}")
+    for index, rule in enumerate(getattr(options, "tuning", None) or (), FIRST_FLAG_RULE):
+        section: Key = ("tuning", index) if rule.keys() & FILTERS else ("tuning",)
+        flags |= {(*section, key): Given(value, f"--tuning {key}") for key, value in rule.items()}
     file = getattr(options, "config", None)
     return load_settings(
         file, environment, {**flags, **(pools or {})}, with_pools=pools is not None

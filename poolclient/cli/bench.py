@@ -9,14 +9,14 @@ from collections.abc import Iterator
 
 from poolclient.algorithms import EVERY_NAME, parse_algorithm
 from poolclient.cli.arguments import Parser, number_from, settings_from
+from poolclient.cli.files import provide_files
 from poolclient.cli.output import print_table, progress_bar, start_logging
-from poolclient.cli.tables import provide_tables
-from poolclient.config.settings import Settings
-from poolclient.core.algorithm import Algorithm
-from poolclient.core.errors import FatalError
-from poolclient.core.text import format_dials, format_rate
-from poolclient.devices.measure import Measurement, measure
 from poolclient.devices.process import choose_devices
+from poolclient.engine.measure import Measurement, measure
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.errors import FatalError
+from poolclient.model.text import format_rate, format_tuning
+from poolclient.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def add_subjects(parser: Parser, seconds: float) -> None:
     parser.add_config()
     parser.add_devices()
     parser.add_tuning()
-    parser.add_heavy3()
+    parser.add_algorithm_options()
 
 
 def add_arguments(parser: Parser) -> None:
@@ -69,7 +69,7 @@ def _row(result: Measurement) -> tuple[object, ...]:
         format_rate(result.hashrate),
         f"{format_rate(thrift).replace('/s', '/J')} at {result.watts:.0f} W" if thrift else "-",
         result.checked_hits,
-        format_dials(result.settings),
+        format_tuning(result.settings),
     )
 
 
@@ -82,7 +82,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     with until_stopped():
         for algorithm in algorithms_of(settings):
             try:
-                await provide_tables([algorithm], stop)
+                await provide_files([algorithm], stop)
                 with progress_bar(f"measuring {algorithm}", seconds := options.seconds) as show:
                     found = await measure(
                         devices, threads, settings.tuning, algorithm, seconds, show

@@ -6,19 +6,20 @@ import logging
 from collections.abc import Awaitable
 
 from poolclient.cli.arguments import Parser
+from poolclient.cli.files import provide_files
+from poolclient.cli.mining_flags import add_plan_arguments, read_settings
 from poolclient.cli.output import start_logging
-from poolclient.cli.plan import add_plan_arguments, read_settings
-from poolclient.cli.tables import provide_tables
 from poolclient.config.pool import Pool
-from poolclient.core.errors import FatalError
-from poolclient.core.text import printable
-from poolclient.devices.climate import check_sensors
 from poolclient.devices.oneoff import try_device
 from poolclient.devices.process import choose_devices
-from poolclient.sources.link import first_job
-from poolclient.status import sharelog
-from poolclient.status.journal import dump_protocol
-from poolclient.status.mqtt.client import try_broker
+from poolclient.engine.link import first_job
+from poolclient.engine.thermal import check_sensors
+from poolclient.model.errors import FatalError
+from poolclient.model.text import printable
+from poolclient.outputs import sharelog
+from poolclient.outputs.log import dump_protocol
+from poolclient.outputs.mqtt.client import try_broker
+from poolclient.plan import warn_of_unmatched
 
 
 def add_arguments(parser: Parser) -> None:
@@ -41,7 +42,7 @@ async def verdict(subject: object, trial: Awaitable[str]) -> str:
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     def report(line: str) -> None:
         passed.append(line.startswith("ok"))
-        print(line, flush=True)
+        print(f"{line}\n", end="", flush=True)  # One write, so that no log line cuts into it.
 
     start_logging(to_stderr=True)
     settings, passed = read_settings(options), list[bool]()
@@ -50,19 +51,20 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     sharelog.require_writable(settings.log.shares_file)
     broker = settings.mqtt.resolve(settings.name)
     dump_protocol(settings.log.protocol_dump)
-    logging.getLogger("poolclient.sources.link").setLevel(logging.ERROR)  # It is reported below.
+    logging.getLogger("poolclient.engine.link").setLevel(logging.ERROR)  # It is reported below.
     report("ok     the settings")
 
     logins = [verdict(f"{pool.url} for {pool.beneficiary}", try_pool(pool)) for pool in pools]
     logins += [verdict(broker.url, try_broker(broker))] if broker else []
     for login in list(map(asyncio.create_task, logins)):
         report(await login)
-    devices = await choose_devices(settings.devices)
+    devices = await choose_devices(settings.devices, pools)
+    warn_of_unmatched(settings, pools, devices)
     await check_sensors(settings.power, devices)
-    algorithms = dict.fromkeys(pool.algorithm for pool in pools)
-    await provide_tables(algorithms, stop)
+    await provide_files({pool.algorithm for pool in pools}, stop)
     for device in devices:
-        for algorithm in algorithms:
+        open_to_it = [pool for pool in pools if device.is_among(pool.devices)]
+        for algorithm in dict.fromkeys(pool.algorithm for pool in open_to_it):
             trial = try_device(device, settings.devices.threads, settings.tuning, algorithm)
             report(await verdict(device, trial))
     if not all(passed):

@@ -2,14 +2,14 @@
 
 import argparse
 import asyncio
-import signal
 from typing import Protocol
 
 from poolclient import __version__
 from poolclient.cli import bench, check, demo, devices, hash, pool, run, status, tune
 from poolclient.cli.arguments import Parser
-from poolclient.core.errors import UsageError
-from poolclient.core.text import did_you_mean
+from poolclient.model.errors import UsageError
+from poolclient.model.text import did_you_mean
+from poolclient.system.signals import on_stop_signal, release_reload_signal
 
 
 class Command(Protocol):
@@ -74,9 +74,8 @@ async def _until_signalled(name: str, options: argparse.Namespace) -> int:
         stop.set()
         loop.call_later(GRACE_SECONDS.get(name, 0), running.cancel)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, on_signal)
+    on_stop_signal(on_signal)
     await asyncio.sleep(0)  # A command that reloads has now said so.
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
+    release_reload_signal()
     await asyncio.wait([running])
     return 0 if running.cancelled() else running.result()

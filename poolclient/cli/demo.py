@@ -5,16 +5,18 @@ import asyncio
 import logging
 
 from poolclient.cli.arguments import Parser, number_from, settings_from
+from poolclient.cli.files import provide_files
 from poolclient.cli.output import start_logging
-from poolclient.cli.tables import provide_tables
 from poolclient.config.pool import Pool
-from poolclient.config.values import Address, PoolUrl, Transport
-from poolclient.core.errors import FatalError
-from poolclient.core.text import format_rate
-from poolclient.daemon import Daemon, Plan
+from poolclient.config.url import PoolUrl
+from poolclient.config.values import Address
 from poolclient.devices.process import choose_devices
-from poolclient.testpool import pool_type
-from poolclient.testpool.base import BasePool, Code
+from poolclient.miner import Miner
+from poolclient.model.errors import FatalError
+from poolclient.model.text import format_rate
+from poolclient.plan import Plan
+from poolclient.protocols.common.testpool.base import BasePool, Code
+from poolclient.protocols.registry import pool_type, protocol_of
 
 log = logging.getLogger(__name__)
 
@@ -29,17 +31,17 @@ def add_arguments(parser: Parser) -> None:
         "--shares", metavar="N", type=number_from(1, whole=True), default=10, help="(default: 10)"
     )
     parser.add_devices()
-    parser.add_heavy3()
+    parser.add_algorithm_options()
     parser.add_http()
     parser.add_protocol_dump()
 
 
-async def fit_difficulty(pool: BasePool, daemon: Daemon) -> None:
+async def fit_difficulty(pool: BasePool, miner: Miner) -> None:
     """Devices differ a thousandfold, so the pool starts out of reach and then suits this one."""
-    while not daemon.snapshot().hashes:  # noqa: ASYNC110
+    while not miner.snapshot().hashes:  # noqa: ASYNC110
         await asyncio.sleep(0.1)
     await asyncio.sleep(0.5)
-    rate = daemon.snapshot().hashrate
+    rate = miner.snapshot().hashrate
     log.info("the built-in pool lowers its difficulty to suit %s", format_rate(rate))
     pool.set_difficulty(pool.difficulty_for(pool.algorithm, max(rate / SHARES_PER_SECOND, 1)))
     pool.move_tip()
@@ -51,7 +53,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     start_logging(protocol_dump=settings.log.protocol_dump)
     logging.getLogger("poolclient.testpool").setLevel(logging.WARNING)
     devices = await choose_devices(settings.devices)
-    await provide_tables([algorithm], stop)
+    await provide_files([algorithm], stop)
     if stop.is_set():
         return 0
 
@@ -61,16 +63,18 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         log.info(
             "the built-in pool listens on %s; it starts out of reach, and pays nothing", address
         )
-        url = PoolUrl(address, transport=pool.transport)
-        pools = [Pool(url, algorithm, "demo", payout=NOBODY)]
-        daemon = Daemon(Plan(settings, pools, devices), stop, options.shares)
-        fitting = asyncio.create_task(fit_difficulty(pool, daemon))
-        await daemon.run()
+        url = PoolUrl(address, pool.scheme)
+        pool_as_given = Pool(url, algorithm, "demo", payout=NOBODY)
+        pools = [protocol_of(pool_as_given).check_login(pool_as_given)]
+        miner = Miner(Plan(settings, pools, devices), stop, options.shares)
+        fitting = asyncio.create_task(fit_difficulty(pool, miner))
+        await miner.run()
         fitting.cancel()
 
     if invalid := pool.tally.refused.total() - pool.tally.refused[Code.STALE]:
         raise FatalError(f"the built-in pool refused {invalid} shares as invalid")
     log.info("the pool counted %d accepted shares", pool.tally.accepted)
-    login = "--payout ADDRESS" if url.transport is Transport.BISMUTH else "-u USER"
-    log.info("at another pool: poolclient -a %s -o %s://HOST:PORT %s", algorithm, url.scheme, login)
+    login = protocol_of(pools[0]).login_flags
+    elsewhere = f"{url.scheme.name}://HOST:PORT"
+    log.info("at another pool: poolclient -a %s -o %s %s", algorithm, elsewhere, login)
     return 0

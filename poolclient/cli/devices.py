@@ -5,9 +5,9 @@ import asyncio
 
 from poolclient.cli.arguments import Parser
 from poolclient.cli.output import print_table
-from poolclient.core.text import format_size
-from poolclient.devices.info import DeviceInfo, select_devices
 from poolclient.devices.process import discover_devices
+from poolclient.model.device import DeviceInfo, select_devices
+from poolclient.model.text import format_size
 
 
 def add_arguments(parser: Parser) -> None:

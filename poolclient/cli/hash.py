@@ -3,14 +3,14 @@
 import argparse
 import asyncio
 
-from poolclient.algorithms import cryptonight, family_of, for_input
+from poolclient.algorithms import family_of, for_input
 from poolclient.cli.arguments import Parser, number_from, settings_from
+from poolclient.cli.files import provide_files
 from poolclient.cli.output import progress_bar, start_logging
-from poolclient.cli.tables import provide_tables
-from poolclient.core.algorithm import Algorithm
-from poolclient.core.errors import UsageError
 from poolclient.devices.oneoff import hash_on_device
 from poolclient.devices.process import choose_devices
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.errors import UsageError
 
 
 def add_arguments(parser: Parser) -> None:
@@ -20,7 +20,7 @@ def add_arguments(parser: Parser) -> None:
         "inputs",
         metavar="HEX",
         nargs="+",
-        help="a block header, a CryptoNote blob or Bismuth's text",
+        help="the bytes to hash, such as a block header or a CryptoNote blob",
     )
     parser.add_argument(
         "--height",
@@ -28,8 +28,7 @@ def add_arguments(parser: Parser) -> None:
         type=number_from(0, 2**63, whole=True),
         help="the block's, for cn/r",
     )
-    parser.add_heavy3()
-    parser.add_schedule()
+    parser.add_algorithm_options()
 
 
 def read_input(algorithm: Algorithm, number: int, text: str) -> bytes:
@@ -46,13 +45,13 @@ def read_input(algorithm: Algorithm, number: int, text: str) -> bytes:
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     settings = settings_from(options)
-    algorithm = cryptonight.at_height(settings.require_algorithm(), options.height)
-    if cryptonight.needs_height(algorithm) and options.height is None:
+    algorithm = settings.require_algorithm().at_height(options.height)
+    if algorithm.needs_height and options.height is None:
         raise UsageError(f"{algorithm} depends on the block's height: give --height")
     inputs = [read_input(algorithm, number, text) for number, text in enumerate(options.inputs, 1)]
     device, *_ = await choose_devices(settings.devices)
     start_logging(to_stderr=True)
-    await provide_tables([algorithm], stop)
+    await provide_files([algorithm], stop)
     digests = []
     with progress_bar(f"{algorithm} on {device}", len(inputs)) as show:
         async for digest in hash_on_device(device, settings.devices.threads, algorithm, inputs):

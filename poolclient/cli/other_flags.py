@@ -9,9 +9,9 @@ import logging
 from typing import Any, NoReturn
 
 from poolclient.cli.arguments import Parser
-from poolclient.config.dialects import algorithm_of, is_kind_of_scrypt, lowest, rescheme
-from poolclient.config.other_limits import consequence_of_flag
-from poolclient.core.errors import UsageError
+from poolclient.model.errors import UsageError
+from poolclient.settings.dialects import algorithm_of, is_kind_of_scrypt, lowest, rescheme
+from poolclient.settings.other_limits import consequence_of_flag
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,8 @@ IGNORED = {
 LIMITS = (
     "--no-cpu --gpu-platform --cpu-priority --cpu-affinity --cpu-max-threads-hint --max-cpu-usage "
     "--gpu-engine --gpu-memclock --gpu-powertune --gpu-vddc --gpu-fan --auto-fan --auto-gpu "
-    "--temp-target --temp-overheat --sched-start --sched-stop --pause-on-active --pause-on-battery"
+    "--temp-target --temp-overheat --tlimit --plimit --sched-start --sched-stop "
+    "--pause-on-active --pause-on-battery"
 )
 """These limit heat, hours or hardware, so each is ignored with a warning of its own."""
 REFUSED = {

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import logging
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TextIO
@@ -14,8 +13,9 @@ from rich.table import Table
 from rich.text import Text
 
 from poolclient.cli.writer import WRITER
-from poolclient.core.text import printable
-from poolclient.status.journal import dump_protocol
+from poolclient.model.text import printable
+from poolclient.outputs.log import dump_protocol
+from poolclient.system.systemd import is_journal
 
 LONGEST_ENTRY = 2**27
 COLOURS = {logging.WARNING: "33", logging.ERROR: "31", logging.DEBUG: "2"}
@@ -27,7 +27,7 @@ class _Lines(logging.Handler):
     def __init__(self, stream: Callable[[], TextIO]) -> None:
         super().__init__()
         self._stream = stream
-        stamp = "" if _is_journal(stream()) else "%(asctime)s "
+        stamp = "" if is_journal(stream()) else "%(asctime)s "
         self.setFormatter(logging.Formatter(f"{stamp}%(label)s%(message)s", "%Y-%m-%d %H:%M:%S"))
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -40,14 +40,6 @@ class _Lines(logging.Handler):
         if record.levelno in COLOURS and stream.isatty():
             line = f"\x1b[{COLOURS[record.levelno]}m{line}\x1b[0m"
         WRITER.write(stream, line)
-
-
-def _is_journal(stream: TextIO) -> bool:
-    """systemd's journal dates each line itself."""
-    with contextlib.suppress(KeyError, OSError):
-        journal, ours = os.environ["JOURNAL_STREAM"], os.fstat(stream.fileno())
-        return journal == f"{ours.st_dev}:{ours.st_ino}"
-    return False
 
 
 def start_logging(*, to_stderr: bool = False, protocol_dump: bool = False) -> None:

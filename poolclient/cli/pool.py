@@ -9,17 +9,16 @@ from decimal import Decimal
 
 from poolclient.algorithms import family_of, reference_hash
 from poolclient.cli.arguments import Parser, number_from, settings_from
+from poolclient.cli.files import provide_files
 from poolclient.cli.output import start_logging
-from poolclient.cli.tables import provide_tables
 from poolclient.cli.writer import WRITER
-from poolclient.config.values import PoolUrl, parse_listen
-from poolclient.core.errors import UsageError
-from poolclient.core.text import format_rate
-from poolclient.testpool import pool_type
-from poolclient.testpool.base import BasePool, Code
-from poolclient.testpool.cryptonote import CryptoNotePool
-from poolclient.testpool.faults import Fault
-from poolclient.testpool.stratum import StratumPool
+from poolclient.config.url import PoolUrl
+from poolclient.config.values import parse_listen
+from poolclient.model.errors import UsageError
+from poolclient.model.text import format_rate
+from poolclient.protocols.common.testpool.base import BasePool, Code
+from poolclient.protocols.common.testpool.faults import Fault
+from poolclient.protocols.registry import pool_type
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +79,7 @@ def add_arguments(parser: Parser) -> None:
         default=5,
         help="how long each fault lasts (default: 5)",
     )
-    parser.add_heavy3()
+    parser.add_algorithm_options()
     parser.add_argument(
         "--json", action="store_true", help="log to standard error, and print the tally as JSON"
     )
@@ -97,24 +96,21 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     family, kind, listen = family_of(algorithm), pool_type(algorithm), parse_listen(options.listen)
     one_a_second = kind.difficulty_for(algorithm, family.cpu_rate(family.typical(algorithm)))
     difficulty = Decimal(repr(options.difficulty)) if options.difficulty else one_a_second
-    own_options: dict[type, tuple[object, ...]] = {
-        StratumPool: (options.extranonce2_size, options.start_time),
-        CryptoNotePool: (options.nicehash,),
-    }
-    pool = kind(algorithm, difficulty, options.job_interval, *own_options.get(kind, ()))
+    own_options = {name: getattr(options, name) for name in kind.options}
+    pool = kind(algorithm, difficulty, options.job_interval, **own_options)
     if lacking := set(options.fault) - set(pool.faults):
         raise UsageError(
             f"a {algorithm} pool has no fault '{lacking.pop()}'; it has {', '.join(pool.faults)}"
         )
     start_logging(to_stderr=options.json)
-    await provide_tables([algorithm], stop)
+    await provide_files([algorithm], stop)
     if stop.is_set():
         return 0
     cheap = family.cheap_variant(family.typical(algorithm))  # It may have to be compiled.
-    await asyncio.to_thread(reference_hash, cheap, family.sample_message(b"").data)
+    await asyncio.to_thread(reference_hash, cheap, family.sample_header(b"").data)
 
     async with pool.listening(listen) as address:
-        url = PoolUrl(address, transport=pool.transport)
+        url = PoolUrl(address, pool.scheme)
         log.info("listening on %s for %s at difficulty %g", url, algorithm, difficulty)
         faults = asyncio.create_task(misbehave(pool, options))
         await stop.wait()

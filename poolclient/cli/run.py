@@ -3,18 +3,21 @@
 import argparse
 import asyncio
 import logging
-import signal
 import time
+from functools import partial
 
 from poolclient import __version__
 from poolclient.cli.arguments import Parser, number_from
+from poolclient.cli.files import provide_files
+from poolclient.cli.mining_flags import add_plan_arguments, read_settings
 from poolclient.cli.output import start_logging
-from poolclient.cli.plan import add_plan_arguments, make_plan, read_settings
-from poolclient.config.settings import Settings
-from poolclient.core.errors import FatalError
-from poolclient.daemon import Daemon, Plan
-from poolclient.status import systemd
-from poolclient.status.journal import dump_protocol
+from poolclient.miner import Miner
+from poolclient.model.errors import FatalError
+from poolclient.outputs.log import dump_protocol
+from poolclient.plan import Plan, make_plan
+from poolclient.settings.schema import Settings
+from poolclient.system.signals import on_reload_signal
+from poolclient.system.systemd import notify
 from poolclient.tasks import end_all
 
 log = logging.getLogger(__name__)
@@ -39,7 +42,7 @@ def add_arguments(parser: Parser) -> None:
 
 async def _plan_unless_stopped(settings: Settings, stop: asyncio.Event) -> Plan | None:
     """A driver that hangs while it lists its devices must not hold up a stop."""
-    planning = asyncio.create_task(make_plan(settings, stop))
+    planning = asyncio.create_task(make_plan(settings, partial(provide_files, stop=stop)))
     stopping = asyncio.create_task(stop.wait())
     try:
         await asyncio.wait([planning, stopping], return_when=asyncio.FIRST_COMPLETED)
@@ -50,15 +53,15 @@ async def _plan_unless_stopped(settings: Settings, stop: asyncio.Event) -> Plan 
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     async def next_plan() -> Plan:
-        await hung_up.wait()
-        hung_up.clear()
-        systemd.notify(RELOADING=1, MONOTONIC_USEC=time.monotonic_ns() // 1000)
+        await reload_wanted.wait()
+        reload_wanted.clear()
+        notify(RELOADING=1, MONOTONIC_USEC=time.monotonic_ns() // 1000)
         # A file that is a pipe, or on a share that has gone, may never answer.
         settings = await asyncio.to_thread(read_settings, options)
-        return await make_plan(settings, stop, daemon.plan)
+        return await make_plan(settings, partial(provide_files, stop=stop), miner.plan)
 
-    loop, hung_up = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_signal_handler(signal.SIGHUP, hung_up.set)
+    loop, reload_wanted = asyncio.get_running_loop(), asyncio.Event()
+    on_reload_signal(reload_wanted.set)
     start_logging()
     settings = read_settings(options)
     dump_protocol(settings.log.protocol_dump)
@@ -68,10 +71,10 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
 
     good_shares = 0
     if plan := await _plan_unless_stopped(settings, stop):
-        daemon = Daemon(plan, stop, options.shares)
+        miner = Miner(plan, stop, options.shares)
         log.info("poolclient %s", __version__)
-        await daemon.run(next_plan)
-        good_shares = daemon.good_shares
+        await miner.run(next_plan)
+        good_shares = miner.good_shares
     if good_shares < (options.shares or 0) and time.monotonic() >= deadline:
         raise FatalError(
             f"{good_shares} of {options.shares} shares came within {options.time_limit:g} s"

@@ -9,16 +9,16 @@ from pydantic import ValidationError
 from poolclient.cli.arguments import Parser, settings_from
 from poolclient.cli.output import print_table
 from poolclient.config.values import Address
-from poolclient.core.errors import FatalError, UsageError
-from poolclient.core.text import format_duration, format_rate, printable
-from poolclient.status.journal import (
+from poolclient.model.errors import FatalError, UsageError
+from poolclient.model.snapshot import Snapshot
+from poolclient.model.text import format_duration, format_rate, printable
+from poolclient.outputs.log import (
     describe_power,
     describe_prospects,
     describe_rates,
     describe_shares,
 )
-from poolclient.status.routes import STATUS_ROUTE
-from poolclient.status.snapshot import Snapshot
+from poolclient.outputs.routes import STATUS_ROUTE
 
 TIMEOUT = aiohttp.ClientTimeout(total=5)
 

@@ -8,18 +8,19 @@ from collections.abc import Mapping
 from poolclient.algorithms import family_of
 from poolclient.cli.arguments import Parser, settings_from
 from poolclient.cli.bench import add_subjects, algorithms_of, until_stopped
+from poolclient.cli.files import provide_files
 from poolclient.cli.output import print_table, progress_bar, start_logging
-from poolclient.cli.tables import provide_tables
-from poolclient.config.settings import Settings, TuningSettings
 from poolclient.config.state import require_writable
-from poolclient.core.algorithm import Algorithm
-from poolclient.core.errors import FatalError
-from poolclient.core.text import format_dials, format_rate
 from poolclient.devices import tuning
-from poolclient.devices.info import DeviceInfo
-from poolclient.devices.measure import Measurement, measure
 from poolclient.devices.process import choose_devices
-from poolclient.devices.tuner import Verdict, tune
+from poolclient.engine.measure import Measurement, measure
+from poolclient.engine.tuner import Verdict, tune
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.device import DeviceInfo
+from poolclient.model.errors import FatalError
+from poolclient.model.text import format_rate, format_tuning
+from poolclient.settings.schema import Settings
+from poolclient.settings.tuning import TuningSettings
 
 log = logging.getLogger(__name__)
 
@@ -31,21 +32,21 @@ def add_arguments(parser: Parser) -> None:
 async def tune_one(
     device: DeviceInfo, algorithm: Algorithm, settings: Settings, seconds: float
 ) -> Verdict:
-    async def trial(dials: Mapping[str, int]) -> Measurement:
-        tried = TuningSettings.model_validate({**dials, "stored": False})
+    async def trial(parameters: Mapping[str, int]) -> Measurement:
+        tried = TuningSettings.model_validate({**parameters, "stored": False})
         threads = settings.devices.threads
         return (await measure([device], threads, tried, algorithm, seconds, whole_batches=True))[0]
 
     log.info("tuning %s on %s", algorithm, device)
     with progress_bar(f"tuning {algorithm} on device {device.number}", 1) as show:
-        verdict = await tune(trial, settings.tuning.dials, show)
+        verdict = await tune(trial, settings.tuning.choose(device, algorithm).parameters, show)
     tuning.store(device, algorithm, verdict.settings, verdict.best.hashrate)
     return verdict
 
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     start_logging(to_stderr=True)
-    for chatty in ("feeder", "supervisor"):  # Each trial's fate is reported once, by the tuner.
+    for chatty in ("feeder", "supervisor"):  # Each trial's status is reported once, by the tuner.
         logging.getLogger(f"poolclient.devices.{chatty}").setLevel(logging.CRITICAL)
     settings, rows, failed = settings_from(options), [], []
     devices = await choose_devices(settings.devices)
@@ -53,7 +54,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     require_writable(tuning.folder())  # Now, rather than after an hour's search.
     with until_stopped():
         for algorithm in algorithms_of(settings):
-            await provide_tables([algorithm := family_of(algorithm).typical(algorithm)], stop)
+            await provide_files([algorithm := family_of(algorithm).typical(algorithm)], stop)
             for device in reversed(models.values()):
                 try:
                     verdict = await tune_one(device, algorithm, settings, options.seconds)
@@ -64,7 +65,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
                     failed.append(f"{algorithm} on device {device.number}")
                     continue
                 rates = (format_rate(each.hashrate) for each in (verdict.default, verdict.best))
-                found = format_dials(verdict.settings) or "the defaults"
+                found = format_tuning(verdict.settings) or "the defaults"
                 rows.append((algorithm, f"{device.number} {device.name}", *rates, found))
     print_table(("algorithm", "device", "default", "tuned", "stored"), rows)
     if failed:

@@ -1,1 +1,1 @@
-"""Settings, and the flags, variables and files that they come from."""
+"""The values that settings are made of, and the files in which state is stored."""

@@ -17,7 +17,9 @@ from pydantic import (
     model_validator,
 )
 
-from poolclient.core.errors import UsageError, cause_of
+from poolclient.config.values import parse_selection
+from poolclient.model.device import Selection
+from poolclient.model.errors import UsageError, cause_of
 
 LARGEST_FILE = 2**20
 CREDENTIALS = "CREDENTIALS_DIRECTORY"
@@ -104,6 +106,12 @@ def check_certificates(file: Path | None) -> None:
         raise UsageError(f"cannot use {file}: {why}") from None
 
 
+def joined(value: object) -> str:
+    """Return a list as one text, so that a list and a text of several words are read alike."""
+    return " ".join(map(str, value if isinstance(value, list) else [value]))
+
+
+Devices = Annotated[Selection, PlainValidator(lambda value: parse_selection(joined(value)))]
 File = Annotated[Path | None, PlainValidator(_file)]
 Secret = Annotated[SecretStr | None, parsed_by(SecretStr)]
 

@@ -10,10 +10,11 @@ from enum import StrEnum
 from fractions import Fraction
 from pathlib import Path
 
-from poolclient.algorithms import cryptonight
-from poolclient.config.values import PoolUrl, ProxyUrl, Transport
-from poolclient.core.algorithm import Algorithm
-from poolclient.core.text import printable
+from poolclient.config.url import PoolUrl
+from poolclient.config.values import ProxyUrl
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.device import Selection
+from poolclient.model.text import printable
 
 DEFAULT_PASSWORD = "x"
 LONGEST_COOKIE = 4096
@@ -27,11 +28,6 @@ class Redirects(StrEnum):
     NONE = "none"
     SAME_HOST = "same-host"
     ANY = "any"
-
-
-def transport_for(algorithm: Algorithm) -> Transport:
-    """How this algorithm's pools are spoken to."""
-    return Transport.BISMUTH if algorithm.family.startswith("bismuth") else Transport.STRATUM
 
 
 @dataclass(frozen=True)
@@ -56,16 +52,12 @@ class Pool:
     nicehash: bool = False
     keepalive: bool = False
     rig_id: str = ""
-
-    @property
-    def is_cryptonote(self) -> bool:
-        return self.algorithm.family == cryptonight.FAMILY
+    devices: Selection = ()
+    """The devices that may mine this pool. If there are none, all may."""
 
     @property
     def beneficiary(self) -> str:
-        if self.url.transport is Transport.STRATUM:
-            return self.user
-        return self.payout or "the node's wallet"
+        return self.payout or ("the node's wallet" if self.url.scheme.is_node else self.user)
 
     def rpc_login(self) -> bytes:
         """Return USER:PASSWORD for a node. Raises OSError if the cookie cannot be read.
@@ -90,7 +82,7 @@ class Pool:
 
     def _secrets(self) -> list[str]:
         secrets = [self.password, self.url.path]
-        if self.url.transport is Transport.NODE:
+        if self.url.scheme.is_node:
             with contextlib.suppress(OSError):
                 login = self.rpc_login()
                 secrets.append(base64.b64encode(login).decode().rstrip("="))

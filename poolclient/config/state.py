@@ -1,7 +1,6 @@
 """The files in which poolclient remembers things. Each is one JSON object with a `version`."""
 
 import contextlib
-import fcntl
 import logging
 import os
 import tempfile
@@ -12,7 +11,8 @@ from platformdirs import user_state_path
 from pydantic import BaseModel, ValidationError
 
 from poolclient.config.fields import read_text
-from poolclient.core.errors import FatalError, UsageError, cause_of
+from poolclient.model.errors import FatalError, UsageError, cause_of
+from poolclient.system.files import try_process_lock
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +28,7 @@ def claim(path: Path) -> IO[str] | None:
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = path.with_suffix(".lock").open("w")
-        try:
-            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_process_lock(lock):
             log.warning("another instance keeps its orders in %s too; give each a --name", path)
         return lock
     return None

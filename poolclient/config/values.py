@@ -1,33 +1,12 @@
-"""The small languages inside settings: pool URLs, addresses and device selections."""
+"""The small languages inside settings: addresses, proxies and device selections."""
 
 import re
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Literal
 from urllib.parse import unquote
 
-from poolclient.core.errors import UsageError
-from poolclient.core.text import did_you_mean
-
-Selection = tuple[int | Literal["gpu", "cpu"], ...]
-
-
-class Transport(StrEnum):
-    STRATUM = "stratum"
-    BISMUTH = "bismuth"
-    NODE = "node"
-
-
-SCHEMES = {  # The first for each transport, with and without TLS, is the one that is shown.
-    **dict.fromkeys(("stratum+tcp", "stratum", "tcp"), (Transport.STRATUM, False)),
-    **dict.fromkeys(
-        ("stratum+ssl", "stratum+tls", "stratum+tcps", "ssl", "tls"), (Transport.STRATUM, True)
-    ),
-    "bismuth+tcp": (Transport.BISMUTH, False),
-    "http": (Transport.NODE, False),
-    "https": (Transport.NODE, True),
-}
-DEFAULT_PORTS = {"bismuth+tcp": 8525, "https": 443}
+from poolclient.model.device import Selection
+from poolclient.model.errors import UsageError
 
 _ADDRESS = re.compile(
     r"(?: \[ (?P<ipv6> [0-9A-Fa-f]* : [0-9A-Fa-f:.]+ (?:%\w+)? ) \]"
@@ -47,16 +26,6 @@ ADDRESS_FAULTS = {
     r"[\w-]{64}": "a part of the name is longer than 63 characters",
 }
 """The first pattern that a malformed address matches gives the cause."""
-URL_FAULTS = {
-    r"^[\"'\u2018\u201c<]": "the URL has quotes or angle brackets round it; leave them out",
-    r"^-{1,2}\w+[\s=]": "the URL begins with a flag; give the URL alone",
-    r"^[\w+.-]+:\\[^@]*$": "a URL has forward slashes, as in stratum+tcp://HOST:PORT",
-    r"^[\w+.-]+://[\w+.-]+://": "the URL has two schemes; keep one",
-    r"^[\w+.-]+:///": "the URL has a slash too many after its scheme",
-    r"^[\w+.-]+://[^@/]*[\s,;]+[\w+.-]+://": "these are several URLs; give each pool its own",
-    r"^[\w+.-]+\s[\s\w+.-]*://": "the URL's scheme has a space in it",
-    r"^[^@]*\|[^@]*$": "only a proxy goes before a |, as in socks5:HOST:PORT|URL",
-}
 
 
 @dataclass(frozen=True)
@@ -76,28 +45,6 @@ class ProxyUrl:
 
     def __str__(self) -> str:
         return f"socks5://{self.address}"
-
-
-@dataclass(frozen=True)
-class PoolUrl:
-    address: Address
-    tls: bool = False
-    user: str | None = None
-    password: str | None = field(default=None, repr=False)
-    extranonce_subscribe: bool = False
-    transport: Transport = Transport.STRATUM
-    path: str = field(default="", repr=False)
-    bare: bool = field(default=False, compare=False)
-    """Written with no scheme, which leaves the transport to the algorithm."""
-    proxy: ProxyUrl | None = None
-
-    @property
-    def scheme(self) -> str:
-        return next(name for name, kind in SCHEMES.items() if kind == (self.transport, self.tls))
-
-    def __str__(self) -> str:
-        """Without the login or the path, so that it is safe to show."""
-        return f"{self.scheme}://{self.address}"
 
 
 def parse_address(text: str, lowest_port: int = 1, default_port: int | None = None) -> Address:
@@ -134,57 +81,6 @@ def parse_listen(text: str) -> Address:
     if re.fullmatch(":?[0-9]+", text):
         text = f"127.0.0.1:{text.removeprefix(':')}"
     return parse_address(text, lowest_port=0)
-
-
-def split_proxy(text: str) -> tuple[str, str]:
-    """Split cgminer's `socks5:HOST:PORT|URL` after the bar. The first part may be empty."""
-    # An http:// URL whose password has a bar in it is a node's, and not a proxy's.
-    through = re.fullmatch(r"(?is)\s*(socks\w*:[^|]*\||http0?:(?!//.*@)[^|]*\|)(.*)", text)
-    return (through[1], through[2].strip()) if through else ("", text.strip())
-
-
-def parse_pool_url(text: str) -> PoolUrl:
-    """No error repeats the part before the last @, where a password may stand."""
-    through, text = split_proxy(text)
-    kind, _, proxy = through.removesuffix("|").partition(":")
-    match = re.fullmatch(r"([\w+.-]*)://(.*)", text, re.DOTALL)
-    scheme, rest = (match[1].lower(), match[2]) if match else ("stratum+tcp", text)
-    for pattern, cause in URL_FAULTS.items():
-        if re.search(pattern, text):
-            raise UsageError(cause)
-    if not match and (slip := re.match(r"([\w+]+)(:/|//|;//)|(\w+\+\w+)[:/][^@]*$", rest)):
-        raise UsageError(f"'{slip[1] or slip[3]}' must be followed by ://")
-    if scheme.startswith("socks"):
-        raise UsageError("this is a proxy's URL: write socks5:HOST:PORT|URL, or give --proxy")
-    if scheme.startswith("stratum2"):
-        raise UsageError("poolclient does not speak Stratum V2; use the pool's stratum+tcp:// port")
-    if scheme not in SCHEMES:
-        raise UsageError(
-            f"unknown URL scheme '{scheme}'{did_you_mean(scheme, SCHEMES)}; "
-            "use stratum+tcp://, stratum+ssl://, bismuth+tcp://, or http:// for a node"
-        )
-    transport, tls = SCHEMES[scheme]
-    login, _, rest = rest.rpartition("@")
-    user, colon, password = login.partition(":")
-    place, _, fragment = rest.partition("#")
-    if fragment.lower() not in ("", "xnsub"):
-        raise UsageError("the only option after # in a URL is #xnsub")
-    place, slash, path = place.partition("/")
-    if "?" in place or (path.startswith("?") and transport is not Transport.NODE):
-        raise UsageError("a URL takes no options after a ?; most pools take them in the password")
-    if path and transport is not Transport.NODE:
-        raise UsageError("only a node's URL may have a path after its port")
-    return PoolUrl(
-        address=parse_address(place, default_port=DEFAULT_PORTS.get(scheme)),
-        tls=tls,
-        user=unquote(user) or None,
-        password=unquote(password) if colon else None,
-        extranonce_subscribe=bool(fragment),
-        transport=transport,
-        path=slash + path if path else "",
-        bare=not match,
-        proxy=parse_proxy(f"{kind}://{proxy.removeprefix('//')}") if through else None,
-    )
 
 
 def parse_proxy(text: str) -> ProxyUrl:

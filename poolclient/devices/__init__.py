@@ -1,1 +1,1 @@
-"""The devices: a process for each, and the host check of what they find."""
+"""A process for each device, and the code in the daemon that supervises it."""

@@ -8,9 +8,9 @@ import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from poolclient.core.algorithm import Algorithm
-from poolclient.core.job import Hit, Work
-from poolclient.devices.info import DeviceInfo
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.device import DeviceInfo
+from poolclient.model.job import Hit, Work
 
 LENGTH = struct.Struct("<I")
 
@@ -34,6 +34,10 @@ class Prepare:
     algorithm: Algorithm
     one_hash: bool = False
     tuning: Mapping[str, int] = field(default_factory=dict)
+
+    def can_keep_memory_of(self, earlier: "Prepare") -> bool:
+        same_dataset = self.algorithm.dataset_key == earlier.algorithm.dataset_key
+        return same_dataset and (self.one_hash, self.tuning) == (earlier.one_hash, earlier.tuning)
 
 
 @dataclass(frozen=True)
@@ -63,12 +67,19 @@ class Found:
 
 
 @dataclass(frozen=True)
+class Filling:
+    """The device is preparing, and has filled this fraction of its dataset."""
+
+    fraction: float
+
+
+@dataclass(frozen=True)
 class Ready:
     found: list[int]
     """The hits of the self-test, for the host to mark."""
     lease_size: int
     layout: str
-    dials: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    parameters: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """For each setting that the search has: its value, then others that are worth trying."""
 
 
@@ -106,7 +117,7 @@ class Fault:
 
 
 Command = Discover | Open | Prepare | Work | Drop | Throttle | Hash
-Report = Found | Ready | Progress | Finished | Digest | Fault
+Report = Found | Filling | Ready | Progress | Finished | Digest | Fault
 
 
 def frame(message: Command | Report) -> bytes:

@@ -2,18 +2,17 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from typing import cast
 
 from poolclient.algorithms import family_of, for_input
-from poolclient.config.settings import TuningSettings
-from poolclient.core.algorithm import Algorithm
-from poolclient.core.errors import FatalError
-from poolclient.core.watchdog import LONGEST_PREPARATION
 from poolclient.devices import messages
-from poolclient.devices.info import DeviceInfo
 from poolclient.devices.process import DeviceProcess, device_process
 from poolclient.devices.selftest import SelfTest
 from poolclient.devices.tuning import Tuning
+from poolclient.devices.watchdog import LONGEST_PREPARATION
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.device import DeviceInfo
+from poolclient.model.errors import FatalError
+from poolclient.settings.tuning import TuningSettings
 
 
 async def _prepare(process: DeviceProcess, order: messages.Prepare) -> messages.Ready:
@@ -21,7 +20,8 @@ async def _prepare(process: DeviceProcess, order: messages.Prepare) -> messages.
     test = SelfTest(order.algorithm)
     try:
         async with asyncio.timeout(LONGEST_PREPARATION):
-            ready = cast(messages.Ready, await process.receive())
+            while not isinstance(ready := await process.receive(), messages.Ready):
+                pass  # Only reports of progress come before it.
     except TimeoutError:
         raise FatalError(f"it was not ready after {LONGEST_PREPARATION} s") from None
     await test.mark(ready.found)
@@ -44,7 +44,7 @@ async def try_device(
             if not tuning.distrust(error):
                 raise
         else:
-            tuning.warn_of_unused(algorithm, ready.dials)
+            tuning.warn_of_unused(algorithm, ready.parameters)
             return f"it passed its {algorithm} self-test ({ready.layout})"
 
 

@@ -8,19 +8,19 @@ import asyncio
 import contextlib
 import os
 import pickle
-import signal
 import socket
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from typing import cast
 
-from poolclient.algorithms import heavy3
-from poolclient.config.settings import DeviceSettings
-from poolclient.core.errors import FatalError, UsageError
+from poolclient.config.pool import Pool
 from poolclient.devices import messages
-from poolclient.devices.driver_caches import driver_caches
-from poolclient.devices.info import DeviceInfo, select_devices
+from poolclient.model.device import DeviceInfo, select_for_pools
+from poolclient.model.errors import FatalError, UsageError
+from poolclient.settings.schema import DeviceSettings
+from poolclient.system.driver_caches import driver_caches
+from poolclient.system.processes import describe_exit, start_child
 
 THREAD_LIMITS = ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT", "CL_CONFIG_CPU_TBB_NUM_WORKERS")
 DISCOVERY_SECONDS = 60
@@ -46,9 +46,8 @@ class DeviceProcess:
         return await _ended(self._process, KILL_SECONDS) is not None
 
     def send(self, command: messages.Command) -> None:
-        if isinstance(command, messages.Prepare) and (table := command.algorithm.table):
-            algorithm = replace(command.algorithm, table=heavy3.path_for_a_child(table))
-            command = replace(command, algorithm=algorithm)
+        if isinstance(command, messages.Prepare):
+            command = replace(command, algorithm=command.algorithm.for_a_device_process())
         if not self._writer.is_closing():
             self._writer.write(messages.frame(command))
 
@@ -58,8 +57,7 @@ class DeviceProcess:
             (length,) = messages.LENGTH.unpack(await self._reader.readexactly(messages.LENGTH.size))
             report = cast(messages.Report, pickle.loads(await self._reader.readexactly(length)))
         except (asyncio.IncompleteReadError, ConnectionError):
-            status = await _ended(self._process) or 0
-            how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+            how = describe_exit(await _ended(self._process) or 0)
             raise FatalError(f"the OpenCL process ended unexpectedly ({how})") from None
         if isinstance(report, messages.Fault):
             raise (UsageError if report.misconfigured else FatalError)(report.reason)
@@ -100,15 +98,7 @@ async def _new_process(threads: int | None) -> AsyncIterator[DeviceProcess]:
         reader, writer = await asyncio.open_connection(sock=ours)
         stack.callback(writer.close)
         with theirs:
-            process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "poolclient.devices.opencl"),
-                *(str(theirs.fileno()), str(os.getpid())),
-                pass_fds=[theirs.fileno()],
-                env=environment,
-                stdin=asyncio.subprocess.DEVNULL,
-                stdout=sys.__stderr__,  # What a driver prints must not mix with our results.
-                start_new_session=True,  # Ctrl-C is for the daemon.
-            )
+            process = await start_child("poolclient.devices.worker", environment, theirs)
         try:
             yield DeviceProcess(process, reader, writer)
         finally:
@@ -131,11 +121,14 @@ async def discover_devices(threads: int | None = None) -> tuple[DeviceInfo, ...]
         return await _list_devices(process)
 
 
-async def choose_devices(settings: DeviceSettings, keep_warm: bool = False) -> list[DeviceInfo]:
+async def choose_devices(
+    settings: DeviceSettings, pools: Sequence[Pool] = (), keep_warm: bool = False
+) -> list[DeviceInfo]:
     """With `keep_warm`, a device is to be opened next, and need not load the drivers again."""
     async with contextlib.AsyncExitStack() as stack:
         process = await stack.enter_async_context(_new_process(settings.threads))
-        chosen = select_devices(await _list_devices(process), settings.select)
+        open_to = [pool.devices for pool in pools] or [()]
+        chosen = select_for_pools(await _list_devices(process), settings.select, open_to)
         if keep_warm:
             _warm[chosen[0].threads(settings.threads)] = stack.pop_all(), process
         return chosen

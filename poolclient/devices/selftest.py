@@ -7,31 +7,33 @@ hash before the first share needs it.
 import asyncio
 
 from poolclient.algorithms import family_of, reference_hash
-from poolclient.core.algorithm import Algorithm
-from poolclient.core.errors import FatalError
-from poolclient.core.job import Work
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.errors import FatalError
+from poolclient.model.job import Work
 
 NONCES = range(0x7FFFFFE0, 0x80000023)
 HITS = 8
 
 
-def exam(algorithm: Algorithm) -> Work:
+def self_test_work(algorithm: Algorithm) -> Work:
     family = family_of(algorithm)
-    cheap, message = family.cheap_variant(algorithm), family.sample_message(b"self-test")
-    return Work(0, cheap, message, NONCES, family.sample_goal(len(NONCES) / HITS))
+    cheap, message = family.cheap_variant(algorithm), family.sample_header(b"self-test")
+    return Work(0, cheap, message, NONCES, family.sample_target(len(NONCES) / HITS))
 
 
 def answer(work: Work) -> list[int]:
-    digests = (reference_hash(work.algorithm, work.message.with_nonce(n)) for n in work.nonces)
+    digests = (reference_hash(work.algorithm, work.header.with_nonce(n)) for n in work.nonces)
     return [
-        n for n, digest in zip(work.nonces, digests, strict=True) if work.goal.screens_in(digest)
+        n for n, digest in zip(work.nonces, digests, strict=True) if work.target.screens_in(digest)
     ]
 
 
 class SelfTest:
     def __init__(self, algorithm: Algorithm) -> None:
         self.algorithm = algorithm
-        self._answer = asyncio.get_running_loop().run_in_executor(None, answer, exam(algorithm))
+        self._answer = asyncio.get_running_loop().run_in_executor(
+            None, answer, self_test_work(algorithm)
+        )
 
     async def mark(self, found: list[int]) -> None:
         if found != (expected := await self._answer):

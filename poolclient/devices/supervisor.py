@@ -1,31 +1,46 @@
 """Keeps a process running for one device.
 
-One that dies, freezes, slows down or gives wrong hashes is killed and replaced. A device that keeps
-doing so is quarantined, so that it cannot keep the machine busy with restarts, and is given another
-chance much later.
+A process that dies, freezes, slows down or gives wrong hashes is killed and replaced. A device that
+keeps doing so is quarantined, so that it cannot keep the machine busy with restarts, and is given
+another chance much later. An algorithm that does not fit is no fault: the device reports it, and
+waits to be assigned another.
 """
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable
-from typing import NoReturn
+from dataclasses import dataclass
+from typing import NoReturn, cast
 
-from poolclient.config.settings import TuningSettings
-from poolclient.core.errors import FatalError, UsageError
-from poolclient.core.ledger import DeviceRecord, DeviceState
-from poolclient.core.watchdog import FAULT_SECONDS, MOST_FAULTS, Faults
-from poolclient.devices.driver_caches import empty_unchecked_caches
-from poolclient.devices.feeder import Feeder, Mill
-from poolclient.devices.info import DeviceInfo
+from poolclient.devices import messages
+from poolclient.devices.feeder import Feeder, WorkSource
 from poolclient.devices.process import device_process
+from poolclient.devices.reporter import Reporter
 from poolclient.devices.tuning import Tuning
+from poolclient.devices.watchdog import FAULT_SECONDS, MOST_FAULTS, Faults
+from poolclient.events import Assignment, DeviceFault, DeviceReport, Publish
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.device import DeviceInfo
+from poolclient.model.errors import FatalError, UsageError
+from poolclient.model.states import DeviceState
+from poolclient.settings.tuning import TuningSettings
+from poolclient.system.driver_caches import empty_unchecked_caches
 
 log = logging.getLogger(__name__)
 
 RESTART_SECONDS = 1
-"""For each recent fault."""
+"""The wait before a restart is this long for each recent fault."""
 QUARANTINE_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class _Ending:
+    """How one process ended."""
+
+    error: FatalError
+    had_hashed: bool = False
+    was_preparing: Algorithm | None = None
+    is_unkillable: bool = False
 
 
 class Supervisor:
@@ -34,59 +49,115 @@ class Supervisor:
         info: DeviceInfo,
         threads: int | None,
         by_hand: TuningSettings,
-        mill: Mill,
-        on_failure: Callable[[], None],
+        work: WorkSource,
+        publish: Publish,
     ) -> None:
-        self.info, self._threads, self._mill, self._on_failure = info, threads, mill, on_failure
-        self.record = DeviceRecord(info.number, info.name, pci_address=info.pci_address)
-        self._tuning = Tuning(info, by_hand)
-        self.feeder: Feeder | None = None
-        self.is_misconfigured = False
-        """It has never mined, and cannot take the algorithm that was asked for."""
+        self.info, self._threads, self._work = info, threads, work
+        self._reporter, self._tuning = Reporter(info, publish), Tuning(info, by_hand)
+        self._faults = Faults()
+        self._feeder: Feeder | None = None
+        self._assignment: Assignment | None = None
+        self._assigned = asyncio.Event()
+        self._throttle = messages.Throttle(1)
+
+    @property
+    def report(self) -> DeviceReport:
+        return self._reporter.report
+
+    @property
+    def fits_no_pool(self) -> bool:
+        assignment = self._assignment
+        is_unfit = self.report.state is DeviceState.UNFIT and self._reason_not_to_fit() is not None
+        return is_unfit and assignment is not None and assignment.is_only_choice
+
+    def assign(self, assignment: Assignment) -> None:
+        self._assignment = assignment
+        self._assigned.set()
+        if self._feeder:
+            self._feeder.send(assignment)
+
+    def set_duty(self, duty: float) -> None:
+        self._throttle = messages.Throttle(duty)
+        if self._feeder:
+            self._feeder.send(self._throttle)
 
     async def run(self) -> NoReturn:
-        record, faults = self.record, Faults()
+        self._reporter.publish(self.report)
         while True:
-            hashes = record.hashes.total
-            error, is_stuck = await self._one_process()
-            recent, record.faults = faults.add(time.monotonic()), record.faults + 1
-            is_no_accident = recent > 1 or record.hashes.total == hashes
-            if is_no_accident and not isinstance(error, UsageError):
-                empty_unchecked_caches()
-            tuning_is_blamed = is_no_accident and self._tuning.distrust(error)
-            is_unfit = isinstance(error, UsageError) and not tuning_is_blamed
-            self.is_misconfigured = is_unfit and not record.hashes.total
-            if self.is_misconfigured:
-                await self._set_aside(f"it cannot mine {self._mill.algorithm}: {error}")
-            elif is_stuck:
-                await self._set_aside(f"quarantined, since its process cannot be killed: {error}")
-            elif recent >= MOST_FAULTS:
-                span = f"{recent} faults in {FAULT_SECONDS // 60} minutes"
-                await self._set_aside(f"quarantined after {span}; the last: {error}")
-            else:
-                record.state, record.error = DeviceState.RESTARTING, str(error)
-                if not tuning_is_blamed:
-                    log.warning("%s: %s; restarting it", self.info, error)
-                await asyncio.sleep(RESTART_SECONDS * recent)
+            await self._wait_for_an_assignment_that_may_fit()
+            await self._recover_from(await self._one_process())
 
-    async def _one_process(self) -> tuple[FatalError, bool]:
-        """Why it ended, and whether it is still there."""
+    def _reason_not_to_fit(self) -> str | None:
+        algorithm = self._assignment.algorithm.name if self._assignment else ""
+        if algorithm in self.report.unfit:
+            return f"it cannot mine {algorithm}: {self.report.unfit[algorithm]}"
+        return None
+
+    async def _wait_for_an_assignment_that_may_fit(self) -> None:
+        while (reason := self._reason_not_to_fit()) or self._assignment is None:
+            if reason:
+                self._reporter.update(state=DeviceState.UNFIT, error=reason, algorithm=None)
+            self._assigned.clear()
+            await self._assigned.wait()
+        if self.report.state is DeviceState.UNFIT:
+            self._reporter.update(state=DeviceState.PREPARING, error=None)
+
+    async def _one_process(self) -> _Ending:
         try:
             async with device_process(self._threads) as process:
-                self.feeder = Feeder(self.info, self._tuning, self.record, process, self._mill)
-                try:
-                    await self.feeder.run()
-                except FatalError as error:
-                    self.feeder, self.record.state = None, DeviceState.RESTARTING
-                    self.record.error = str(error)
-                    return error, not await process.kill()
-        except OSError as error:  # Out of memory, processes or descriptors, perhaps for a moment.
-            return FatalError(f"its process cannot be started: {error.strerror}"), False
+                feeder = Feeder(process, self._reporter, self._tuning, self._work)
+                error = await self._run_until_it_fails(feeder)
+                if not isinstance(error, UsageError):
+                    self._reporter.update(state=DeviceState.RESTARTING, error=str(error))
+                was_preparing = feeder.self_test.algorithm if feeder.self_test else None
+                return _Ending(error, feeder.has_hashed, was_preparing, not await process.kill())
+        except OSError as error:  # Memory, processes or descriptors may have run out for a moment.
+            return _Ending(FatalError(f"its process cannot be started: {error.strerror}"))
         finally:
-            self.feeder = self.record.pid = None
+            self._reporter.update(pid=None, dataset_progress=None)
 
-    async def _set_aside(self, reason: str) -> None:
-        self.record.state, self.record.error = DeviceState.FAILED, reason
-        self._on_failure()
+    async def _run_until_it_fails(self, feeder: Feeder) -> FatalError:
+        self._feeder = feeder
+        feeder.send(self._throttle)
+        feeder.send(cast(Assignment, self._assignment))
+        try:
+            await feeder.run()
+        except FatalError as error:
+            return error
+        except Exception as error:  # A fault on this side costs the device's process, and no pool.
+            return FatalError(f"a fault in poolclient, worth reporting: {error!r}")
+        finally:
+            self._feeder = None
+
+    async def _recover_from(self, ending: _Ending) -> None:
+        error = ending.error
+        if isinstance(error, UsageError) and ending.was_preparing and not ending.is_unkillable:
+            if not self._tuning.distrust(error):
+                self._report_unfit(ending.was_preparing, error)
+            return
+
+        recent = self._faults.add(time.monotonic())
+        is_no_accident = recent > 1 or not ending.had_hashed
+        if is_no_accident:
+            empty_unchecked_caches()
+        tuning_is_blamed = is_no_accident and self._tuning.distrust(error)
+        self._reporter.publish(DeviceFault(self.info.number))
+        if ending.is_unkillable:
+            await self._quarantine(f"quarantined, since its process cannot be killed: {error}")
+        elif recent >= MOST_FAULTS:
+            span = f"{recent} faults in {FAULT_SECONDS // 60} minutes"
+            await self._quarantine(f"quarantined after {span}; the last: {error}")
+        else:
+            self._reporter.update(state=DeviceState.RESTARTING, error=str(error))
+            if not tuning_is_blamed:
+                log.warning("%s: %s; restarting it", self.info, error)
+            await asyncio.sleep(RESTART_SECONDS * recent)
+
+    def _report_unfit(self, algorithm: Algorithm, error: UsageError) -> None:
+        log.warning("%s: it cannot mine %s: %s", self.info, algorithm, error)
+        self._reporter.update(unfit={**self.report.unfit, algorithm.name: str(error)})
+
+    async def _quarantine(self, reason: str) -> None:
+        self._reporter.update(state=DeviceState.FAILED, error=reason)
         log.error("%s: %s", self.info, reason)
         await asyncio.sleep(QUARANTINE_SECONDS)

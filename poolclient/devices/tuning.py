@@ -13,11 +13,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from poolclient.config.settings import TuningSettings
+from poolclient.algorithms import family_of
 from poolclient.config.state import recall, remember, state_path
-from poolclient.core.algorithm import Algorithm
-from poolclient.devices.info import DeviceInfo
-from poolclient.devices.kernels import kernel_version
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.device import DeviceInfo
+from poolclient.settings.tuning import TuningSettings
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def store(
         version=1,
         device=device.name,
         driver=device.driver,
-        kernels=kernel_version(),
+        kernels=family_of(algorithm).kernel_edition,
         algorithm=algorithm.name,
         settings=dict(settings),
         hashrate=hashrate,
@@ -63,14 +63,18 @@ class Tuning:
         self._distrusted: set[Path] = set()
 
     def settings_for(self, algorithm: Algorithm) -> dict[str, int]:
-        path = _path(self._device, algorithm)
-        is_wanted = self._by_hand.stored and path not in self._distrusted
-        stored = self._read(path) if is_wanted else {}
+        path, by_hand = (
+            _path(self._device, algorithm),
+            self._by_hand.choose(self._device, algorithm),
+        )
+        is_wanted = by_hand.stored and path not in self._distrusted
+        stored = self._read(path, algorithm) if is_wanted else {}
         self._following = path if stored else None
-        return stored | self._by_hand.dials
+        return stored | by_hand.parameters
 
     def warn_of_unused(self, algorithm: Algorithm, obeyed: Collection[str]) -> None:
-        if unused := [key for key in self._by_hand.dials if key not in obeyed]:
+        by_hand = self._by_hand.choose(self._device, algorithm)
+        if unused := [key for key in by_hand.parameters if key not in obeyed]:
             keys, known = ", ".join(unused), ", ".join(obeyed) or "none"
             log.warning(
                 "%s: %s ignores tuning %s; it takes %s", self._device, algorithm, keys, known
@@ -84,9 +88,9 @@ class Tuning:
         self._following = None
         return path is not None
 
-    def _read(self, path: Path) -> dict[str, int]:
-        tuned = recall(path, Tuned)
-        if tuned and (tuned.driver, tuned.kernels) != (self._device.driver, kernel_version()):
+    def _read(self, path: Path, algorithm: Algorithm) -> dict[str, int]:
+        tuned, edition = recall(path, Tuned), family_of(algorithm).kernel_edition
+        if tuned and (tuned.driver, tuned.kernels) != (self._device.driver, edition):
             log.info(
                 "%s was tuned with another driver or release; using defaults until "
                 "'poolclient tune' is run again",

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numba.core import event
 
-from poolclient.algorithms.compiled import compiled
+from poolclient.algorithms.common.compiled import compiled
 
 
 def double(values):

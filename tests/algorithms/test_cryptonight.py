@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from numpy import uint64
 
 from poolclient.algorithms import for_input, parse_algorithm, reference_hash
-from poolclient.algorithms.cryptonight import at_height, keccak, loops
+from poolclient.algorithms.common import keccak
+from poolclient.algorithms.cryptonight import loops
 from poolclient.algorithms.cryptonight.variants import VARIANTS
-from poolclient.core.errors import UsageError
+from poolclient.model.errors import UsageError
 from tests.known import OWN_CRYPTONIGHT, cryptonight_cases
 
 
@@ -33,7 +34,7 @@ def test_the_known_digests_end_in_every_finaliser():
 def test_cn_r_agrees_with_moneros_code_at_any_height(height):
     data, algorithm = hashlib.shake_128(b"%d" % height).digest(76), parse_algorithm("cn/r")
     expected = pycryptonight.cn_slow_hash(data, 4, 0, height)
-    assert reference_hash(at_height(algorithm, height), data) == expected
+    assert reference_hash(algorithm.at_height(height), data) == expected
 
 
 @given(st.binary(max_size=407))

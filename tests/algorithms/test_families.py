@@ -3,9 +3,9 @@ import hashlib
 import pytest
 
 from poolclient.algorithms import for_input, parse_algorithm, reference_hash
+from poolclient.algorithms.bismuth.target import Substring
+from poolclient.algorithms.scrypt_chacha import Schedule
 from poolclient.algorithms.whirlpoolx import whirlpool
-from poolclient.core.algorithm import Schedule
-from poolclient.core.goal import Substring
 from tests.known import BISMUTH, DIGESTS, OTHERS, further, known_input
 
 
@@ -55,7 +55,7 @@ def test_a_bismuth_solution_meets_its_difficulty_and_no_more(case):
 
 @pytest.mark.parametrize("difficulty", [24, 27, 29, 31])
 def test_bismuths_odds_agree_with_a_count(difficulty):
-    goal = Substring(hashlib.sha224(b"key").hexdigest(), difficulty)
-    tries = round(200 * goal.expected_hashes)
-    found = sum(goal.met_by(hashlib.sha224(b"%d" % n).digest()) for n in range(tries))
+    target = Substring(hashlib.sha224(b"key").hexdigest(), difficulty)
+    tries = round(200 * target.expected_hashes)
+    found = sum(target.met_by(hashlib.sha224(b"%d" % n).digest()) for n in range(tries))
     assert 160 < found < 240

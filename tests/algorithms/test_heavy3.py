@@ -4,8 +4,8 @@ import hashlib
 
 import pytest
 
-from poolclient.algorithms import heavy3
-from poolclient.core.errors import FatalError, UsageError
+from poolclient.algorithms.bismuth import heavy3
+from poolclient.model.errors import FatalError, UsageError
 
 FIRST_MIB = "7e1836467c99ffb9b2e03a15355146d3b64248b12a533496f377050456b9f763"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from poolclient.algorithms import parse_algorithm, reference_hash
-from poolclient.core.errors import UsageError
+from poolclient.model.errors import UsageError
 from tests.known import BLOCKS, hashlib_digest
 
 

@@ -5,21 +5,21 @@ import json
 import pytest
 
 from poolclient.cli.arguments import Parser
-from poolclient.core.errors import UsageError
+from poolclient.model.errors import UsageError
 
 CPU = ("--threads", 1, "--device", "cpu")
 SUBJECT = ("-a", "sha256d", *CPU, "--seconds", 0.1)
 FALLBACK = "trying without what is stored in"
 
 
-def dials(text):
+def parameters(text):
     (parser := Parser()).add_tuning()
-    return dict(parser.parse(["--tuning", text]).tuning)
+    return parser.parse(["--tuning", text]).tuning[0]
 
 
 @pytest.mark.parametrize("text", ["gap=2,group=64", "gap = 2, Group= 64", "GAP=2 group=64,gap=2,"])
 def test_settings_are_read_as_people_type_them(text):
-    assert dials(text) == {"gap": "2", "group": "64"}
+    assert parameters(text) == {"gap": "2", "group": "64"}
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_settings_are_read_as_people_type_them(text):
 )
 def test_a_mistake_in_them_is_named(text, complaint):
     with pytest.raises(UsageError, match=complaint):
-        dials(text)
+        parameters(text)
 
 
 async def test_a_key_that_the_search_has_not_got_is_named(programs):

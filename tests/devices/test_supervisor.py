@@ -6,17 +6,18 @@ import contextlib
 import pyopencl as cl
 import pytest
 
-from poolclient.config.settings import TuningSettings
-from poolclient.core.errors import FatalError, UsageError
-from poolclient.core.goal import Target
-from poolclient.core.job import Hit, Work
-from poolclient.core.ledger import Ledger
-from poolclient.devices import feeder, measure, messages, selftest, supervisor
-from poolclient.devices.info import DeviceInfo
-from poolclient.devices.opencl.buffers import take_what_is_free
-from poolclient.devices.opencl.hardware import Hardware
-from poolclient.devices.opencl.layout import plan_layout
-from poolclient.devices.rig import Rig
+from poolclient.algorithms.common.opencl.romix_layout import plan_layout
+from poolclient.devices import feeder, messages, selftest, supervisor
+from poolclient.engine import measure
+from poolclient.engine.rig import Rig
+from poolclient.events import Assignment, DeviceFault, DeviceReport, ShareFound
+from poolclient.model.device import DeviceInfo
+from poolclient.model.errors import FatalError, UsageError
+from poolclient.model.job import Hit, Work
+from poolclient.model.target import Target
+from poolclient.opencl.buffers import take_what_is_free
+from poolclient.opencl.hardware import Hardware
+from poolclient.settings.tuning import TuningSettings
 from tests.builders import SHA256D, Counting, make_job
 from tests.programs import until
 
@@ -35,7 +36,7 @@ class PlayedProcess:
             case messages.Open(info):
                 self._flaw = "sound" if self.cured else info.name
             case messages.Prepare(algorithm):
-                found = selftest.answer(selftest.exam(algorithm))
+                found = selftest.answer(selftest.self_test_work(algorithm))
                 self._reports.put_nowait(messages.Ready(found * (self._flaw != "blind"), 256, ""))
             case Work(serial):
                 nonces = command.nonces[:8] if self._flaw == "wrong" else selftest.answer(command)
@@ -55,14 +56,31 @@ class PlayedProcess:
         return self._flaw != "unkillable"
 
 
+class Seen:
+    """What the events have said of one device."""
+
+    state, error, faults = None, None, 0
+
+
 @pytest.fixture
 def rig_of(monkeypatch):
     def rig_of(*flaws):
+        def hear(event):
+            match event:
+                case DeviceReport(number, state, error):
+                    seen[number].state, seen[number].error = state, error
+                case DeviceFault(number):
+                    seen[number].faults += 1
+                case ShareFound(share):
+                    shares.append(share)
+
         devices = [DeviceInfo(n, "gpu", flaw, "", 1, 1) for n, flaw in enumerate(flaws)]
-        ledger, shares = Ledger(), []
-        rig = Rig(devices, None, SHA256D, ledger, shares.append)
-        rig.switch(make_job(template=Counting(count=10**6), goal=Target(2**248 - 1)))
-        return rig, ledger.devices, shares
+        seen, shares, rig = [Seen() for _ in flaws], [], Rig(hear)
+        rig.use(devices, None, TuningSettings())
+        job = make_job(template=Counting(count=10**6), target=Target(2**248 - 1))
+        for device in devices:
+            rig.handle(Assignment(device.number, SHA256D, job))
+        return rig, seen, shares
 
     monkeypatch.setattr(
         supervisor, "device_process", lambda _: contextlib.nullcontext(PlayedProcess())

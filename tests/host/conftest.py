@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from poolclient.testpool.stratum import StratumPool
+from poolclient.protocols.stratum.testpool.pool import StratumPool
 from tests.builders import SHA256D
 from tests.test_daemon import LOOPBACK
 

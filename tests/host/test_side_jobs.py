@@ -10,7 +10,7 @@ from decimal import Decimal
 
 import pytest
 
-from poolclient.testpool.faults import Fault
+from poolclient.protocols.common.testpool.faults import Fault
 from tests.programs import free_ports, until
 from tests.test_daemon import accepted
 

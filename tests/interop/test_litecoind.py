@@ -9,7 +9,9 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from tests.interop.litecoin import Chain
-from tests.programs import PATIENCE, until
+from tests.programs import TIMEOUT, until
+
+pytestmark = pytest.mark.slow
 
 MWEB_HEIGHT = 432
 
@@ -143,7 +145,7 @@ async def test_ten_miners_and_ten_restarts_leave_the_node_answering(chain, progr
     for _ in range(10):
         assert await miners.pop(0).stop() == 0
         miners.append(await start())
-    async with asyncio.timeout(PATIENCE):
+    async with asyncio.timeout(TIMEOUT):
         assert await chain.call("getblockcount") == 1
     await chain.grow_to(2)
     for miner in miners:

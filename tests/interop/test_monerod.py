@@ -10,11 +10,13 @@ from pycryptonight import cn_fast_hash
 
 from poolclient.algorithms import parse_algorithm, reference_hash
 from poolclient.config.pool import Pool
-from poolclient.config.values import parse_pool_url
-from poolclient.core.job import Fate, Share
-from poolclient.sources.node.cryptonote import CryptoNoteDaemon
-from poolclient.sources.source import MisconfiguredError, SourceError
+from poolclient.model.job import Share, ShareStatus
+from poolclient.net.errors import MisconfiguredError, SourceError
+from poolclient.protocols.cryptonote_rpc.daemon import CryptoNoteDaemon
+from poolclient.settings.urls import parse_pool_url
 from tests.programs import free_ports, require, start_until_closed, until
+
+pytestmark = pytest.mark.slow
 
 OFFLINE = "--offline --no-igd --check-updates=disabled --disable-dns-checkpoints --no-zmq"
 LOOPBACK = "--hide-my-port --p2p-bind-ip=127.0.0.1 --rpc-bind-ip=127.0.0.1 --rpc-ssl=disabled"
@@ -77,8 +79,8 @@ def chain(tmp_path):
 
 def solutions(job, good=True):
     for nonce in job.nonces:
-        digest = reference_hash(job.algorithm, job.template.message(0).with_nonce(nonce))
-        if job.goal.met_by(digest) == good:
+        digest = reference_hash(job.algorithm, job.template.header(0).with_nonce(nonce))
+        if job.target.met_by(digest) == good:
             yield Share(job, 0, nonce, digest, 0, True, True)
 
 
@@ -102,10 +104,17 @@ async def test_a_block_is_accepted_late_or_refused_as_the_chain_shows(chain):
     client = chain.client()
     found = solutions(await client.fetch())
     first, second = next(found), next(found)
-    assert await deliver(client, first) == await deliver(client, first, True) == (Fate.ACCEPTED, "")
-    assert await deliver(client, second) == (Fate.STALE, "another block came first")
-    fate, reason = await deliver(client, next(solutions(await client.fetch(), good=False)))
-    assert (fate, reason.endswith("does this chain use cn/0?")) == (Fate.REJECTED, True)
+    assert (
+        await deliver(client, first)
+        == await deliver(client, first, True)
+        == (ShareStatus.ACCEPTED, "")
+    )
+    assert await deliver(client, second) == (ShareStatus.STALE, "another block came first")
+    share_status, reason = await deliver(client, next(solutions(await client.fetch(), good=False)))
+    assert (share_status, reason.endswith("does this chain use cn/0?")) == (
+        ShareStatus.REJECTED,
+        True,
+    )
 
 
 async def test_we_make_the_same_hashing_blob_when_a_daemon_gives_none(chain):
@@ -121,7 +130,7 @@ async def test_we_make_the_same_hashing_blob_when_a_daemon_gives_none(chain):
     app.router.add_post("/json_rpc", without_blob)
     async with TestServer(app, host="127.0.0.1") as server:
         job = await chain.client(url=f"http://127.0.0.1:{server.port}").fetch()
-    assert [job.template.message(0).data.hex()] == given
+    assert [job.template.header(0).data.hex()] == given
 
 
 async def test_a_digest_login_works_and_a_wrong_login_or_address_is_named(chain):

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from poolclient.config.values import Address
-from poolclient.testpool.stratum import StratumPool
+from poolclient.protocols.stratum.testpool.pool import StratumPool
 from tests.builders import SCRYPT
 
 

@@ -1,9 +1,10 @@
 import re
 import sys
 
+import pytest
 import yaml
 
-from poolclient.config.load import load_settings
+from poolclient.settings.load import load_settings
 from tests.packaging import ROOT, output_of
 from tests.programs import free_ports
 
@@ -43,6 +44,7 @@ def test_compose_publishes_on_loopback_alone_and_mounts_files_that_exist():
         assert all((FOLDER / source).exists() for source in sources if source.startswith("."))
 
 
+@pytest.mark.slow
 def test_each_manifest_passes_the_strict_schema():
     report = output_of(sys.executable, "-m", "kubernetes_validate", "--strict", *MANIFESTS)
     # It merely warns of a kind that it does not know.

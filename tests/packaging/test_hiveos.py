@@ -13,9 +13,11 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from poolclient.config.load import load_settings
+from poolclient.settings.load import load_settings
 from tests.packaging import ROOT, output_of
 from tests.programs import Program, free_ports, require, until
+
+pytestmark = pytest.mark.slow
 
 AWKWARD = """d=8, "it's" $HOME $(touch ran) `touch ran` \\n * é"""
 

@@ -3,11 +3,12 @@
 import json
 import re
 
+import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from poolclient.status import metrics
-from poolclient.status.snapshot import Snapshot
+from poolclient.model.snapshot import Snapshot
+from poolclient.outputs import metrics
 from tests.packaging import ROOT, output_of
 from tests.programs import free_ports
 
@@ -18,22 +19,26 @@ DASHBOARD = json.loads((ROOT / "docker/grafana/dashboard.json").read_text())
 QUERIES = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
 
 
+@pytest.mark.slow
 def test_prometheus_accepts_its_settings_and_the_rules():
     output_of("promtool", "check", "config", FOLDER / "prometheus.yml")
     output_of("promtool", "check", "rules", FOLDER / "alerts.yml")
 
 
+@pytest.mark.slow
 def test_each_alert_fires_when_it_should():
     cases = FOLDER / "alerts.test.yml"
     output_of("promtool", "test", "rules", cases)
     assert set(re.findall(r"alertname: (\w+)", cases.read_text())) == ALERTS
 
 
+@pytest.mark.slow
 def test_each_alert_is_documented():
     page = (ROOT / "docs/containers.md").read_text()
     assert set(re.findall(r"`(Poolclient\w+)`", page)) == ALERTS
 
 
+@pytest.mark.slow
 def test_the_dashboard_s_queries_are_promql(tmp_path):
     rules = [
         {"record": f"query{number}", "expr": re.sub(r"\$__\w+", "5m", query)}

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from poolclient.config.load import load_settings
+from poolclient.settings.load import load_settings
 from tests.packaging import ROOT, output_of
 
 FOLDER = ROOT / "systemd"
@@ -14,6 +14,7 @@ def directives(unit):
     return re.findall(r"(?m)^[^#\n].*", (FOLDER / unit).read_text())
 
 
+@pytest.mark.slow
 def test_systemd_finds_nothing_wrong_with_the_units(tmp_path):
     for unit in FOLDER.glob("*.service"):  # It wants the program to be installed.
         text = unit.read_text().replace("ExecStart=poolclient", f"ExecStart={sys.executable}")
@@ -22,6 +23,7 @@ def test_systemd_finds_nothing_wrong_with_the_units(tmp_path):
 
 
 @pytest.mark.parametrize("unit", DAEMONS)
+@pytest.mark.slow
 def test_the_exposure_is_3_at_most(unit):
     output_of("systemd-analyze", "security", "--offline=true", "--threshold=30", FOLDER / unit)
 

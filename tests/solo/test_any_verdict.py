@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from poolclient.algorithms import parse_algorithm
 from poolclient.config.pool import Pool
-from poolclient.config.values import parse_pool_url
-from poolclient.core.job import Share
-from poolclient.sources.node import courier
+from poolclient.model.job import Share
+from poolclient.protocols.common.solo import submitter
+from poolclient.settings.urls import parse_pool_url
 from tests.programs import until
+from tests.protocols.conftest import Stage
 from tests.solo.node import Node
-from tests.sources.conftest import Stage
 
 WORDS = st.sampled_from(["OK", "BUSY", "duplicate", "high-hash", "Bad Gateway", "", " "])
 CODES = st.sampled_from([-32603, -32601, -28, -25, -22, -9, -7, -6, -1, 0, 502, True, "-22"])
@@ -78,7 +78,7 @@ async def offer_a_block(dialect, status, body):
         await until(lambda: stage.outcomes)
         await stage.disconnect()
     (outcome,) = stage.outcomes
-    return offers, outcome.fate
+    return offers, outcome.status
 
 
 @pytest.mark.parametrize("dialect", ACCEPTANCE)
@@ -93,12 +93,12 @@ async def offer_a_block(dialect, status, body):
 @example(500, {"error": {"code": -32603, "message": "Internal error"}})
 @example(503, {"error": {"code": -22, "message": "no"}})
 def test_a_block_is_offered_again_until_the_node_itself_gives_a_verdict(dialect, status, body):
-    with patch.object(courier, "RETRY_SECONDS", 0):
-        offers, fate = asyncio.run(offer_a_block(dialect, status, body))
+    with patch.object(submitter, "RETRY_SECONDS", 0):
+        offers, share_status = asyncio.run(offer_a_block(dialect, status, body))
     match verdict_in(dialect, status, body):
         case "accepted":
-            assert (len(offers), fate) == (1, "accepted")
+            assert (len(offers), share_status) == (1, "accepted")
         case "refused":
-            assert (len(offers), fate != "accepted") == (1, True)
+            assert (len(offers), share_status != "accepted") == (1, True)
         case None:
-            assert (offers, fate) == ([offers[0]] * 2, "accepted")
+            assert (offers, share_status) == ([offers[0]] * 2, "accepted")

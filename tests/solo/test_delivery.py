@@ -96,15 +96,15 @@ async def test_a_getwork_block_that_has_been_built_on_is_still_accepted(node, pr
 
 SLOW_HOST_CHECK = """
 import pathlib, time
-from poolclient.devices import checker
+from poolclient.devices import verifier
 
-def slow_hash(algorithm, data, real=checker.reference_hash):
+def slow_hash(algorithm, data, real=verifier.reference_hash):
     print("the host check has begun", flush=True)
     while not pathlib.Path({go!r}).exists():
         time.sleep(0.02)
     return real(algorithm, data)
 
-checker.reference_hash = slow_hash
+verifier.reference_hash = slow_hash
 """
 
 

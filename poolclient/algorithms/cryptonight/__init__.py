@@ -2,16 +2,18 @@
 
 import hashlib
 import re
-from dataclasses import replace
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Self
 
 from Crypto.Hash.keccak import new as new_keccak
 
 from poolclient.algorithms.cryptonight.variants import VARIANTS, Rule, Variant, find_variant
 from poolclient.algorithms.family import Family
-from poolclient.core.algorithm import Algorithm
-from poolclient.core.errors import UsageError
-from poolclient.core.goal import EASIEST
-from poolclient.core.job import Message
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.errors import UsageError
+from poolclient.model.job import HashResult, Header
+from poolclient.model.target import EASIEST
 
 FAMILY = "cryptonight"
 NONCE_OFFSET = 39
@@ -32,63 +34,94 @@ def fast_hash(data: bytes) -> bytes:
     return new_keccak(data=data, digest_bits=256).digest()
 
 
-def named(name: str) -> Algorithm | None:
+@dataclass(frozen=True)
+class CryptoNightAlgorithm(Algorithm):
+    height: int | None = None
+    """The height of the block, for a variant whose hash depends on it."""
+    miniature: bool = False
+    """Whether the scratchpad and the main loop are shrunk, as they are for a self-test."""
+
+    @property
+    def variant(self) -> Variant:
+        variant = VARIANTS[self.name]
+        return variant.miniature() if self.miniature else variant
+
+    @property
+    def needs_height(self) -> bool:
+        return Rule.PROGRAM in self.variant.rules
+
+    def at_height(self, height: int | None) -> Self:
+        return replace(self, height=height) if self.needs_height else self
+
+    @property
+    def dataset_key(self) -> Hashable:
+        """Variants with scratchpads of one size share them, but cn/gpu has its own batch size."""
+        return FAMILY, self.variant.size, Rule.FLOATS in self.variant.rules
+
+    @property
+    def program_key(self) -> Hashable:
+        """The height is left out, because cn/r's random program is an argument of its kernel."""
+        return self.name
+
+
+def named(name: str) -> CryptoNightAlgorithm | None:
     variant = find_variant(name)
-    return Algorithm(variant.name, FAMILY) if variant else None
+    return CryptoNightAlgorithm(variant.name, FAMILY) if variant else None
 
 
-def variant_of(algorithm: Algorithm) -> Variant:
-    variant = VARIANTS[algorithm.name]
-    return variant.miniature() if algorithm.miniature else variant
-
-
-def needs_height(algorithm: Algorithm) -> bool:
-    return algorithm.family == FAMILY and Rule.PROGRAM in variant_of(algorithm).rules
-
-
-def at_height(algorithm: Algorithm, height: int | None) -> Algorithm:
-    return replace(algorithm, height=height) if needs_height(algorithm) else algorithm
-
-
-class CryptoNight(Family):
+class CryptoNight(Family[CryptoNightAlgorithm]):
     name = FAMILY
-    aliases = {}  # noqa: RUF012 (the table of variants has them)
     difficulty_one = EASIEST
     input_sizes = range(LONGEST_BLOB + 1)
     input_kind = "blob"
 
-    def resolve(self, parameter: str | None) -> Algorithm:
+    @property
+    def member_names(self) -> list[str]:
+        return list(VARIANTS)
+
+    def find(self, text: str) -> CryptoNightAlgorithm | None:
+        if RANDOMX.fullmatch(text.partition(":")[0]):
+            raise UsageError(f"'{text}' cannot be mined: {MONERO_LEFT}")
+        return named(text) or super().find(text)
+
+    def abbreviate(self, name: str) -> str:
+        return re.sub("^cryptonight(?=.)", "cn", name)
+
+    def resolve(self, parameter: str | None) -> CryptoNightAlgorithm:
         if algorithm := named(f"cn/{parameter or 0}"):
             return algorithm
         raise UsageError(
             f"no CryptoNight variant is '{parameter}'; known are {', '.join(VARIANTS)}"
         )
 
-    def likely_members(self) -> list[Algorithm]:
-        return [Algorithm(name, FAMILY) for name in VARIANTS]
+    def likely_members(self) -> list[CryptoNightAlgorithm]:
+        return [CryptoNightAlgorithm(name, FAMILY) for name in VARIANTS]
 
     def block_id(self, data: bytes, digest: bytes) -> str:
         return fast_hash(varint(len(data)) + data).hex()
 
-    def for_input(self, algorithm: Algorithm, data: bytes) -> Algorithm:
-        if Rule.TWEAK in variant_of(algorithm).rules and len(data) < SHORTEST_BLOB:
+    def for_input(self, algorithm: CryptoNightAlgorithm, data: bytes) -> CryptoNightAlgorithm:
+        if Rule.TWEAK in algorithm.variant.rules and len(data) < SHORTEST_BLOB:
             raise UsageError(f"{algorithm} needs at least {SHORTEST_BLOB} bytes, not {len(data)}")
         return algorithm
 
-    def typical(self, algorithm: Algorithm) -> Algorithm:
-        return at_height(algorithm, TYPICAL_HEIGHT)
+    def typical(self, algorithm: CryptoNightAlgorithm) -> CryptoNightAlgorithm:
+        return algorithm.at_height(TYPICAL_HEIGHT)
 
-    def cheap_variant(self, algorithm: Algorithm) -> Algorithm:
+    def cheap_variant(self, algorithm: CryptoNightAlgorithm) -> CryptoNightAlgorithm:
         return replace(self.typical(algorithm), miniature=True)
 
-    def digest(self, algorithm: Algorithm, data: bytes) -> bytes:
+    def hash(self, algorithm: CryptoNightAlgorithm, data: bytes) -> HashResult:
         from poolclient.algorithms.cryptonight.reference import digest  # numba is slow to load.
 
-        return digest(variant_of(algorithm), data, algorithm.height)
+        return HashResult(digest(algorithm.variant, data, algorithm.height))
 
-    def cpu_rate(self, algorithm: Algorithm) -> float:
-        variant = variant_of(algorithm)
+    def cpu_rate(self, algorithm: CryptoNightAlgorithm) -> float:
+        variant = algorithm.variant
         return 2**25 / (variant.passes * (64 if Rule.FLOATS in variant.rules else 1))
 
-    def sample_message(self, seed: bytes) -> Message:
-        return Message.around(hashlib.shake_128(seed).digest(TYPICAL_BLOB), NONCE_OFFSET)
+    def sample_header(self, seed: bytes) -> Header:
+        return Header.around(hashlib.shake_128(seed).digest(TYPICAL_BLOB), NONCE_OFFSET)
+
+
+FAMILIES = [CryptoNight()]

@@ -10,8 +10,9 @@ from numba import njit
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
-from poolclient.algorithms.compiled import compiled
-from poolclient.algorithms.cryptonight import keccak, orders
+from poolclient.algorithms.common import keccak
+from poolclient.algorithms.common.compiled import compiled
+from poolclient.algorithms.cryptonight import orders
 from poolclient.algorithms.cryptonight.variants import CHUNK
 
 ORDERS = np.array([list(map(int, order)) for order in orders.SEEDS])
@@ -68,7 +69,7 @@ def _chains(rows: NDArray[f32], c: NDArray[f32], feedback: NDArray[f32]) -> NDAr
 
 
 @compiled
-def walk(pad: NDArray[np.int32], address: int, passes: int, mask: int) -> None:
+def main_loop(pad: NDArray[np.int32], address: int, passes: int, mask: int) -> None:
     rows, c, feedback = np.empty((4, CHAINS), f32), np.empty(CHAINS, f32), np.zeros(CHAINS, f32)
     sums = np.empty(4, f32)
     for _ in range(passes):

@@ -11,7 +11,7 @@ from numba import njit
 from numpy import uint64 as u64
 from numpy.typing import NDArray
 
-from poolclient.algorithms.compiled import compiled
+from poolclient.algorithms.common.compiled import compiled
 from poolclient.algorithms.cryptonight.aes import TABLES
 from poolclient.algorithms.cryptonight.floats import SCALE, normalised
 from poolclient.algorithms.cryptonight.program import Operation
@@ -132,7 +132,7 @@ def _run(program: Columns, r: Words) -> None:
 
 
 @compiled
-def walk(
+def main_loop(
     pad: Words, s: Words, rules: int, passes: int, mask: int, tweak: np.uint64, program: Columns
 ) -> None:
     a, b, b1 = (s[0] ^ s[4], s[1] ^ s[5]), (s[2] ^ s[6], s[3] ^ s[7]), (s[8] ^ s[10], s[9] ^ s[11])

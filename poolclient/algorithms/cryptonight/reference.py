@@ -4,7 +4,8 @@ import struct
 
 import numpy as np
 
-from poolclient.algorithms.cryptonight import floats, keccak, loops
+from poolclient.algorithms.common import keccak
+from poolclient.algorithms.cryptonight import floats, loops
 from poolclient.algorithms.cryptonight.aes import round_keys
 from poolclient.algorithms.cryptonight.blake import blake256
 from poolclient.algorithms.cryptonight.groestl import groestl256
@@ -24,7 +25,9 @@ def digest(variant: Variant, data: bytes, height: int | None) -> bytes:
 
     if Rule.FLOATS in variant.rules:
         pad = floats.explode(state.tolist(), variant.size)
-        floats.walk(pad.view(np.int32).ravel(), int(state[0]) >> 8, variant.passes, variant.mask)
+        floats.main_loop(
+            pad.view(np.int32).ravel(), int(state[0]) >> 8, variant.passes, variant.mask
+        )
     else:
         pad = np.zeros((variant.size // LINE, LINE // 4), np.uint32)
         seed, keys = text.copy(), round_keys(state[:4].tobytes())
@@ -33,7 +36,7 @@ def digest(variant: Variant, data: bytes, height: int | None) -> bytes:
         tweak = state[24] ^ np.uint64(int.from_bytes(data[35:43], "little"))
         program = np.array(() if height is None else program_for(height), np.uint32).reshape(-1, 4)
         words, rules = pad.view(np.uint64).ravel(), int(variant.rules)
-        loops.walk(words, state, rules, variant.passes, variant.mask, tweak, program)
+        loops.main_loop(words, state, rules, variant.passes, variant.mask, tweak, program)
 
     keys = round_keys(state[4:8].tobytes())
     for lines in (pad.copy(), pad, nothing) if mix else (pad,):

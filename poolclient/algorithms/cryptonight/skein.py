@@ -4,7 +4,7 @@ import functools
 import operator
 import struct
 
-from poolclient.algorithms.cryptonight.keccak import ONES, rotl
+from poolclient.algorithms.common.keccak import ONES, rotl
 
 ROTATIONS = (
     *((46, 36, 19, 37), (33, 27, 14, 42), (17, 49, 36, 39), (44, 9, 54, 56)),

@@ -1,0 +1,1 @@
+"""The OpenCL host code that several algorithms share."""

@@ -1,0 +1,145 @@
+"""The flags that say what to mine, where and on what."""
+
+import argparse
+import logging
+from typing import Any
+
+from poolclient.cli import other_flags
+from poolclient.cli.arguments import Parser, settings_from
+from poolclient.model.errors import UsageError
+from poolclient.protocols.registry import POOL_SCHEMES
+from poolclient.settings.given import Given, Key
+from poolclient.settings.schema import Settings
+from poolclient.settings.urls import split_proxy
+
+log = logging.getLogger(__name__)
+
+POOL_FLAGS = {
+    "algorithm": "-a",
+    "url": "-o",
+    "user": "-u",
+    "password": "-p",
+    "tls_ca_file": "--tls-ca",
+    "tls_fingerprint": "--tls-fingerprint",
+}
+LOGIN = ("user", "password")
+FLAGS_FOR_EVERY_POOL = (
+    *("payout", "cookie", "proxy"),
+    *("nicehash", "keepalive", "rig_id", "extranonce_subscribe"),
+)
+
+
+def add_plan_arguments(parser: Parser) -> None:
+    def add_pool_flag(field: str, *names: str, metavar: str, help: str) -> None:
+        parser.add_argument(
+            POOL_FLAGS[field],
+            *names,
+            dest="logins",
+            action="append",
+            type=lambda value: (field, value),
+            metavar=metavar,
+            help=help,
+        )
+
+    parser.add_algorithm(dest="algorithms", action="append")
+    add_pool_flag(
+        "url",
+        "--url",
+        metavar="URL",
+        help=f"{POOL_SCHEMES} or a node's http://HOST:PORT; repeat for backups",
+    )
+    add_pool_flag("user", "--user", metavar="USER", help="the worker name or payout address")
+    add_pool_flag("password", "--pass", "--password", metavar="PASS", help="(default: x)")
+    add_pool_flag("tls_ca_file", metavar="FILE", help="certificates to trust for this pool")
+    add_pool_flag("tls_fingerprint", metavar="SHA256", help="this pool's one trusted certificate")
+    parser.add_argument(
+        "-x", "--proxy", "--socks-proxy", metavar="URL", help="socks5://HOST:PORT, for every pool"
+    )
+    parser.add_argument(
+        "--payout", metavar="ADDRESS", help="whom a node, or a pool with no login, pays"
+    )
+    parser.add_argument("--cookie", metavar="FILE", help="a node's .cookie, in place of -u and -p")
+    parser.add_algorithm_options()
+    group = parser.add_argument_group("for CryptoNote pools")
+    switch: dict[str, Any] = {"action": "store_true", "default": None}
+    group.add_argument("--nicehash", **switch, help="keep the nonce's top byte, even if not asked")
+    group.add_argument("--keepalive", **switch, help="send keep-alives, even if not asked")
+    group.add_argument("--rig-id", metavar="NAME", help="this rig's name in the pool's statistics")
+    parser.add_config()
+    parser.add_devices()
+    parser.add_tuning()
+    parser.add_http()
+    parser.add_protocol_dump()
+    parser.add_argument(
+        "--share-log", "--sharelog", metavar="FILE", help="record every share, in JSON Lines"
+    )
+    parser.add_argument("--name", help="this instance's name, which keys its state and its topics")
+    group = parser.add_argument_group("heat and power")
+    group.add_argument("--duty", metavar="D", help="the fraction of the time to work: 0.5 or 50%%")
+    group.add_argument("--watts", metavar="W", help="what all the devices together should draw")
+    group.add_argument(
+        "--temperature-limit",
+        metavar="C",
+        help="at which a device rests",
+    )
+    group = parser.add_argument_group("for monitors and home automation")
+    group.add_argument("--mqtt", metavar="URL", help="mqtt://[USER:PASS@]HOST[:PORT], or mqtts://")
+    group.add_argument("--mqtt-commands", **switch, help="obey commands from the broker")
+    group.add_argument("--cgminer-api", metavar="HOST:PORT", help="serve cgminer's API, read-only")
+    group.add_argument("--xmrig-api", **switch, help="serve xmrig's summary at the status address")
+    other_flags.add_arguments(parser)
+
+
+def pool_flags(logins: list[tuple[str, str]]) -> dict[Key, Given]:
+    """Gives each -u, -p and TLS flag to its pool.
+
+    As many of them as of -o pair up in order. A single login serves every pool, unless one has
+    its own or nodes are mixed with pools. Otherwise each belongs to the -o before it.
+    """
+    fields = [field for field, _ in logins]
+    urls = [split_proxy(value)[1].lower() for field, value in logins if field == "url"]
+    alike = len({url.startswith("http") for url in urls}) <= 1 and "@" not in "".join(urls)
+    flags: dict[Key, Given] = {}
+    for at, (field, value) in enumerate(logins):
+        index: int | str
+        may_be_shared = alike and fields.count("user") <= 1 and (field in LOGIN or not urls)
+        if fields.count(field) == len(urls):
+            index = fields[:at].count(field)
+        elif may_be_shared and fields.count(field) == 1:
+            index = "*"
+        else:
+            index = max(fields[:at].count("url") - 1, 0)
+        if ("pools", index, field) in flags:
+            raise UsageError(f"{POOL_FLAGS[field]} is given twice for one pool; add an -o for each")
+        flags["pools", index, field] = Given(value, POOL_FLAGS[field])
+    return flags
+
+
+def read_settings(options: argparse.Namespace) -> Settings:
+    options = other_flags.translate(options)
+    flags = pool_flags(options.logins)
+    for flag in FLAGS_FOR_EVERY_POOL:
+        if (value := getattr(options, flag)) is not None:
+            field = "cookie_file" if flag == "cookie" else flag
+            flags["pools", "*", field] = Given(value, "--" + flag.replace("_", "-"))
+    settings = settings_from(options, flags)
+    _warn_of_flags_without_effect(options, settings)
+    return settings
+
+
+def _warn_of_flags_without_effect(options: argparse.Namespace, settings: Settings) -> None:
+    """Some miners give every flag to the pool before it. Here only a login and TLS flags are."""
+    if len(options.urls_before_devices) > 1 and len(settings.pools) > 1:
+        log.warning(
+            "-d does not belong to a pool: all the chosen devices mine the first pool that works, "
+            "and the others are backups; to mine two pools at once, set each pool's 'devices' "
+            "in a settings file"
+        )
+    for flag in dict.fromkeys(options.overridden):
+        log.warning(
+            "%s is given more than once, and does not belong to a pool: only its last value counts",
+            flag,
+        )
+    own = {pool.algorithm for pool in settings.pools}
+    if options.algorithm and own and not own & {None, settings.algorithm}:
+        log.warning("-a %s is ignored, because every pool names its own", settings.algorithm)

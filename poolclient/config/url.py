@@ -1,0 +1,42 @@
+"""A pool's URL, and the schemes that several protocols share."""
+
+from dataclasses import dataclass, field
+
+from poolclient.config.values import Address, ProxyUrl
+
+
+@dataclass(frozen=True)
+class Scheme:
+    name: str
+    aliases: tuple[str, ...] = ()
+    tls: bool = False
+    default_port: int | None = None
+    is_node: bool = False
+    """A node's URL may have a path, and its user is a login and not the one who is paid."""
+
+
+STRATUM_TCP = Scheme("stratum+tcp", ("stratum", "tcp"))
+STRATUM_TLS = Scheme("stratum+ssl", ("stratum+tls", "stratum+tcps", "ssl", "tls"), tls=True)
+HTTP = Scheme("http", is_node=True)
+HTTPS = Scheme("https", tls=True, default_port=443, is_node=True)
+
+
+@dataclass(frozen=True)
+class PoolUrl:
+    address: Address
+    scheme: Scheme = STRATUM_TCP
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    extranonce_subscribe: bool = False
+    path: str = field(default="", repr=False)
+    bare: bool = field(default=False, compare=False)
+    """Whether it was written with no scheme, which leaves the protocol to the algorithm."""
+    proxy: ProxyUrl | None = None
+
+    @property
+    def tls(self) -> bool:
+        return self.scheme.tls
+
+    def __str__(self) -> str:
+        """Leave out the login and the path, so that the result is safe to show."""
+        return f"{self.scheme.name}://{self.address}"

@@ -1,1 +1,0 @@
-"""All that runs inside a device process. The daemon never imports this."""

@@ -1,1 +1,0 @@
-"""The CryptoNight search, for every variant."""

@@ -1,0 +1,19 @@
+"""The entry point of a device process."""
+
+import contextlib
+import gc
+import os
+
+from poolclient.devices.worker.channel import Channel
+from poolclient.system.child import join_parent
+from poolclient.system.runtimes import configure_runtimes
+
+channel = Channel(join_parent())
+configure_runtimes()
+
+from poolclient.devices.worker.loop import serve  # noqa: E402 (pyopencl reads the environment)
+
+gc.freeze()  # A collection that looked at every module would outlast the launches in flight.
+with contextlib.suppress(EOFError, ConnectionError):
+    serve(channel)
+os._exit(0)  # Drivers can hang or crash in their exit handlers.

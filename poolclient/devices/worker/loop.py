@@ -1,0 +1,169 @@
+"""The life of a device process: take commands, keep the device busy, report.
+
+Two launches stay queued, so the device goes from one to the next without waiting for Python. The
+process learns that one has ended by polling, and sleeps on its socket in between: a blocking
+OpenCL wait would spin a whole core on NVIDIA's driver, and would not hear a new job.
+"""
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pyopencl as cl
+
+from poolclient.devices import messages
+from poolclient.devices.selftest import self_test_work
+from poolclient.devices.worker.channel import Channel
+from poolclient.devices.worker.duty_cycle import DutyCycle
+from poolclient.devices.worker.outbox import Outbox
+from poolclient.devices.worker.searches import open_search
+from poolclient.model.errors import FatalError, UsageError
+from poolclient.model.job import Work
+from poolclient.opencl.discovery import discover, find_device
+from poolclient.opencl.hardware import Hardware
+from poolclient.opencl.search import IN_FLIGHT, Launch, Search
+
+POLLS_PER_LAUNCH = 2
+LAUNCHES_PER_REPORT = 16
+
+
+def serve(channel: Channel) -> None:
+    try:
+        while True:
+            match channel.receive():
+                case messages.Discover():
+                    channel.send(messages.Found(tuple(info for info, _ in discover())))
+                case messages.Open(info):
+                    Worker(channel, find_device(info)).run()
+    except (FatalError, cl.Error, RuntimeError, MemoryError) as error:
+        reason = str(error) or type(error).__name__
+        channel.send(messages.Fault(reason, misconfigured=isinstance(error, UsageError)))
+
+
+class Worker:
+    _search: Search
+
+    def __init__(self, channel: Channel, device: cl.Device) -> None:
+        self._channel = channel
+        self._context = cl.Context([device])
+        self._hardware = Hardware.of(device)
+        self._outbox = Outbox(channel, LAUNCHES_PER_REPORT * self._hardware.launch_seconds)
+        self._prepared: messages.Prepare | None = None
+        self._waiting: deque[Work] = deque()
+        self._current: tuple[int, Iterator[Launch]] | None = None
+        self._half_done = False
+        """Whether the newest launch leaves hashes for a later one to finish."""
+        self._winding_down = False
+        """Whether the current work ends as soon as no hash is half-done."""
+        self._in_flight: deque[tuple[int, Launch]] = deque()
+        self._cycle = DutyCycle()
+        self._voided_at = time.monotonic()
+        self._unfinished: set[int] = set()
+
+    def run(self) -> None:
+        while True:
+            timeout = self._nap()
+            while self._channel.readable(timeout):
+                self._obey(self._channel.receive())
+                timeout = 0
+            reports = self._retire()
+            self._launch()
+            for report in reports:
+                self._outbox.add(report, time.monotonic())
+            for finished in self._finished():
+                self._outbox.send(finished)
+            if not self._in_flight:
+                self._outbox.flush()
+
+    def _nap(self) -> float | None:
+        """How long nothing but a command can need attention."""
+        if self._in_flight:
+            return self._search.hardware.launch_seconds / POLLS_PER_LAUNCH
+        rest = self._cycle.rest(time.monotonic()) if self._current or self._waiting else math.inf
+        return None if rest == math.inf else rest
+
+    def _obey(self, command: messages.Command) -> None:
+        match command:
+            case Work():
+                self._waiting.append(command)
+                self._unfinished.add(command.serial)
+            case messages.Drop(abandon):
+                self._drop(abandon)
+            case messages.Throttle(duty):
+                self._cycle.duty = duty
+            case messages.Prepare():
+                self._prepare(command)
+            case messages.Hash(data):
+                self._channel.send(messages.Digest(self._search.digest(data)))
+
+    def _drop(self, abandon: bool) -> None:
+        self._waiting.clear()
+        self._winding_down = True
+        if abandon:
+            self._voided_at = time.monotonic()
+        if abandon or not self._half_done:
+            self._current = None
+
+    def _prepare(self, order: messages.Prepare) -> None:
+        self._drop(abandon=True)
+        before, self._prepared = self._prepared, order
+        if before is not None:
+            self._search.drain()
+            self._in_flight.clear()
+        if before is not None and order.can_keep_memory_of(before):
+            self._search.build_kernels_for(order.algorithm)
+        else:
+            if before is not None:
+                del self._search  # The next search needs its memory.
+            hardware = replace(self._hardware, one_hash=order.one_hash, tuning=order.tuning)
+            self._search = open_search(self._context, hardware, order.algorithm, self._report_fill)
+        search = self._search
+        found = search.search_through(self_test_work(order.algorithm))
+        self._outbox.send(
+            messages.Ready(found, search.lease_size, search.layout, search.parameters)
+        )
+
+    def _report_fill(self, fraction: float) -> None:
+        self._outbox.send(messages.Filling(fraction))
+
+    def _retire(self) -> list[messages.Progress]:
+        reports = []
+        while self._in_flight and self._in_flight[0][1].is_done:
+            serial, launch = self._in_flight.popleft()
+            calm = int(time.monotonic() - self._voided_at)
+            if calm != self._search.hardware.calm_seconds:
+                self._search.hardware = replace(self._search.hardware, calm_seconds=calm)
+            hits, lost = self._search.retire(launch)
+            self._cycle.worked(launch.seconds)
+            reports.append(
+                messages.Progress(
+                    serial, launch.hashes, launch.batch_done, hits, lost, self._search.lease_size
+                )
+            )
+        return reports
+
+    def _launch(self) -> None:
+        if self._cycle.rest(time.monotonic()):
+            return
+        while len(self._in_flight) < IN_FLIGHT and (self._current or self._waiting):
+            if self._current is None:
+                work = self._waiting.popleft()
+                self._current = work.serial, self._search.launches(work)
+                self._winding_down = self._half_done = False
+            serial, launches = self._current
+            if launch := next(launches, None):
+                self._search.queue.flush()
+                self._in_flight.append((serial, launch))
+                self._half_done = launch.hit_lists is None
+            if launch is None or (self._winding_down and not self._half_done):
+                self._current = None
+
+    def _finished(self) -> list[messages.Finished]:
+        held = {work.serial for work in self._waiting} | {serial for serial, _ in self._in_flight}
+        if self._current:
+            held.add(self._current[0])
+        finished = self._unfinished - held
+        self._unfinished -= finished
+        return [messages.Finished(serial) for serial in sorted(finished)]

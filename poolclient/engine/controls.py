@@ -1,0 +1,199 @@
+"""What an operator may order, by whichever way the order comes; and the limits that follow.
+
+Orders outlast a restart, in a stored format. They stand above the settings, but count only while
+there is a way to give new ones, so that none can hold the rig for ever.
+"""
+
+import asyncio
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal, NoReturn, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from poolclient.config.pool import Pool
+from poolclient.config.state import claim, recall, remember, state_path
+from poolclient.events import LimitsChanged, Publish
+from poolclient.model.errors import FatalError
+from poolclient.model.snapshot import Snapshot
+from poolclient.model.states import Limits
+from poolclient.settings.schema import MOST_WATTS, Settings
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.5
+
+
+class RefusedError(Exception):
+    """An order that this rig cannot follow."""
+
+
+class Targets(BaseModel):
+    """One that is left out stays as it is. With null, it goes back to the settings."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    duty: Annotated[float, Field(ge=0, le=1)] | None = None
+    watts: Annotated[float, Field(ge=0, le=MOST_WATTS)] | None = None
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not self.model_fields_set:
+            raise ValueError("give duty or watts")
+        return self
+
+    def over(self, limits: Limits) -> Limits:
+        return replace(limits, **self.model_dump(exclude_none=True))
+
+
+NO_TARGETS = Targets(duty=None, watts=None)
+
+
+class Orders(BaseModel, frozen=True):
+    version: Literal[1]
+    paused: bool = False
+    pool: str | None = None
+    targets: Targets = NO_TARGETS
+    configured: Targets = NO_TARGETS
+    """What the settings said when `targets` were ordered. An edit since then is the later word."""
+
+
+NO_ORDERS = Orders(version=1)
+
+
+class Controls:
+    def __init__(
+        self,
+        publish: Publish,
+        snapshot: Callable[[], Snapshot],
+        prefer: Callable[[Pool | None], None],
+    ) -> None:
+        self._publish, self._snapshot, self._prefer = publish, snapshot, prefer
+        self._limits = Limits()
+        self._pools: dict[str, Pool] = {}
+        self._settings: Settings | None = None
+        self._file: Path | None = None
+        self._orders = self._stored = NO_ORDERS
+        self._heard = -math.inf
+        """When a target last came."""
+        self._writing = asyncio.Lock()
+
+    async def use(self, settings: Settings, pools: Sequence[Pool], takes_orders: bool) -> None:
+        """At the start, and after each reload."""
+        self._pools = _by_name(pools)
+        is_start, self._settings = self._settings is None, settings
+        self._power, file = settings.power, state_path(f"{settings.name}.json")
+        if takes_orders and file != self._file:
+            self._file, self._claim = file, claim(file)
+            self._stored = recall(file, Orders) or NO_ORDERS
+            self._orders = self._stored if is_start else self._orders
+        if not takes_orders:
+            self._orders = NO_ORDERS
+            if self._fallback != NO_TARGETS:
+                log.warning("the fallback holds for ever, with no http.token and no mqtt.commands")
+        if self._orders.configured != self._configured:
+            self._amend(targets=NO_TARGETS, configured=NO_TARGETS)
+        if self._orders.pool not in self._pools:
+            self._amend(pool=None)
+        await self._carry_out()
+
+    async def pause(self, paused: bool) -> None:
+        self._amend(paused=paused)
+        await self._carry_out()
+
+    async def choose_pool(self, place: int | None) -> None:
+        """That pool before the others, which stay its backups. None restores their order."""
+        names = list(self._pools)
+        if place is not None and not 0 <= place < len(names):
+            raise RefusedError(f"there is no pool {place}; the last is {len(names) - 1}")
+        self._amend(pool=None if place is None else names[place])
+        await self._carry_out()
+
+    async def aim(self, targets: Targets) -> None:
+        blind = [device for device in self._snapshot().devices if "power" not in device.sensors]
+        if blind and targets.watts:
+            raise RefusedError(
+                f"device {blind[0].number} has no power sensor, so a watt target cannot be held; "
+                "set a duty instead"
+            )
+        merged = self._orders.targets.model_copy(update=targets.model_dump(exclude_unset=True))
+        self._amend(targets=merged, configured=self._configured)
+        if targets.model_dump(exclude_none=True):
+            self._heard = time.monotonic()
+        await self._carry_out()
+
+    async def run(self) -> NoReturn:
+        """Notices when the controller falls silent."""
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            self._set_limits()
+
+    @property
+    def _configured(self) -> Targets:
+        return Targets(duty=self._power.duty, watts=self._power.watts)
+
+    @property
+    def _fallback(self) -> Targets:
+        """Silence never makes the rig work harder than its settings do."""
+
+        def lower(fallback: float | None, usual: float | None) -> float | None:
+            return fallback if fallback is None or usual is None else min(fallback, usual)
+
+        power = self._power
+        duty, watts = (
+            lower(power.fallback_duty, power.duty),
+            lower(power.fallback_watts, power.watts),
+        )
+        return Targets(duty=duty, watts=watts)
+
+    def _amend(self, **changes: object) -> None:
+        self._orders = self._orders.model_copy(update=changes)
+
+    async def _carry_out(self) -> None:
+        self._set_limits()
+        self._prefer(self._pools.get(self._orders.pool or ""))
+        async with self._writing:
+            if self._file and (orders := self._orders) != self._stored:
+                try:
+                    await asyncio.to_thread(remember, self._file, orders)
+                    self._stored = orders
+                except FatalError as error:
+                    log.warning("%s; the order will not outlast a restart", error)
+
+    def _set_limits(self) -> None:
+        power, fallback, before = self._power, self._fallback, self._limits
+        silent = fallback != NO_TARGETS and time.monotonic() - self._heard >= power.fallback_after
+        limits = Limits(
+            paused=self._orders.paused,
+            temperature=power.temperature_limit,
+            hysteresis=power.hysteresis,
+            is_fallback=silent,
+        )
+        limits = (fallback if silent else self._orders.targets).over(self._configured.over(limits))
+        if limits != before:
+            self._limits = limits
+            self._publish(LimitsChanged(limits))
+            _announce(before, limits)
+
+
+def _by_name(pools: Sequence[Pool]) -> dict[str, Pool]:
+    """A pool's name, unlike its place, still means it after the settings have been edited."""
+    named, seen = {}, Counter[str]()
+    for pool in dict.fromkeys(pools):
+        seen[name := f"{pool.url} {pool.algorithm} {pool.user}"] += 1
+        named[f"{name} {seen[name]}"] = pool
+    return named
+
+
+def _announce(before: Limits, now: Limits) -> None:
+    if now.paused != before.paused:
+        log.info("paused by the operator" if now.paused else "resumed by the operator")
+    if (now.duty, now.watts, now.is_fallback) != (before.duty, before.watts, before.is_fallback):
+        watts = "no watt target" if now.watts is None else f"a target of {now.watts:g} W"
+        why = ", until the controller sends one" if now.is_fallback else ""
+        log.info("a duty of up to %.3g%% and %s%s", 100 * now.duty, watts, why)

@@ -1,0 +1,118 @@
+"""Works out why a pool rejects every share, from the pool's own words.
+
+Many pools say what a rejected share hashed to, or what difficulty it had. Hashing the same header
+with our other algorithms then shows which of them the pool uses. If it uses the chosen one, the
+same figures show what it means by difficulty 1.
+"""
+
+import asyncio
+import logging
+import math
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+
+from poolclient.algorithms import alternatives, family_of, reference_hash
+from poolclient.config.pool import Pool
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.job import Outcome, Share, ShareStatus
+from poolclient.model.target import Target
+from poolclient.protocols.registry import protocol_of
+
+log = logging.getLogger(__name__)
+
+REJECTIONS_BEFORE_ADVICE = 3
+REJECTIONS_PER_ACCEPTED = 9
+"""Under wrong settings a few shares are good by luck, so each excuses only so many rejections."""
+HASH = re.compile(r"\b[0-9a-f]{64}\b")
+DIFFICULTY = re.compile(r"(?:share of|share \(|share diff\w*:?)\s*(\d+\.\d{3,40}(?:e-?\d{1,2})?)")
+"""This is how node-stratum-pool, Miningcore and their relatives give a share's difficulty."""
+TOLERANCE = 1e-3
+USUAL_MULTIPLIERS = [Fraction(2) ** bits for bits in (0, 8, -8, 16, -16, 32, -32)]
+
+
+class Diagnosis:
+    """Advises once, when a pool that has accepted next to nothing has rejected several shares."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._excess = pool, 0
+        self._finding: str | None = None
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def advice(self) -> str | None:
+        """This is None for a pool whose accepted shares have shown the settings to be right."""
+        if self._excess < REJECTIONS_BEFORE_ADVICE:
+            return None
+        return self._finding or protocol_of(self._pool).advice_on_rejections(self._pool)
+
+    def observe(self, outcome: Outcome) -> None:
+        if outcome.share.job.is_solo:
+            return
+        if outcome.status is ShareStatus.ACCEPTED:
+            self._excess -= REJECTIONS_PER_ACCEPTED
+        elif outcome.status is ShareStatus.REJECTED:
+            self._excess += 1
+            if self.advice and self._task is None:
+                self._task = asyncio.create_task(self._advise(outcome))
+
+    async def _advise(self, rejection: Outcome) -> None:
+        pool = self._pool
+        self._finding = await asyncio.to_thread(diagnose, pool, rejection.share, rejection.reason)
+        if self.advice:
+            log.warning("%s: it rejects nearly every share; %s", pool.url.address, self.advice)
+        else:
+            self._task = None
+
+
+def diagnose(pool: Pool, share: Share, reason: str) -> str | None:
+    """Return the cause and the cure, if the rejection gives them away. This takes a few hashes."""
+    reason = reason.lower()
+    hashes, stated = HASH.findall(reason), DIFFICULTY.search(reason)
+    if not (hashes or stated):
+        return None
+    for algorithm, digest in _digests(share):
+        is_same_hash = digest.hex() in hashes or digest[::-1].hex() in hashes
+        multiplier = _multiplier(algorithm, digest, float(stated[1])) if stated else None
+        if algorithm != share.job.algorithm:
+            if is_same_hash or multiplier:
+                cause = f"it hashes our shares with {algorithm}, not {share.job.algorithm}"
+                cure = f"use -a {algorithm}"
+                if multiplier in (None, pool.difficulty_multiplier):
+                    return f"{cause}, so the algorithm is wrong and not the multiplier: {cure}"
+                return f'{cause}: {cure}, with difficulty_multiplier = "{multiplier}"'
+            continue
+        if is_same_hash:
+            multiplier = _multiplier_from_target(pool, share, hashes)
+        if multiplier and multiplier != pool.difficulty_multiplier:
+            return f'the algorithm is right, but it needs difficulty_multiplier = "{multiplier}"'
+        if is_same_hash or multiplier:
+            return None
+    return None
+
+
+def _digests(share: Share) -> Iterator[tuple[Algorithm, bytes]]:
+    job = share.job
+    yield job.algorithm, share.digest
+    for other in alternatives(job.algorithm, share.header, job.height):
+        yield other, reference_hash(other.at_height(job.height), share.header)
+
+
+def _multiplier(algorithm: Algorithm, digest: bytes, stated: float) -> Fraction | None:
+    """Return the usual multiplier under which the digest has the difficulty that the pool gave."""
+    ours = Target(int.from_bytes(digest, "little"), family_of(algorithm).difficulty_one).difficulty
+    return _usual(ours / stated) if stated else None
+
+
+def _multiplier_from_target(pool: Pool, share: Share, hashes: list[str]) -> Fraction | None:
+    """The pool has quoted our hash, so another number of that length may be its target."""
+    our_target = int(share.evidence["target"], 16)
+    for their_target in (int(text, 16) for text in hashes):
+        if their_target and (factor := _usual(our_target / their_target)):
+            return pool.difficulty_multiplier * factor
+    return None
+
+
+def _usual(ratio: float) -> Fraction | None:
+    close = (each for each in USUAL_MULTIPLIERS if math.isclose(ratio, each, rel_tol=TOLERANCE))
+    return next(close, None)

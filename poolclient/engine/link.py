@@ -1,0 +1,199 @@
+"""One pool: its source, kept connected for as long as it is wanted, and how it has behaved."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from poolclient.config.pool import Pool
+from poolclient.engine.diagnosis import Diagnosis
+from poolclient.engine.health import PoolHealth
+from poolclient.events import PoolReport, Publish, ShareSettled
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.errors import FatalError
+from poolclient.model.job import Job, Outcome, Share, ShareStatus
+from poolclient.model.states import PoolState
+from poolclient.net.errors import MisconfiguredError, ReconnectError, SharesError, SourceError
+from poolclient.protocols.registry import protocol_of, source_for
+from poolclient.tasks import end_all
+
+log = logging.getLogger(__name__)
+
+FIRST_JOB_SECONDS = 28
+"""The time from the start of an attempt to its first job, whatever the protocol."""
+MOST_RECONNECTS, LONGEST_RECONNECT_WAIT = 3, 5
+"""A pool may ask for so many reconnections, of so many seconds each, before a backup is tried."""
+
+
+class Link(PoolHealth):
+    """It owns the state of one pool, and calls `on_change` whenever that changes."""
+
+    def __init__(
+        self,
+        number: int,
+        pool: Pool,
+        publish: Publish,
+        hashrate: Callable[[], float],
+        on_change: Callable[[], None],
+    ) -> None:
+        super().__init__()
+        self.number, self.pool, self.hashrate = number, pool, hashrate
+        self._publish, self._on_change = publish, on_change
+        self.source = source_for(pool, self)
+        self.task: asyncio.Task[NoReturn] | None = None
+        self.report = PoolReport(number, str(pool.url), pool.user, pool.algorithm)
+        """The router completes this with the devices, and with the pool's part in the routing."""
+        self.is_probe = False
+        self.is_misconfigured = False
+        """Whether the last attempt showed the settings to be wrong."""
+        self._deadline: asyncio.Timeout | None = None
+        """This ends the present attempt: if no job comes in time, or at once over rejections."""
+        self._last_rejection = ""
+        self._reconnects = 0
+        self._has_given_a_job = self._is_exhausted = False
+        self._diagnosis = Diagnosis(pool)
+
+    @property
+    def algorithm(self) -> Algorithm:
+        """The algorithm of the present job, or the configured one while there is no job."""
+        return (self.report.job or self.pool).algorithm
+
+    def connect(self) -> None:
+        self.task = self.task or asyncio.create_task(self._stay_connected())
+
+    async def disconnect(self) -> None:
+        self.set_aside()
+        if self.task:
+            await end_all([self.task])
+        self.set_aside()
+        self.task = None
+        self.report = replace(self.report, job=None, state=PoolState.STANDBY)
+
+    def begin_mining(self) -> None:
+        self.report = replace(self.report, error=None)
+
+    def submit(self, share: Share) -> None:
+        try:
+            self.source.submit(share)
+        except Exception as error:  # One share that cannot be sent must not hold up the others.
+            reason = f"a fault in poolclient, worth reporting: {error!r}"
+            self.outcome(Outcome(share, ShareStatus.DISCARDED, reason))
+
+    def ask_for_more_work(self, exhausted: Job) -> None:
+        """Each device that runs out of nonces says so, but the source is told once for a job."""
+        job = self.report.job
+        if job and job.template is exhausted.template and not self._is_exhausted:
+            self._is_exhausted = True
+            self.source.refresh()
+
+    def job(self, job: Job) -> None:
+        if self.ready_since is None:
+            self._set_deadline(None)
+            if self.is_probe and self.failback_delay:
+                address, delay = self.pool.url.address, self.failback_delay
+                log.info("%s: going back to it if it is steady for %g s", address, delay)
+        self.record_job(time.monotonic())
+        self._has_given_a_job, self._is_exhausted = True, False
+        job = replace(job, pool=self.number, origin=self)
+        self._update(job=job, ready_since=self.ready_since)
+
+    def outcome(self, outcome: Outcome) -> None:
+        self._diagnosis.observe(outcome)
+        outcome = replace(outcome, reason=self.pool.quote(outcome.reason))
+        self._publish(ShareSettled(outcome, self.pool))
+        lost_race = outcome.status is ShareStatus.STALE and outcome.share.job.is_solo
+        if outcome.status in (ShareStatus.DISCARDED, ShareStatus.UNANSWERED) or lost_race:
+            return
+        self.record_answer(outcome.status, now := time.monotonic())
+        if self.rejects_nearly_all(now):
+            self._last_rejection = outcome.reason
+            self._set_deadline(0)
+
+    def _update(self, **changes: Any) -> None:
+        self.report = replace(self.report, **changes)
+        self._on_change()
+
+    def _set_deadline(self, when: float | None) -> None:
+        if self._deadline and not self._deadline.expired():
+            self._deadline.reschedule(when)
+
+    @property
+    def _place(self) -> str:
+        there = self.report.redirected_to
+        return f"{self.pool.url} (sent on to {there})" if there else str(self.pool.url)
+
+    async def _stay_connected(self) -> NoReturn:
+        while True:
+            await asyncio.sleep(self.due - time.monotonic())
+            verb = "probing" if self.is_probe else "connecting to"
+            log.info("%s %s for %s", verb, self._place, self.pool.algorithm)
+            self._update(state=PoolState.CONNECTING, connections=self.report.connections + 1)
+            self._end_attempt(await self._attempt())
+
+    async def _attempt(self) -> SourceError:
+        """Run the source until it fails, and return the reason."""
+        try:
+            async with asyncio.timeout(FIRST_JOB_SECONDS) as self._deadline:
+                await self.source.run()
+        except TimeoutError:
+            return self._reason_for_the_deadline()
+        except SourceError as error:
+            return error
+        except Exception as error:  # Whatever a pool sends may cost its connection, and no more.
+            return SourceError(f"a fault in poolclient, worth reporting: {error!r}")
+        finally:
+            self._deadline = None
+
+    def _reason_for_the_deadline(self) -> SourceError:
+        if self.ready_since is not None:
+            cause = f" ({self._diagnosis.advice})" if self._diagnosis.advice else ""
+            return SharesError(f"it refuses nearly every share{cause}: {self._last_rejection}")
+        problem = f"no job within {FIRST_JOB_SECONDS} s"
+        advice = protocol_of(self.pool).advice_on_silence(self.pool)
+        if advice and not self._has_given_a_job:
+            return SourceError(f"{problem}; {advice}")
+        return SourceError(problem)
+
+    def _end_attempt(self, error: SourceError) -> None:
+        now, wait, address = time.monotonic(), 0.0, None
+        if self.is_steady(now):
+            self._reconnects = 0
+        if isinstance(error, ReconnectError):
+            self._reconnects += 1
+            wait, address = error.wait, error.address
+        is_brief = wait <= LONGEST_RECONNECT_WAIT and self._reconnects <= MOST_RECONNECTS
+        if isinstance(error, ReconnectError) and is_brief:
+            self.record_end(now, wait)
+        else:
+            self.record_failure(now, isinstance(error, SharesError), wait)
+        self.is_misconfigured = isinstance(error, MisconfiguredError)
+
+        reason = self.pool.quote(str(error))
+        level = logging.WARNING if self.failing else logging.INFO
+        log.log(level, "%s: %s; next try in %.1f s", self._place, reason, self.due - now)
+        self._update(
+            error=reason,
+            job=None,
+            state=PoolState.FAILED if self.failing else PoolState.CONNECTING,
+            failures=self.report.failures + 1 if self.failing else self.report.failures,
+            redirected_to=str(address) if address else None,
+        )
+
+
+async def first_job(pool: Pool) -> Job:
+    """Log in once, following the pool wherever it sends us. Raises FatalError."""
+    changed = asyncio.Event()
+    link = Link(0, pool, lambda event: None, lambda: 0, changed.set)
+    link.connect()
+    try:
+        while not (link.report.job or link.failing):
+            await changed.wait()
+            changed.clear()
+        if link.report.job is None:
+            raise FatalError(link.report.error)
+        return link.report.job
+    finally:
+        await link.disconnect()
+        await link.source.close()

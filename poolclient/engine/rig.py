@@ -1,0 +1,133 @@
+"""All the devices together: assignments go in, and verified shares come out."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import NoReturn
+
+from poolclient.devices.feeder import HitSource
+from poolclient.devices.messages import Progress
+from poolclient.devices.supervisor import Supervisor
+from poolclient.engine.scheduler import Scheduler
+from poolclient.engine.thermal import ThermalControl
+from poolclient.engine.verifier import Verifier
+from poolclient.events import (
+    Assignment,
+    DeviceReport,
+    DevicesListed,
+    DutyChanged,
+    Event,
+    LimitsChanged,
+    Publish,
+)
+from poolclient.model.device import DeviceInfo
+from poolclient.model.errors import FatalError, UsageError
+from poolclient.model.job import Job, Lease
+from poolclient.model.states import DeviceState
+from poolclient.settings.tuning import TuningSettings
+from poolclient.tasks import end_all, first_to_fail
+
+SupervisorKey = tuple[DeviceInfo, int | None, TuningSettings]
+"""A device with its threads and tuning. If any of these changes, the device is started again."""
+
+
+class Rig:
+    def __init__(self, publish: Publish) -> None:
+        self._publish = publish
+        self._scheduler, self._verifier = Scheduler(), Verifier(publish)
+        self.thermal = ThermalControl(self._relay)
+        self._supervisors: dict[SupervisorKey, Supervisor] = {}
+        self._assignments: dict[int, Assignment] = {}
+        self._changed = asyncio.Event()
+        self._has_hashed = False
+
+    def use(
+        self, devices: Sequence[DeviceInfo], threads: int | None, tuning: TuningSettings
+    ) -> None:
+        """Mine on these devices from now on. One whose settings are the same is undisturbed."""
+        wanted = [(info, info.threads(threads), tuning.for_device(info)) for info in devices]
+        self._supervisors = {
+            key: self._supervisors.get(key) or Supervisor(*key, self, self._relay) for key in wanted
+        }
+        self._publish(DevicesListed(tuple(devices)))
+        self.thermal.use(devices)
+        self._changed.set()
+
+    def handle(self, event: Event) -> None:
+        match event:
+            case Assignment(device):
+                self._assignments[device] = event
+                if supervisor := self._supervisor_of(device):
+                    supervisor.assign(event)
+                    if supervisor.fits_no_pool:
+                        self._changed.set()
+            case LimitsChanged(limits):
+                self.thermal.set_limits(limits)
+
+    async def run(self) -> NoReturn:
+        """Run until no device is left, and then raise FatalError."""
+        await first_to_fail(self._supervise(), self._verifier.run(), self.thermal.run())
+
+    def lease(self, job: Job, size: int) -> Lease | None:
+        return self._scheduler.lease(job, size, self._verifier.best_for(job))
+
+    def verify(self, source: HitSource, lease: Lease, progress: Progress) -> None:
+        self._has_hashed = True
+        for hit in progress.hits:
+            self._verifier.add(source, lease, hit)
+        if progress.lost_hits:
+            self._verifier.overflow(lease.job, progress.lost_hits)
+
+    def _supervisor_of(self, device: int) -> Supervisor | None:
+        return next(
+            (each for each in self._supervisors.values() if each.info.number == device), None
+        )
+
+    def _relay(self, event: Event) -> None:
+        """Act on an event from one of the rig's own parts, and pass it on."""
+        match event:
+            case DeviceReport(number, state):
+                self.thermal.set_mining(number, state is DeviceState.MINING)
+                if state in (DeviceState.FAILED, DeviceState.UNFIT):
+                    self._changed.set()
+            case DutyChanged(number, duty) if supervisor := self._supervisor_of(number):
+                supervisor.set_duty(duty)
+        self._publish(event)
+
+    async def _supervise(self) -> NoReturn:
+        running: dict[Supervisor, asyncio.Task[NoReturn]] = {}
+        try:
+            while True:
+                await self._changed.wait()
+                self._changed.clear()
+                leaving = set(running) - set(self._supervisors.values())
+                await end_all([running[each] for each in leaving])  # Others may need their memory.
+                for each in leaving:
+                    del running[each]
+                for each in self._supervisors.values():
+                    if each not in running:
+                        running[each] = self._start(each)
+                    elif running[each].done():
+                        running[each].result()
+                self._require_a_device()
+        finally:
+            await end_all(running.values())
+
+    def _start(self, supervisor: Supervisor) -> asyncio.Task[NoReturn]:
+        number = supervisor.info.number
+        supervisor.set_duty(self.thermal.duty_of(number))
+        if number in self._assignments:
+            supervisor.assign(self._assignments[number])
+        task = asyncio.create_task(supervisor.run())
+        task.add_done_callback(lambda _: self._changed.set())
+        return task
+
+    def _require_a_device(self) -> None:
+        """Raise if no device can mine. A rig that has hashed and now fits no pool only waits."""
+        everyone = self._supervisors.values()
+        failed = [each for each in everyone if each.report.state is DeviceState.FAILED]
+        if all(each in failed or each.fits_no_pool for each in everyone):
+            reasons = "; ".join(f"{each.info}: {each.report.error}" for each in everyone)
+            if failed:
+                raise FatalError(f"no device is left: {reasons}")
+            if not self._has_hashed:
+                raise UsageError(reasons)

@@ -1,0 +1,71 @@
+"""Cuts the current job into leases, so that no nonce is ever searched twice.
+
+Pools repeat work: under the same job id, under a new one, after a change of difficulty, on a new
+connection. So the cursors are keyed on content, never on ids. One says, for a template (known by
+its first message), which message is next. The other says, for a message, which nonce is next; it
+also covers templates that differ yet overlap, as those with rolled times do. Neither wraps.
+"""
+
+import itertools
+from collections import OrderedDict
+from dataclasses import replace
+
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.job import Header, Job, Lease, Work
+from poolclient.model.target import EASIEST, Target, TargetLike
+
+REMEMBERED = 8192
+KERNEL_NONCES = 2**32
+"""All the nonces of a lease share their upper 32 bits, so that a kernel counts in one word."""
+
+Key = tuple[Algorithm, Header, int]
+"""With the first nonce, since a proxy may give the same message again with other nonces."""
+
+
+class _Cursors:
+    """Positions that start at 0. The least recently moved are forgotten."""
+
+    def __init__(self) -> None:
+        self._positions: OrderedDict[Key, int] = OrderedDict()
+
+    def __getitem__(self, key: Key) -> int:
+        return self._positions.get(key, 0)
+
+    def __setitem__(self, key: Key, position: int) -> None:
+        self._positions[key] = position
+        self._positions.move_to_end(key)
+        if len(self._positions) > REMEMBERED:
+            self._positions.popitem(last=False)
+
+
+def _watched_target(job: Job, size: int, best: TargetLike | None) -> TargetLike:
+    """Solo, days pass between shares. So that there is a best hash to show, a device also reports
+    those that beat the best so far, though no more than about one to a lease."""
+    if not (job.is_solo and isinstance(job.target, Target)):
+        return job.target
+    record = best.value if isinstance(best, Target) else EASIEST
+    return replace(job.target, value=max(job.target.value, min(record, EASIEST // size)))
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        self._next_header = _Cursors()
+        self._next_nonce = _Cursors()
+        self._serials = itertools.count(1)
+
+    def lease(self, job: Job, size: int, best: TargetLike | None = None) -> Lease | None:
+        """Up to `size` unsearched nonces of one message, or None if the job is used up."""
+        target = _watched_target(job, size, best)
+        template_key = job.algorithm, job.template.header(0), job.nonces.start
+        for index in range(self._next_header[template_key], job.template.count):
+            self._next_header[template_key] = index
+            header = job.template.header(index)
+            key = job.algorithm, header, job.nonces.start
+            start = max(self._next_nonce[key], job.nonces.start)
+            boundary = (start // KERNEL_NONCES + 1) * KERNEL_NONCES
+            if nonces := range(start, min(start + size, job.nonces.stop, boundary)):
+                self._next_nonce[key] = nonces.stop
+                serial = next(self._serials)
+                work = Work(serial, job.algorithm, header, nonces, target, job.network_target)
+                return Lease(job, index, work)
+        return None

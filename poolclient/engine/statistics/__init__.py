@@ -1,0 +1,142 @@
+"""The one writer of statistics. It turns events into counters, and counters into a snapshot."""
+
+from collections.abc import Sequence
+
+from poolclient.engine.statistics.meter import Meter
+from poolclient.engine.statistics.records import DeviceRecord, Records
+from poolclient.engine.statistics.summary import rates_of, take_snapshot
+from poolclient.events import (
+    BestHashFound,
+    BrokerChanged,
+    DeviceFault,
+    DeviceReport,
+    DevicesListed,
+    DutyChanged,
+    Event,
+    HardwareError,
+    HashesDone,
+    HitsDiscarded,
+    LimitsChanged,
+    PoolReport,
+    PoolsChanged,
+    ReloadFinished,
+    SensorRead,
+    ShareFound,
+    ShareSettled,
+)
+from poolclient.model.device import DeviceInfo
+from poolclient.model.job import Outcome, ShareStatus
+from poolclient.model.snapshot import Snapshot
+from poolclient.model.states import DeviceState
+
+REMEMBERED_POOLS = 256
+"""The counters of this many pools are kept, counting those that reloads have removed."""
+
+
+class Statistics:
+    def __init__(self, started: float) -> None:
+        self._started, self._records = started, Records()
+
+    @property
+    def good_shares(self) -> int:
+        """The shares that were accepted, or delivered to a pool that never answers."""
+        return self._records.shares[ShareStatus.ACCEPTED] + self._records.delivered
+
+    def snapshot(self, name: str, now: float) -> Snapshot:
+        return take_snapshot(self._records, name, now - self._started, now)
+
+    def hashrate_at(self, pool: int, now: float) -> float:
+        reports = (report for report in self._records.reports if report.number == pool)
+        return sum(rates_of(self._records.devices_at(report), now).last_10s for report in reports)
+
+    def record(self, event: Event, now: float) -> None:
+        self._record_for_the_rig(event, now)
+        self._record_for_a_device(event, now)
+
+    def _record_for_the_rig(self, event: Event, now: float) -> None:
+        records = self._records
+        match event:
+            case HashesDone(_, algorithm, count):
+                records.algorithms[algorithm].hashes += count
+            case ShareFound():
+                records.found += 1
+            case ShareSettled(outcome):
+                self._settle(outcome, now)
+            case HitsDiscarded(job, count):
+                records.found += count
+                records.shares[ShareStatus.DISCARDED] += count
+                records.pools[job.pool].shares[ShareStatus.DISCARDED] += count
+            case HardwareError():
+                records.hardware_errors += 1
+            case BestHashFound(pool, reached):
+                records.pools[pool].best = reached
+            case SensorRead(joules=joules):
+                records.joules += joules or 0
+            case PoolsChanged(reports):
+                self._list_pools(reports)
+            case DevicesListed(devices):
+                self._list_devices(devices)
+            case LimitsChanged(limits):
+                records.limits = limits
+            case ReloadFinished(error):
+                records.reload_error = error
+            case BrokerChanged():
+                records.broker = event
+
+    def _record_for_a_device(self, event: Event, now: float) -> None:
+        """A device that a reload has removed may still report, which counts only for the rig."""
+        devices = self._records.devices
+        match event:
+            case HashesDone(number) if number in devices:
+                devices[number].add_hashes(event, now)
+            case ShareSettled(outcome) if outcome.share.device in devices:
+                devices[outcome.share.device].shares[outcome.status] += 1
+            case DeviceReport(number) if number in devices:
+                self._take_report(devices[number], event, now)
+            case DeviceFault(number) if number in devices:
+                devices[number].faults += 1
+            case HardwareError(number) if number in devices:
+                devices[number].hardware_errors += 1
+            case SensorRead(number) if number in devices:
+                devices[number].add_reading(event, now)
+            case DutyChanged(number, duty, is_hot) if number in devices:
+                devices[number].duty, devices[number].hot = duty, is_hot
+
+    def _settle(self, outcome: Outcome, now: float) -> None:
+        records, job = self._records, outcome.share.job
+        records.shares[outcome.status] += 1
+        records.pools[job.pool].add(outcome, now)
+        if outcome.delivered:
+            records.delivered += 1
+        if outcome.status is ShareStatus.ACCEPTED:
+            algorithm = records.algorithms[job.algorithm.name]
+            algorithm.accepted_hashes += job.target.expected_hashes
+            algorithm.accepted_rate.add(job.target.expected_hashes, now)
+            if outcome.share.is_block:
+                records.blocks += 1
+
+    def _take_report(self, device: DeviceRecord, report: DeviceReport, now: float) -> None:
+        """No rate reaches back before a change of algorithm, or before the first work."""
+        records, algorithm = self._records, report.algorithm
+        if algorithm != device.report.algorithm:
+            device.rate, device.batch_done = Meter(), 0
+            if algorithm and not records.devices_on(algorithm):
+                records.algorithms[algorithm].accepted_rate = Meter()
+        device.report = report
+        if algorithm and report.state is DeviceState.MINING:
+            device.rate.start(now)
+            records.algorithms[algorithm].accepted_rate.start(now)
+
+    def _list_pools(self, reports: tuple[PoolReport, ...]) -> None:
+        self._records.reports, pools = reports, self._records.pools
+        if len(pools) > REMEMBERED_POOLS:
+            removed = set(pools) - {report.number for report in reports}
+            for number in sorted(removed)[: len(pools) - REMEMBERED_POOLS]:
+                del pools[number]
+
+    def _list_devices(self, devices: Sequence[DeviceInfo]) -> None:
+        kept = {record.info: record for record in self._records.devices.values()}
+        self._records.devices = {
+            info.number: kept.get(info) or DeviceRecord(info, DeviceReport(info.number))
+            for info in devices
+        }

@@ -1,0 +1,121 @@
+"""The counters and meters behind the snapshot. Nothing outside this package may import them."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from poolclient.engine.statistics.meter import Meter
+from poolclient.events import BrokerChanged, DeviceReport, HashesDone, PoolReport, SensorRead
+from poolclient.model.device import DeviceInfo, Reading
+from poolclient.model.job import Outcome, ShareStatus
+from poolclient.model.states import Limits
+from poolclient.model.target import TargetLike
+
+REMEMBERED_REASONS, LONGEST_REASON = 8, 120
+
+
+@dataclass
+class PoolRecord:
+    shares: Counter[ShareStatus] = field(default_factory=Counter)
+    difficulties: defaultdict[ShareStatus, float] = field(
+        default_factory=lambda: defaultdict(float)
+    )
+    rejections: dict[str, int] = field(default_factory=dict)
+    """How often each of the latest reasons was given, the newest last."""
+    delay: float | None = None
+    last_accepted: float | None = None
+    best: TargetLike | None = None
+
+    def add(self, outcome: Outcome, now: float) -> None:
+        self.shares[outcome.status] += 1
+        self.difficulties[outcome.status] += float(outcome.share.job.difficulty)
+        if outcome.delay is not None:
+            self.delay = outcome.delay
+        if outcome.status is ShareStatus.ACCEPTED:
+            self.last_accepted = now
+        elif outcome.status in (ShareStatus.REJECTED, ShareStatus.STALE):
+            self._add_rejection(outcome.reason)
+
+    def _add_rejection(self, reason: str) -> None:
+        """Reasons that differ only in a hash or a long number are counted as one."""
+        reason = re.sub("[0-9a-fA-F]{8,}", "…", reason)[:LONGEST_REASON]
+        self.rejections[reason] = self.rejections.pop(reason, 0) + 1
+        self.rejections = dict(list(self.rejections.items())[-REMEMBERED_REASONS:])
+
+
+@dataclass
+class DeviceRecord:
+    info: DeviceInfo
+    report: DeviceReport
+    hashes: float = 0
+    rate: Meter = field(default_factory=Meter)
+    """This counts only the hashes of the device's present algorithm."""
+    batch_done: float = 0.0
+    batch_began: float = 0.0
+    shares: Counter[ShareStatus] = field(default_factory=Counter)
+    hardware_errors: int = 0
+    faults: int = 0
+    duty: float = 1.0
+    hot: bool = False
+    reading: Reading = field(default_factory=Reading)
+    read_at: float = 0.0
+    joules: Meter = field(default_factory=Meter)
+    sensors: set[str] = field(default_factory=set)
+    """The sensors that have ever answered."""
+
+    def add_hashes(self, done: HashesDone, now: float) -> None:
+        self.hashes += done.count
+        if done.algorithm != self.report.algorithm:
+            return
+        self.rate.add(done.count, now)
+        is_same_batch = 0 < self.batch_done < done.batch_done < 1
+        if not is_same_batch:
+            self.batch_began = now
+        self.batch_done = done.batch_done
+
+    def add_reading(self, read: SensorRead, now: float) -> None:
+        self.reading, self.read_at = read.reading, now
+        if read.joules is not None:
+            self.joules.add(read.joules, now)
+        if read.reading.temperature is not None:
+            self.sensors.add("temperature")
+        if read.reading.has_power:
+            self.sensors.add("power")
+
+
+@dataclass
+class AlgorithmRecord:
+    hashes: float = 0
+    accepted_hashes: float = 0
+    """The hashes that the accepted shares stand for."""
+    accepted_rate: Meter = field(default_factory=Meter)
+    """This starts again whenever the rig comes back to the algorithm."""
+
+
+@dataclass
+class Records:
+    reports: tuple[PoolReport, ...] = ()
+    pools: defaultdict[int, PoolRecord] = field(default_factory=lambda: defaultdict(PoolRecord))
+    devices: dict[int, DeviceRecord] = field(default_factory=dict)
+    algorithms: defaultdict[str, AlgorithmRecord] = field(
+        default_factory=lambda: defaultdict(AlgorithmRecord)
+    )
+    shares: Counter[ShareStatus] = field(default_factory=Counter)
+    found: int = 0
+    """The shares, and the hits that were discarded unverified. Each gets exactly one status."""
+    delivered: int = 0
+    """The shares that reached a pool which never answers."""
+    blocks: int = 0
+    hardware_errors: int = 0
+    joules: float = 0
+    limits: Limits = field(default_factory=Limits)
+    reload_error: str | None = None
+    broker: BrokerChanged = field(default_factory=lambda: BrokerChanged(None))
+
+    def devices_on(self, algorithm: str) -> list[DeviceRecord]:
+        return [device for device in self.devices.values() if device.report.algorithm == algorithm]
+
+    def devices_at(self, pool: PoolReport) -> list[DeviceRecord]:
+        """List the devices that are routed to a pool and have taken up its algorithm."""
+        on_its_algorithm = self.devices_on((pool.job or pool).algorithm.name)
+        return [device for device in on_its_algorithm if device.info.number in pool.devices]

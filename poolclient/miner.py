@@ -1,0 +1,161 @@
+"""Assembles the router, the rig, the statistics and the outputs, and owns their lifetimes."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable
+from typing import NoReturn
+
+from poolclient.engine.controls import Controls
+from poolclient.engine.rig import Rig
+from poolclient.engine.router import Router
+from poolclient.engine.statistics import Statistics
+from poolclient.events import Bus, Event, JobStarted, ReloadFinished, ShareFound, ShareSettled
+from poolclient.model.errors import FatalError
+from poolclient.model.snapshot import Snapshot
+from poolclient.outputs.lifetimes import Outputs
+from poolclient.outputs.log import MiningLog, dump_protocol
+from poolclient.outputs.sharelog import ShareLog, require_writable
+from poolclient.plan import Plan
+from poolclient.system.systemd import notify
+from poolclient.tasks import end_all, keep_running
+
+log = logging.getLogger(__name__)
+
+LAST_ANSWERS_SECONDS = 1.5
+LAST_VERDICT_SECONDS = 5
+"""A block found just before the stop gets this long, since a node may take seconds to judge it."""
+TICK_SECONDS = 0.5
+
+
+class Miner:
+    """A miner installs no signal handler and leaves no process, so a program may run several."""
+
+    def __init__(self, plan: Plan, stop: asyncio.Event, shares_wanted: int | None = None) -> None:
+        """It runs until `stop` is set, and sets it itself once it has `shares_wanted`."""
+        self.plan, self._stop, self._shares_wanted = plan, stop, shares_wanted
+        self._block_found_at = -math.inf
+        require_writable(plan.settings.log.shares_file)
+        self._bus, self._statistics = Bus(), Statistics(time.monotonic())
+        publish = self._bus.publish
+        self._rig = Rig(publish)
+        self._router = Router(publish, self._hashrate_at)
+        self._controls = Controls(publish, self.snapshot, self._router.prefer)
+        self._outputs = Outputs(publish, self.snapshot, self._controls)
+        self._log, self._share_log = MiningLog(), ShareLog(plan.settings.log.shares_file)
+        for subscriber in (
+            self._rig.handle,
+            self._router.handle,
+            self._record,
+            self._write_share_log,
+            self._write_log,
+            self._watch_shares,
+        ):
+            self._bus.subscribe(subscriber)
+        self._route(plan)
+
+    @property
+    def good_shares(self) -> int:
+        return self._statistics.good_shares
+
+    def snapshot(self) -> Snapshot:
+        return self._statistics.snapshot(self.plan.settings.name, time.monotonic())
+
+    async def run(self, next_plan: Callable[[], Awaitable[Plan]] | None = None) -> None:
+        """Raises FatalError if it cannot go on. `next_plan` waits until a reload is wanted."""
+        settings = self.plan.settings
+        try:
+            await self._rig.thermal.sense()
+            await self._controls.use(settings, self.plan.pools, settings.takes_orders())
+            await self._outputs.apply(settings)
+            await self._mine(next_plan)
+        finally:
+            await self._outputs.close()
+
+    async def _mine(self, next_plan: Callable[[], Awaitable[Plan]] | None) -> None:
+        mining = asyncio.create_task(self._rig.run())
+        others = [self._router.run(), self._controls.run(), self._outputs.run()]
+        others += [keep_running("the log of rates", self._report)]
+        others += [keep_running("the share log", self._share_log.run)]
+        others += [self._follow(next_plan)] if next_plan else []
+        tasks = [mining, asyncio.create_task(self._stop.wait()), *map(asyncio.create_task, others)]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            notify(STOPPING=1)
+            await self._wind_down(mining)
+        finally:
+            await end_all(tasks)
+            await self._share_log.close()
+            self._log.summary(self.snapshot())
+        for task in done:
+            task.result()
+
+    async def _follow(self, next_plan: Callable[[], Awaitable[Plan]]) -> NoReturn:
+        while True:
+            try:
+                await self._adopt(await next_plan())
+            except Exception as error:  # Whatever goes wrong with a reload, mining goes on.
+                cause = str(error) if isinstance(error, FatalError) else repr(error)
+                self._bus.publish(ReloadFinished(cause))
+                log.error("not reloaded, so nothing has changed: %s", cause)
+            notify(READY=1)
+
+    async def _adopt(self, plan: Plan) -> None:
+        """All that can fail comes before anything is changed."""
+        settings, before = plan.settings, self.plan.settings
+        takes_orders = settings.takes_orders()
+        if settings.log.shares_file != before.log.shares_file:
+            require_writable(settings.log.shares_file)
+        await self._outputs.apply(settings)
+        self.plan = plan
+        self._bus.publish(ReloadFinished(None))
+        self._share_log.path = settings.log.shares_file
+        self._route(plan)
+        await self._controls.use(settings, plan.pools, takes_orders)
+        dump_protocol(settings.log.protocol_dump)
+        changed = [key for key, value in settings if value != getattr(before, key)]
+        log.info("reloaded the settings; changed: %s", ", ".join(changed) or "nothing")
+
+    async def _wind_down(self, mining: asyncio.Task[NoReturn]) -> None:
+        """Stop the devices, check what may be a block, and wait a little for the last answers."""
+        deadline = time.monotonic() + LAST_ANSWERS_SECONDS
+        await end_all([mining])
+        deadline = max(deadline, self._block_found_at + LAST_VERDICT_SECONDS)
+        while self._router.awaited and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+
+    async def _report(self) -> NoReturn:
+        while True:
+            since = time.monotonic()
+            while time.monotonic() - since < self.plan.settings.log.rate_interval:  # noqa: ASYNC110
+                await asyncio.sleep(TICK_SECONDS)
+            self._log.report(self.snapshot())
+
+    def _route(self, plan: Plan) -> None:
+        self._rig.use(plan.devices, plan.settings.devices.threads, plan.settings.tuning)
+        self._router.use(plan.pools, plan.devices)
+
+    def _hashrate_at(self, pool: int) -> float:
+        return self._statistics.hashrate_at(pool, time.monotonic())
+
+    def _record(self, event: Event) -> None:
+        self._statistics.record(event, time.monotonic())
+
+    def _write_share_log(self, event: Event) -> None:
+        if isinstance(event, ShareSettled):
+            self._share_log.add(event.outcome, event.pool)
+
+    def _write_log(self, event: Event) -> None:
+        match event:
+            case JobStarted(job, pool):
+                self._log.job(job, pool)
+            case ShareSettled(outcome, pool):
+                self._log.outcome(outcome, pool, self.good_shares)
+
+    def _watch_shares(self, event: Event) -> None:
+        match event:
+            case ShareFound(share) if share.is_first_block:
+                self._block_found_at = time.monotonic()
+            case ShareSettled() if self._shares_wanted and self.good_shares >= self._shares_wanted:
+                self._stop.set()

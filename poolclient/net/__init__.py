@@ -1,0 +1,1 @@
+"""TCP, TLS, SOCKS, JSON-RPC and listening sockets. Nothing here knows about mining."""

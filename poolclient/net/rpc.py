@@ -1,0 +1,193 @@
+"""JSON-RPC over HTTP, as Bitcoin's node and its descendants speak it.
+
+Each call has a connection of its own, so a slow call never holds up a block.
+
+A gateway or a proxy may answer in the node's place, and often does so in JSON. An answer counts as
+the node's only if it has a `result` and HTTP status 200, or an `error` and a status that nodes use.
+"""
+
+import base64
+import json
+import logging
+import ssl
+from collections.abc import Mapping
+from typing import Any
+
+import aiohttp
+
+from poolclient.config.pool import Pool
+from poolclient.model.errors import cause_of
+from poolclient.net.errors import SourceError
+from poolclient.net.json_text import read_json
+from poolclient.net.transport import (
+    CONNECT_SECONDS,
+    REPLY_SECONDS,
+    describe,
+    http_connector,
+    proxy_errors,
+)
+
+wire = logging.getLogger("poolclient.wire")
+
+REQUEST_ID = 1
+LONGEST_REPLY = 2**26
+LONGEST_DUMP, LONGEST_EXCERPT = 4000, 100
+ERROR_STATUSES = (200, 400, 404, 500)
+NO_SUCH_METHOD = -32601
+STARTING = -28
+NOT_READY = {
+    -9: "the node has no peer",
+    -10: "the node is still syncing",
+    -13: "the node's wallet is locked",
+    STARTING: "the node is starting",
+    -100: "the node's wallet is locked",
+}
+NOT_FOUND = (-1, -2, -5, -8, NO_SUCH_METHOD)
+"""The codes with which nodes say that they have no such block, height or method."""
+
+
+class NodeDownError(SourceError):
+    """Nothing listens at the node's port, so it will have forgotten the work that it gave."""
+
+
+class RpcError(SourceError):
+    """The node understood the call and answered with an error."""
+
+    def __init__(self, method: str, error: object, meanings: Mapping[int, str]) -> None:
+        fields = error if isinstance(error, dict) else {"message": error}
+        self.method = method
+        self.code = code if type(code := fields.get("code")) is int else None
+        meaning = meanings.get(self.code or 0, f"{method} failed")
+        super().__init__(f"{meaning}: {fields.get('message')} (code {self.code})")
+
+
+def advice_without_http(pool: Pool) -> str:
+    """Say what to write when the port of a node's URL turns out not to speak HTTP."""
+    address = pool.url.address
+    if pool.url.tls:
+        return (
+            f"is it an RPC port with TLS? For one without, write http://{address}, "
+            f"and for a pool, stratum+ssl://{address} or stratum+tcp://{address}"
+        )
+    return f"is it an RPC port? For a pool, write stratum+tcp://{address}"
+
+
+class Rpc:
+    not_ready: Mapping[int, str] = NOT_READY
+    default_path = ""
+    login_advice = "check the user and password, or the cookie"
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._has_spoken_http = self._repeats_ids = False
+
+    async def call(
+        self, method: str, *params: object, seconds: float | None = REPLY_SECONDS
+    ) -> object:
+        """Return the node's result. Raises RpcError for its error, and SourceError for the rest."""
+        request = json.dumps(self._request(method, params))
+        self._dump(">", request)
+        status, body = await self._post(request, seconds)
+        self._has_spoken_http = True
+        if status == 401:
+            raise SourceError(f"the node refused the login: {self.login_advice}")
+        if status == 403:
+            raise SourceError("the node refuses this address: check its rpcallowip")
+        text = body.decode(errors="replace")
+        self._dump("<", text)
+        try:
+            answer = read_json(text)
+        except ValueError:
+            answer = None
+        match answer if self._is_to_our_request(answer) else None:
+            case {"error": error} if error is not None:
+                if status in ERROR_STATUSES:
+                    raise RpcError(method, error, self.not_ready)
+            case {"result": result} if status == 200:
+                return result
+        excerpt = self._pool.mask(text)[:LONGEST_EXCERPT]
+        raise SourceError(f"its answer is not JSON-RPC: HTTP {status} {excerpt}")
+
+    async def look_up(self, method: str, *params: object) -> object:
+        """Return None only if the node says that it has no such block, height or method."""
+        try:
+            return await self.call(method, *params)
+        except RpcError as error:
+            if error.code in NOT_FOUND:
+                return None
+            raise
+
+    async def optional(self, method: str, *params: object) -> object:
+        """None if the node lacks the method, or has it in another form."""
+        try:
+            return await self.call(method, *params)
+        except RpcError as error:
+            if error.code in self.not_ready:
+                raise
+            return None
+
+    def _is_to_our_request(self, answer: object) -> bool:
+        """Once a node has echoed a request's id, an answer with another id is not the node's."""
+        given = answer.get("id") if isinstance(answer, dict) else None
+        if str(given) == str(REQUEST_ID):
+            self._repeats_ids = True
+            return True
+        return given is None or not self._repeats_ids
+
+    def _request(self, method: str, params: tuple[object, ...]) -> dict[str, object]:
+        return {"id": REQUEST_ID, "method": method, "params": params}
+
+    def _login(self) -> dict[str, Any]:
+        """As arguments of the HTTP session."""
+        return {"headers": {"Authorization": self._authorization()}}
+
+    async def _exchange(self, request: str, seconds: float | None) -> tuple[int, bytes]:
+        url, login = self._pool.url, self._login()
+        async with (
+            aiohttp.ClientSession(connector=http_connector(self._pool), **login) as session,
+            session.post(
+                f"{url}{url.path or self.default_path}",
+                data=request,
+                headers={"Content-Type": "application/json"},
+                timeout=aiohttp.ClientTimeout(total=seconds, connect=CONNECT_SECONDS),
+                allow_redirects=False,
+            ) as response,
+        ):
+            body = bytearray()
+            async for chunk in response.content.iter_any():
+                body += chunk
+                if max(len(body), response.content_length or 0) > LONGEST_REPLY:
+                    raise SourceError("its answer is longer than 64 MiB")
+            return response.status, bytes(body)
+
+    async def _post(self, request: str, seconds: float | None) -> tuple[int, bytes]:
+        try:
+            with proxy_errors(self._pool):
+                return await self._exchange(request, seconds)
+        except OSError as error:
+            cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
+            if isinstance(cause, ConnectionRefusedError):
+                raise NodeDownError(describe(cause)) from None
+            if isinstance(cause, ConnectionResetError) or type(cause) is ssl.SSLError:
+                raise self._no_http(describe(cause)) from None
+            raise SourceError(describe(cause)) from None
+        except (aiohttp.ClientError, ValueError) as error:
+            raise self._no_http(f"no HTTP answer ({type(error).__name__})") from None
+
+    def _no_http(self, what_happened: str) -> SourceError:
+        if self._has_spoken_http:
+            return SourceError(what_happened)
+        return SourceError(f"{what_happened}; {advice_without_http(self._pool)}")
+
+    def _authorization(self) -> str:
+        try:
+            login = self._pool.rpc_login()
+        except OSError as error:
+            problem = f"cannot read the cookie {self._pool.cookie_file}: {cause_of(error)}"
+            raise SourceError(f"{problem}; is the node running?") from None
+        return f"Basic {base64.b64encode(login).decode()}"
+
+    def _dump(self, direction: str, text: str) -> None:
+        if wire.isEnabledFor(logging.DEBUG):
+            quoted = self._pool.quote(text.strip(), LONGEST_DUMP)
+            wire.debug("%s %s %s", self._pool.url.address, direction, quoted)

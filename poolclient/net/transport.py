@@ -1,0 +1,120 @@
+"""What every protocol's connections share: TLS, the proxy, the limits, and words for a failure.
+
+Each connection looks its name up anew and tries every address. Nothing ever falls back: neither
+from TLS to plain text, nor from the proxy to a direct connection.
+"""
+
+import asyncio
+import contextlib
+import hashlib
+import socket
+import ssl
+from collections.abc import Iterator
+from typing import Any
+
+import aiohttp
+import aiohttp_socks
+import python_socks
+from python_socks.async_.asyncio import Proxy
+
+from poolclient.config.pool import Pool
+from poolclient.config.values import Address, ProxyUrl
+from poolclient.model.errors import cause_of
+from poolclient.net.errors import SourceError
+from poolclient.system.sockets import keep_alive
+
+CONNECT_SECONDS = 15
+NEXT_ADDRESS_SECONDS = 0.25
+REPLY_SECONDS = 40
+
+PROXY_ERRORS = tuple(
+    getattr(module, name)
+    for module in (python_socks, aiohttp_socks)
+    for name in ("ProxyError", "ProxyConnectionError", "ProxyTimeoutError")
+)
+
+
+class _Pin(aiohttp.Fingerprint):
+    def check(self, transport: asyncio.WriteTransport) -> None:
+        """Before a byte is sent."""
+        found = hashlib.sha256(transport.get_extra_info("ssl_object").getpeercert(True))
+        if found.digest() != self.fingerprint:
+            transport.abort()
+            raise SourceError(
+                f"its TLS certificate is not the pinned one: its SHA-256 is {found.hexdigest()}"
+            )
+
+
+def describe(error: OSError) -> str:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        why = error.verify_message.rstrip(".")
+        return f"its TLS certificate is not trusted: {why} (tls_fingerprint can pin it)"
+    if isinstance(error, ssl.SSLError):
+        return f"TLS failed: {error.reason}"
+    if isinstance(error, socket.gaierror):
+        return f"cannot look up its name: {error.strerror}"
+    if isinstance(error, TimeoutError):
+        return "it did not answer in time"
+    return cause_of(error)
+
+
+@contextlib.contextmanager
+def proxy_errors(pool: Pool) -> Iterator[None]:
+    try:
+        yield
+    except PROXY_ERRORS as error:
+        is_down = type(error).__name__ == "ProxyConnectionError"
+        raise SourceError(
+            f"the proxy {pool.proxy} failed: {'it cannot be reached' if is_down else error}"
+        ) from None
+
+
+async def open_stream(
+    pool: Pool, address: Address
+) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    """Raises OSError or SourceError."""
+    async with asyncio.timeout(CONNECT_SECONDS):
+        way: dict[str, Any] = {"host": address.host, "port": address.port}
+        way["happy_eyeballs_delay"] = NEXT_ADDRESS_SECONDS
+        if pool.proxy:
+            with proxy_errors(pool):
+                way = {
+                    "sock": await Proxy(**_socks(pool.proxy)).connect(address.host, address.port)
+                }
+        if pool.url.tls:
+            way |= {"ssl": _tls_context(pool), "server_hostname": address.host}
+        try:
+            reader, writer = await asyncio.open_connection(**way)
+        except (ConnectionResetError, ssl.SSLError) as error:
+            if not pool.url.tls or isinstance(error, ssl.SSLCertVerificationError):
+                raise
+            raise SourceError(f"{describe(error)}; is this a TLS port?") from None
+    if pool.tls_fingerprint:
+        _Pin(pool.tls_fingerprint).check(writer.transport)
+    with contextlib.suppress(OSError, AttributeError):  # It may be closed already.
+        keep_alive(writer.get_extra_info("socket"))
+    return reader, writer
+
+
+def http_connector(pool: Pool) -> aiohttp.TCPConnector:
+    """For one request."""
+    trust: Any = _tls_context(pool) if pool.tls_ca_file else True
+    if pool.tls_fingerprint:
+        trust = _Pin(pool.tls_fingerprint)
+    if pool.proxy:
+        return aiohttp_socks.ProxyConnector(**_socks(pool.proxy), ssl=trust)
+    return aiohttp.TCPConnector(ssl=trust, happy_eyeballs_delay=NEXT_ADDRESS_SECONDS)
+
+
+def _socks(proxy: ProxyUrl) -> dict[str, Any]:
+    """The proxy looks names up, so that no query leaves this machine."""
+    place = {"host": proxy.address.host, "port": proxy.address.port, "rdns": True}
+    login = {"username": proxy.user, "password": proxy.password}
+    return {"proxy_type": python_socks.ProxyType.SOCKS5, **place, **login}
+
+
+def _tls_context(pool: Pool) -> ssl.SSLContext:
+    context = ssl.create_default_context(cafile=pool.tls_ca_file)
+    if pool.tls_fingerprint:  # The pin alone decides.
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context

@@ -1,0 +1,1 @@
+"""Devices, programs, buffers and launches. Only a device process imports this package."""

@@ -1,0 +1,31 @@
+"""A CPU's scratchpads on huge pages, so that random accesses do not miss its TLB as well."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyopencl as cl
+
+from poolclient.opencl.buffers import allocate
+from poolclient.opencl.hardware import Hardware
+from poolclient.system.cpu import HUGE_PAGE, ask_for_huge_pages
+
+
+def allocate_scratchpads(
+    queue: cl.CommandQueue, hardware: Hardware, sizes: Sequence[int]
+) -> list[cl.Buffer]:
+    """Aligning a buffer to huge pages enlarges it, which the largest buffers have no room for."""
+    if hardware.is_gpu or max(sizes) + 2 * HUGE_PAGE > hardware.largest_buffer:
+        return allocate(queue, sizes)
+    return [on_huge_pages(queue, size) for size in sizes]
+
+
+def on_huge_pages(queue: cl.CommandQueue, size: int) -> cl.Buffer:
+    """The memory stays the runtime's, so it outlives any kernel. Mapping it tells where it is."""
+    rounded = size + -size % HUGE_PAGE
+    whole = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, rounded + HUGE_PAGE)
+    shape, byte = (whole.size,), np.dtype(np.uint8)
+    view, _ = cl.enqueue_map_buffer(queue, whole, cl.map_flags.READ, 0, shape, byte)
+    start = -view.ctypes.data % HUGE_PAGE
+    ask_for_huge_pages(view.ctypes.data + start, rounded)
+    view.base.release(queue).wait()
+    return whole.get_sub_region(start, size)

@@ -1,0 +1,105 @@
+"""The search shared by quick hashes: work_units is counted in hashes, and every launch is whole."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+import pyopencl as cl
+
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.job import Work
+from poolclient.opencl.hardware import Hardware
+from poolclient.opencl.parameters import TuningParameter, read_parameters
+from poolclient.opencl.search import (
+    LEASE_SECONDS,
+    Argument,
+    Intensity,
+    Launch,
+    Search,
+    ceil_div,
+    screens_of,
+    words,
+)
+
+GPU_GROUP = 256
+ROUNDS = TuningParameter(32, range(1, 1025), (8, 128, 512))
+"""Nonces that a work-item tries in each lane, to spread the cost of what they have in common."""
+VECTOR_WIDTHS = (1, 2, 4, 8, 16)
+
+
+class SweepSearch(Search):
+    kernel_file: str
+    defines: Mapping[str, object] = {}
+    vectors = True
+    """Whether the kernel can put a hash in each of a CPU's vector lanes."""
+    digest_kernel = "digest"
+
+    def __init__(self, context: cl.Context, hardware: Hardware, algorithm: Algorithm) -> None:
+        self._parameters = read_parameters(hardware.tuning, **self.parameters_for(hardware))
+        self.group, self._lanes, self._rounds = (
+            self._parameters.get(key, (1,))[0] for key in ("group", "lanes", "rounds")
+        )
+        self._per_group = self.group * self._lanes * self._rounds
+        self._wave = self._per_group * hardware.compute_units
+        super().__init__(context, hardware)
+        self.intensity = Intensity(4 * self._wave)
+        self._search = self._kernel("search")
+
+    @abstractmethod
+    def arguments(self, work: Work) -> Sequence[Argument]:
+        """Those of `search` that follow the hit lists."""
+
+    @abstractmethod
+    def digest_arguments(self, data: bytes) -> Sequence[Argument]: ...
+
+    def parameters_for(self, hardware: Hardware) -> dict[str, TuningParameter]:
+        if hardware.is_gpu:
+            sizes = range(1, hardware.largest_group + 1)
+            group = TuningParameter(min(GPU_GROUP, sizes[-1]), sizes, (64, 128, 512, 1024))
+            return {"group": group, "rounds": ROUNDS}
+        if not self.vectors:
+            return {"rounds": ROUNDS}
+        lanes = TuningParameter(hardware.lanes, VECTOR_WIDTHS, VECTOR_WIDTHS[2:])
+        return {"lanes": lanes, "rounds": ROUNDS}
+
+    @property
+    def parameters(self) -> dict[str, tuple[int, ...]]:
+        return self._parameters
+
+    @property
+    def layout(self) -> str:
+        return f"{self.group * self._lanes} to a work-group"
+
+    @property
+    def lease_size(self) -> int:
+        return self._launch_size * round(LEASE_SECONDS / self.hardware.launch_seconds)
+
+    def launches(self, work: Work) -> Iterator[Launch]:
+        arguments = screens_of(work), self.hits_buffer, *self.arguments(work)
+        left = work.nonces
+        while left:
+            count = min(self._launch_size, len(left))
+            groups, span = ceil_div(count, self._per_group), (words(left.start), words(count))
+            self.clear_hits()
+            first = self.enqueue(self._search, groups, self.group, *span, *arguments)
+            last, hit_lists = self.fetch_hits()
+            work_units = count if count == self._launch_size else 0
+            yield Launch(first, last, self.intensity, work_units, count, hit_lists)
+            left = left[count:]
+
+    def digest(self, data: bytes) -> bytes:
+        arguments = self.digest_arguments(data)  # Held until the kernel has run.
+        self.enqueue(self._digest, 1, self.group, *arguments)
+        return self.fetch_digest()
+
+    @property
+    def _launch_size(self) -> int:
+        return self._wave * max(1, round(min(self.intensity.per_launch, 2**31) / self._wave))
+
+    @cached_property
+    def _digest(self) -> cl.Kernel:
+        return self._kernel(self.digest_kernel, WHOLE_DIGEST=1)
+
+    def _kernel(self, name: str, **defines: int) -> cl.Kernel:
+        shape = {"GROUP": self.group, "LANES": self._lanes, "ROUNDS": self._rounds}
+        return cl.Kernel(self.build(self.kernel_file, {**shape, **defines, **self.defines}), name)

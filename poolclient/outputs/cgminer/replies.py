@@ -1,0 +1,207 @@
+"""Requests and replies, as cgminer and sgminer spell them. No command here changes anything."""
+
+import json
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+from poolclient.model.job import ShareStatus
+from poolclient.model.snapshot import Rates, Shares, Snapshot
+from poolclient.model.states import DeviceState, PoolState
+
+Rows = list[dict[str, Any]]
+
+API_VERSION = "3.7"
+BAD_COMMAND, BAD_JSON, DENIED = 14, 23, 45
+WRITING = re.compile(
+    "switchpool|addpool|(enable|disable|remove)pool|pool(priority|quota)|save|quit|restart|zero"
+    "|privileged|debug|setconfig|failover-only|hotplug|(gpu|asc|pga)(?!count)[a-z]+"
+)
+DEVICE_STATUS = {
+    DeviceState.PREPARING: "Initialising",
+    DeviceState.RESTARTING: "Sick",
+    DeviceState.FAILED: "Dead",
+}
+
+
+def is_whole(request: bytes) -> bool:
+    """Nothing marks a request's end. One in plain text is a word, and comes in one piece."""
+    text = request.strip(b"\0 \t\r\n")
+    return bool(text) and (not text.startswith(b"{") or text.endswith(b"}"))
+
+
+def answer(request: bytes, now: Snapshot) -> bytes:
+    text = request.decode(errors="replace").strip("\0 \t\r\n")
+    if not text.startswith("{"):
+        replies = _replies(text.partition("|")[0], now).values()
+        return "".join(map(_as_text, replies)).encode() + b"\0"
+    try:
+        command = str(json.loads(text)["command"])
+    except (ValueError, KeyError, RecursionError):
+        document = _status(now, "E", BAD_JSON, "Invalid JSON")
+    else:
+        joined = _replies(command, now)
+        several = {name: [{**reply, "id": 1}] for name, reply in joined.items()}
+        document = several if "+" in command else joined[command]
+    return json.dumps({**document, "id": 1}, separators=(",", ":")).encode() + b"\0"
+
+
+def _replies(commands: str, now: Snapshot) -> dict[str, dict[str, Rows]]:
+    return {name: _reply(name, now) for name in dict.fromkeys(commands.split("+"))}
+
+
+def _reply(command: str, now: Snapshot) -> dict[str, Rows]:
+    if command in COMMANDS:
+        code, render = COMMANDS[command]
+        return _status(now, "S", code, command.capitalize()) | {command.upper(): render(now)}
+    if WRITING.fullmatch(command):
+        return _status(now, "E", DENIED, f"Access denied to '{command}' command")
+    return _status(now, "E", BAD_COMMAND, "Invalid command")
+
+
+def _status(now: Snapshot, letter: str, code: int, message: str) -> dict[str, Rows]:
+    status = {"STATUS": letter, "When": _unix_time(0), "Code": code, "Msg": message}
+    return {"STATUS": [{**status, "Description": f"poolclient {now.version}"}]}
+
+
+def _as_text(reply: dict[str, Rows]) -> str:
+    def field(key: str, value: object) -> str:
+        text = json.dumps(value) if isinstance(value, bool) else str(value)
+        text = f"{Decimal(text):f}" if isinstance(value, float) else text  # With no exponent.
+        return f"{key}=" + re.sub(r"[,|=\\]", r"\\\g<0>", text)
+
+    named = ("SUMMARY", "VERSION", "CONFIG")  # The others' rows begin with their own number.
+    return "".join(
+        ",".join([*[section] * (section in named), *(field(*item) for item in row.items())]) + "|"
+        for section, rows in reply.items()
+        for row in rows
+    )
+
+
+def _unix_time(seconds_ago: float | None) -> int:
+    return 0 if seconds_ago is None else round(datetime.now(UTC).timestamp() - seconds_ago)
+
+
+def _speeds(rates: Rates, hashes: int, uptime: float) -> dict[str, float]:
+    """Each reader expects a unit and a short window of its own."""
+    short = dict.fromkeys(("5s", "15s", "30s"), rates.last_10s)
+    long = {"1m": rates.last_1m, "5m": rates.last_15m, "15m": rates.last_15m}
+    windows = {"av": hashes / max(uptime, 1e-3), **short, **long}
+    return {
+        f"{unit} {window}": rate / scale
+        for unit, scale in {"MHS": 1e6, "KHS": 1e3, "GHS": 1e9}.items()
+        for window, rate in windows.items()
+    } | {"Total MH": hashes / 1e6}
+
+
+def _counts(shares: Shares) -> dict[str, int]:
+    return {
+        "Accepted": shares.accepted,
+        "Rejected": shares.rejected,
+        "Stale": shares.stale,
+        "Discarded": shares.discarded,
+    }
+
+
+def _difficulties(*pools: dict[ShareStatus, float]) -> dict[str, float]:
+    statuses = (ShareStatus.ACCEPTED, ShareStatus.REJECTED, ShareStatus.STALE)
+    return {
+        f"Difficulty {status.title()}": sum(pool[status] for pool in pools) for status in statuses
+    }
+
+
+def _summary(now: Snapshot) -> Rows:
+    return [
+        {
+            "Elapsed": round(now.uptime),
+            **_speeds(now.hashrates, now.hashes, now.uptime),
+            "Found Blocks": now.blocks,
+            **_counts(now.shares),
+            "Hardware Errors": now.shares.hardware_errors,
+            "Utility": 60 * now.shares.accepted / max(now.uptime, 1),
+            "Get Failures": sum(pool.failures for pool in now.pools),
+            "Remote Failures": now.shares.unanswered,
+            **_difficulties(*(pool.difficulties for pool in now.pools)),
+            "Best Share": round(max(pool.best_share or 0 for pool in now.pools)),
+        }
+    ]
+
+
+def _pools(now: Snapshot) -> Rows:
+    ranked = sorted(range(len(now.pools)), key=lambda place: not now.pools[place].chosen)
+    return [
+        {
+            "POOL": place,
+            "URL": pool.url,
+            "Status": "Dead" if pool.error and pool.job is None else "Alive",
+            "Priority": ranked.index(place),
+            **_counts(pool.shares),
+            "Get Failures": pool.failures,
+            "Remote Failures": pool.shares.unanswered,
+            "User": pool.user,
+            "Algorithm": pool.algorithm,
+            "Last Share Time": _unix_time(pool.since_last_share),
+            **_difficulties(pool.difficulties),
+            "Last Share Difficulty": pool.difficulty or 0,
+            "Has Stratum": pool.url.startswith("stratum"),
+            "Stratum Active": pool.state is PoolState.CONNECTED,
+            "Stratum URL": pool.url.partition("://")[2].rpartition(":")[0],
+            "Best Share": round(pool.best_share or 0),
+        }
+        for place, pool in enumerate(now.pools)
+    ]
+
+
+def _devs(now: Snapshot) -> Rows:
+    """-1 is cgminer's own word for a reading that it has not got."""
+    return [
+        {
+            "GPU": device.number,
+            "Enabled": "Y" if device.duty else "N",
+            "Status": DEVICE_STATUS.get(device.state, "Alive"),
+            "Temperature": -1 if device.temperature is None else device.temperature,
+            "Fan Percent": -1 if device.fan is None else round(100 * device.fan),
+            **_speeds(device.hashrates, device.hashes, now.uptime),
+            **_counts(device.shares),
+            "Hardware Errors": device.hardware_errors,
+            "Intensity": "D",
+            "Device Elapsed": round(now.uptime),
+        }
+        for device in now.devices
+    ]
+
+
+def _devdetails(now: Snapshot) -> Rows:
+    return [
+        {"DEVDETAILS": at, "Name": "GPU", "ID": each.number, "Driver": "opencl", "Model": each.name}
+        for at, each in enumerate(now.devices)
+    ]
+
+
+def _stats(now: Snapshot) -> Rows:
+    ids = [f"GPU{device.number}" for device in now.devices]
+    ids += [f"POOL{place}" for place in range(len(now.pools))]
+    return [{"STATS": at, "ID": each, "Elapsed": round(now.uptime)} for at, each in enumerate(ids)]
+
+
+def _version(now: Snapshot) -> Rows:
+    miner = f"poolclient {now.version}"
+    return [{"CGMiner": now.version, "API": API_VERSION, "Miner": miner, "Type": "poolclient"}]
+
+
+def _config(now: Snapshot) -> Rows:
+    counts = {"GPU Count": len(now.devices), "Pool Count": len(now.pools)}
+    return [{**counts, "Strategy": "Failover", "Log Interval": 5, "OS": "Linux"}]
+
+
+COMMANDS: dict[str, tuple[int, Callable[[Snapshot], Rows]]] = {
+    "pools": (7, _pools),
+    "devs": (9, _devs),
+    "summary": (11, _summary),
+    "version": (22, _version),
+    "config": (33, _config),
+    "devdetails": (69, _devdetails),
+    "stats": (70, _stats),
+}

@@ -1,0 +1,148 @@
+"""The HTTP server."""
+
+import contextlib
+import functools
+import json
+import logging
+from collections.abc import Callable, Sequence
+from typing import cast
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+from pydantic import BaseModel, ValidationError
+
+from poolclient.config.values import Address
+from poolclient.engine.controls import Controls, RefusedError
+from poolclient.model.errors import UsageError, cause_of
+from poolclient.model.snapshot import Snapshot
+from poolclient.model.text import printable
+from poolclient.net.listener import Listener
+from poolclient.outputs import routes
+from poolclient.outputs.guard import LONGEST_BODY, Access, admit
+from poolclient.outputs.history import Past
+from poolclient.outputs.openapi import OPENAPI_ROUTE, describe
+from poolclient.settings.schema import HttpSettings
+from poolclient.system.files import descriptor_limit
+
+log = logging.getLogger(__name__)
+
+MOST_CONNECTIONS = 128
+IDLE_SECONDS = 30
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """Whoever can reach the port must not be able to fill the log."""
+    theirs = HttpProcessingError | web.RequestPayloadError | ConnectionError
+    return not (record.exc_info and isinstance(record.exc_info[1], theirs))
+
+
+logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+
+
+def make_app(
+    reads: Sequence[routes.Read],
+    controls: Sequence[routes.Control],
+    snapshot: Callable[[], Snapshot],
+    access: Callable[[], Access],
+) -> web.Application:
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        admit(request, access())
+        return await handler(request)
+
+    async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(HEADERS)
+
+    async def read(route: routes.Read, request: web.Request) -> web.Response:
+        match content := route.render():
+            case web.Response():
+                return content
+            case BaseModel():
+                return web.json_response(text=content.model_dump_json())
+            case dict():
+                return web.json_response(text=json.dumps(content))
+        return web.Response(text=content, headers={"Content-Type": f"{route.gives}; charset=utf-8"})
+
+    async def control(route: routes.Control, request: web.Request) -> web.Response:
+        try:
+            await route.act(_read_body(route, await request.read()))
+        except ValidationError as error:
+            raise web.HTTPBadRequest(text=f"{_explain(error)}\n") from None
+        except RefusedError as error:
+            raise web.HTTPConflict(text=f"{error}\n") from None
+        return web.json_response(text=snapshot().model_dump_json())
+
+    description = functools.cache(lambda: describe(reads, controls))
+    reads = [*reads, routes.Read(OPENAPI_ROUTE, "This description.", description, routes.JSON)]
+    app = web.Application(middlewares=[guard], client_max_size=LONGEST_BODY)
+    app.on_response_prepare.append(add_headers)
+    app.add_routes(web.get(each.path, functools.partial(read, each)) for each in reads)
+    app.add_routes(web.post(each.path, functools.partial(control, each)) for each in controls)
+    return app
+
+
+def _read_body(route: routes.Control, body: bytes) -> BaseModel | None:
+    if route.takes:
+        return route.takes.model_validate_json(body)
+    if body.strip() not in (b"", b"null"):
+        routes.NoFields.model_validate_json(body)
+    return None
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    where = ".".join(map(str, first["loc"])) or "the body"
+    return printable(f"{where}: {first['msg'].removeprefix('Value error, ')}")
+
+
+class HttpServer:
+    def __init__(
+        self, snapshot: Callable[[], Snapshot], past: Callable[[], Past], controls: Controls
+    ) -> None:
+        reads = routes.reads(snapshot, past, lambda: self._as_xmrig)
+        app = make_app(reads, routes.controls(controls), snapshot, lambda: self._access)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
+        self._listener = Listener(min(MOST_CONNECTIONS, descriptor_limit() // 4), IDLE_SECONDS)
+        self._access, self._as_xmrig = Access(), False
+        self._address: Address | None = None
+
+    async def apply(self, settings: HttpSettings) -> None:
+        """Raises UsageError, and then goes on as it was."""
+        access, asked_before = Access(settings.read_token(), settings.hosts), self._address
+        before = self._listener.address
+        if self._runner.server is None:
+            await self._runner.setup()
+        try:
+            await self._listen(settings.listen)
+        except OSError as error:
+            problem = f"cannot serve status on {settings.listen}: {cause_of(error)}"
+            if settings.chosen_by_user:
+                with contextlib.suppress(OSError):
+                    await self._listen(before)
+                    self._address = asked_before
+                raise UsageError(problem) from None
+            log.warning("%s; mining without it (--http chooses another address)", problem)
+        self._access, self._as_xmrig = access, settings.xmrig
+
+    async def close(self) -> None:
+        self._listener.close()
+        await self._runner.cleanup()
+
+    async def _listen(self, address: Address | None) -> None:
+        if address and address == self._address:
+            return
+        self._listener.close()  # First, since the new address may overlap the old.
+        self._address = None
+        if address:
+            bound = await self._listener.listen(address, cast(web.Server, self._runner.server))
+            self._address = address
+            log.info(
+                "status at http://%s%s and the dashboard at http://%s/",
+                bound, routes.STATUS_ROUTE, bound,
+            )  # fmt: skip

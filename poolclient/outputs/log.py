@@ -1,0 +1,126 @@
+"""The log's account of mining: jobs, shares, rates and the closing summary."""
+
+import logging
+from collections.abc import Iterator
+
+from poolclient.algorithms import block_id
+from poolclient.config.pool import Pool
+from poolclient.model.job import Job, Outcome, ShareStatus
+from poolclient.model.snapshot import Snapshot, State
+from poolclient.model.states import PoolState
+from poolclient.model.text import format_duration, format_rate
+
+log = logging.getLogger(__name__)
+
+DISCARDS_PER_REPORT = 30
+
+
+def dump_protocol(wanted: bool) -> None:
+    logging.getLogger("poolclient.wire").setLevel(logging.DEBUG if wanted else logging.INFO)
+
+
+def describe_shares(snapshot: Snapshot) -> str:
+    counts = snapshot.shares.model_dump()
+    return ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
+
+
+def describe_rates(snapshot: Snapshot) -> str:
+    rates = snapshot.hashrates
+    return (
+        f"{format_rate(rates.last_10s)} (10 s), {format_rate(rates.last_1m)} (1 min), "
+        f"{format_rate(rates.last_15m)} (15 min), {format_rate(rates.accepted)} by accepted shares"
+    )
+
+
+def describe_power(snapshot: Snapshot) -> Iterator[str]:
+    """One line, if there is anything to say."""
+    power, duty = snapshot.power, max(device.duty for device in snapshot.devices)
+    draw = "unknown" if power.watts is None else f"{power.watts:.0f} W"
+    if power.target_watts is not None:
+        yield f"{draw}, for a target of {power.target_watts:g} W, at a duty of {duty:.0%}"
+    elif power.watts is not None or duty < 1:
+        yield f"{draw}, at a duty of {duty:.0%}"
+
+
+def describe_prospects(snapshot: Snapshot) -> Iterator[str]:
+    """What there is to watch while no share comes: a solo miner's odds, a slow hash's progress."""
+    for pool in snapshot.pools:
+        is_mined = pool.state is PoolState.CONNECTED
+        if is_mined and pool.difficulty and pool.difficulty == pool.network_difficulty:
+            wait = pool.seconds_to_block
+            odds = "" if wait is None else f", one expected every {format_duration(max(wait, 1))}"
+            yield (
+                f"height {pool.height or 'unknown'}, network difficulty {pool.difficulty:.4g}, "
+                f"best share {pool.best_share or 0:.4g}, {snapshot.blocks} blocks found{odds}"
+            )
+    for device in snapshot.devices:
+        if (done := device.batch_progress) is not None:
+            yield f"device {device.number}: the hashes under way are {done:.0%} done"
+
+
+class MiningLog:
+    def __init__(self) -> None:
+        self._discards = 0
+
+    def job(self, job: Job, pool: Pool) -> None:
+        voids = ", earlier jobs are void" if job.clean else ""
+        height = f" at height {job.height}" if job.height else ""
+        other = f" for {job.algorithm}" if job.algorithm.name != pool.algorithm.name else ""
+        log.info(
+            "%s: job %s%s%s: difficulty %.6g%s",
+            pool.url.address,
+            pool.quote(job.id),
+            other,
+            height,
+            job.difficulty,
+            voids,
+        )
+
+    def outcome(self, outcome: Outcome, pool: Pool, so_far: int) -> None:
+        share, status = outcome.share, outcome.status
+        if (
+            status is ShareStatus.DISCARDED
+        ):  # A flood of these would bury the rest. All are still counted.
+            self._discards += 1
+            if self._discards > DISCARDS_PER_REPORT:
+                return
+        evidence = share.evidence if status in (ShareStatus.REJECTED, ShareStatus.STALE) else {}
+        if status is not ShareStatus.DISCARDED and (found := block_id(share)):
+            evidence["id"] = found
+        is_routine = outcome.delivered or status in (ShareStatus.ACCEPTED, ShareStatus.DISCARDED)
+        log.log(
+            logging.INFO if is_routine else logging.WARNING,
+            "%s: %s %s%s%s (job %s, device %d, nonce %08x%s%s)",
+            pool.url.address,
+            "block" if share.job.is_solo else "share",
+            "sent to a pool that never answers" if outcome.delivered else status,
+            "" if outcome.delay is None else f" in {outcome.delay * 1000:.0f} ms",
+            f": {outcome.reason}" if outcome.reason else f", {so_far} so far",
+            pool.quote(share.job.id),
+            share.device,
+            share.nonce,
+            ", good enough for a block" if share.is_block and not share.job.is_solo else "",
+            "".join(f", {name} {value}" for name, value in evidence.items()),
+        )
+
+    def report(self, snapshot: Snapshot) -> None:
+        self._discards = 0
+        if snapshot.state is State.MINING:
+            log.info("rate %s; shares: %s", describe_rates(snapshot), describe_shares(snapshot))
+            for line in describe_power(snapshot):
+                log.info("power %s", line)
+            for line in describe_prospects(snapshot):
+                log.info("%s", line)
+        else:
+            log.info("not mining: %s", snapshot.reason)
+
+    def summary(self, snapshot: Snapshot) -> None:
+        blocks = (
+            f"; {snapshot.blocks} of those accepted met the network's target"
+            if snapshot.blocks
+            else ""
+        )
+        log.info(
+            "stopped after %s at %s", format_duration(snapshot.uptime), describe_rates(snapshot)
+        )
+        log.info("shares: %s%s", describe_shares(snapshot), blocks)

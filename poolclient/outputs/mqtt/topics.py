@@ -1,0 +1,91 @@
+"""The topics and their payloads, which are public."""
+
+import math
+from typing import Any
+
+from poolclient.engine.controls import Controls, RefusedError, Targets
+from poolclient.model.snapshot import PauseReason, Snapshot
+from poolclient.settings.schema import MOST_WATTS
+
+AUTOMATIC = "automatic"
+JOULES_PER_KWH = 3.6e6
+
+
+def base(rig_id: str) -> str:
+    return f"poolclient/{rig_id}"
+
+
+def pool_options(now: Snapshot) -> list[str]:
+    return [AUTOMATIC, *(f"{place} {pool.url}" for place, pool in enumerate(now.pools))]
+
+
+def controlled_state(now: Snapshot) -> dict[str, Any]:
+    """The part of the state that is sent as soon as it changes."""
+    chosen = next((place + 1 for place, pool in enumerate(now.pools) if pool.chosen), 0)
+    return {
+        "state": now.state,
+        "mining": "OFF" if PauseReason.OPERATOR in now.pause_reasons else "ON",
+        "target_watts": now.power.target_watts,
+        "target_duty": round(100 * now.power.target_duty, 1),
+        "chosen_pool": pool_options(now)[chosen],
+    }
+
+
+def state(now: Snapshot) -> dict[str, Any]:
+    return {
+        **controlled_state(now),
+        "reason": now.reason,
+        "pool": now.mined_pool.url if now.mined_pool else None,
+        "hashrate": round(now.hashrate, 2),
+        "accepted_hashrate": round(now.hashrates.accepted, 2),
+        **now.shares.model_dump(),
+        "power": _rounded(now.power.watts, 1),
+        "energy": _rounded(now.power.energy and now.power.energy / JOULES_PER_KWH, 5),
+        "devices": {
+            str(device.number): {
+                "hashrate": round(device.hashrate, 2),
+                "temperature": _rounded(device.temperature, 1),
+                "power": _rounded(device.power, 1),
+            }
+            for device in now.devices
+        },
+    }
+
+
+async def obey(command: str, payload: str, controls: Controls) -> None:
+    """`command` is the word before /set in the topic. Raises RefusedError."""
+    word = payload.strip().lower()
+    match command:
+        case "mining" if word in ("on", "off"):
+            await controls.pause(word == "off")
+        case "mining":
+            raise RefusedError("it takes ON or OFF")
+        case "watts":
+            await controls.aim(Targets(watts=_number(word, MOST_WATTS)))
+        case "duty":
+            percent = _number(word, 100)
+            await controls.aim(Targets(duty=percent and percent / 100))
+        case "pool" if word == AUTOMATIC:
+            await controls.choose_pool(None)
+        case "pool" if (place := word.partition(" ")[0]).isdecimal():
+            await controls.choose_pool(int(place))
+        case "pool":
+            raise RefusedError(f"it takes a pool's place, from 0, or '{AUTOMATIC}'")
+        case _:
+            raise RefusedError("the commands are mining, watts, duty and pool")
+
+
+def _number(word: str, most: float) -> float | None:
+    if word == "none":
+        return None
+    try:
+        value = float(word)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value <= most:
+        raise RefusedError(f"it takes a number from 0 to {most:g}, or None")
+    return value
+
+
+def _rounded(value: float | None, digits: int) -> float | None:
+    return None if value is None else round(value, digits)

@@ -1,0 +1,33 @@
+"""Tells systemd how the service stands. Under any other parent, it does nothing.
+
+Neither readiness nor the watchdog depends on a pool: a restart would not bring one back.
+"""
+
+import asyncio
+from collections.abc import Callable
+from typing import NoReturn
+
+from poolclient.model.snapshot import Snapshot
+from poolclient.model.text import format_rate
+from poolclient.system.systemd import notify, watchdog_seconds
+
+STATUS_SECONDS = 5
+
+
+def status_line(now: Snapshot) -> str:
+    shares = f"{now.shares.accepted} accepted, {now.shares.rejected + now.shares.stale} refused"
+    if now.reload_error:
+        shares += f"; not reloaded: {now.reload_error}"
+    if now.reason or not (pool := now.mined_pool):
+        return f"{now.state}: {now.reason}; {shares}"
+    watts = "" if now.power.watts is None else f" for {now.power.watts:.0f} W"
+    return f"mining {pool.algorithm} at {pool.url}: {format_rate(now.hashrate)}{watts}; {shares}"
+
+
+async def keep_informed(snapshot: Callable[[], Snapshot]) -> NoReturn:
+    """From the event loop, so that the watchdog bites if that stands still."""
+    timeout = watchdog_seconds()
+    notify(READY=1)
+    while True:
+        notify(WATCHDOG=1, STATUS=status_line(snapshot()))
+        await asyncio.sleep(min(timeout / 3 or STATUS_SECONDS, STATUS_SECONDS))

@@ -1,0 +1,58 @@
+"""Turns settings into the pools and the devices that a miner is given."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from poolclient.config.pool import Pool
+from poolclient.devices.process import choose_devices
+from poolclient.engine.thermal import check_sensors
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.device import DeviceInfo
+from poolclient.settings.schema import Settings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    pools: Sequence[Pool]
+    devices: Sequence[DeviceInfo]
+
+
+async def make_plan(
+    settings: Settings,
+    provide_files: Callable[[Iterable[Algorithm]], Awaitable[None]],
+    before: Plan | None = None,
+) -> Plan:
+    """On a reload, the devices and files that are as they were `before` are not sought again."""
+    pools = await asyncio.to_thread(settings.resolve_pools)  # This reads the files of secrets.
+    if before and _device_choices(before.settings, before.pools) == _device_choices(
+        settings, pools
+    ):
+        devices = before.devices
+    else:
+        devices = await choose_devices(settings.devices, pools, keep_warm=before is None)
+    warn_of_unmatched(settings, pools, devices)
+    await check_sensors(settings.power, devices)
+    known = {pool.algorithm for pool in before.pools} if before else set()
+    await provide_files({pool.algorithm for pool in pools} - known)
+    return Plan(settings, pools, devices)
+
+
+def warn_of_unmatched(
+    settings: Settings, pools: Sequence[Pool], devices: Sequence[DeviceInfo]
+) -> None:
+    """Name each pool that no device will mine, and each selected device that has no pool."""
+    for pool in pools:
+        if not any(device.is_among(pool.devices) for device in devices):
+            log.warning("%s will not be mined, because none of its devices is selected", pool.url)
+    for wanted in settings.devices.select:
+        if not any(device.is_among((wanted,)) for device in devices):
+            log.warning("device %s will not mine, because no pool is open to it", wanted)
+
+
+def _device_choices(settings: Settings, pools: Sequence[Pool]) -> object:
+    return settings.devices, {pool.devices for pool in pools}

@@ -1,0 +1,1 @@
+"""The protocols that bring jobs and take shares, one to a folder."""

@@ -1,0 +1,134 @@
+"""From a node's block template (BIP 22) to headers, and from a solved header to a block."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from poolclient.algorithms.sha256d import sha256d
+from poolclient.net.errors import MisconfiguredError, SourceError
+from poolclient.protocols.common.coinbase import CoinbaseTemplate
+from poolclient.protocols.common.fields import Hash, Hex, Reply, Word
+
+RULES = ("mweb", "segwit")
+"""Litecoin demands both. Other nodes ignore what they do not know."""
+COUNTER_SIZE = 4
+LONGEST_SCRIPT = 100
+SEQUENCE = 0xFFFFFFFE
+"""BIP 54 forbids a coinbase the final sequence number, and sets its lock time to the height - 1."""
+
+Uint32 = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Transaction(Reply, frozen=True):
+    data: Hex
+    txid: Hash | None = None
+    """Nodes from before segwit give none."""
+
+
+class TemplateReply(Reply, frozen=True):
+    version: Annotated[int, Field(ge=-(2**31), lt=2**32)]
+    previousblockhash: Hash
+    transactions: tuple[Transaction, ...]
+    coinbasevalue: Annotated[int, Field(ge=0, lt=2**64)]
+    curtime: Uint32
+    bits: Word
+    height: Uint32
+    target: Hash | None = None
+    rules: tuple[str, ...] = ()
+    coinbaseaux: dict[str, Hex] = Field(default_factory=dict)
+    default_witness_commitment: Hex | None = None
+    mweb: Hex | None = None
+    longpollid: str | None = None
+    workid: str | None = None
+
+    @property
+    def has_witness(self) -> bool:
+        """A node offers a commitment even before segwit is active, but then refuses a witness."""
+        is_active = "segwit" in self.rules or "!segwit" in self.rules
+        return is_active and bool(self.default_witness_commitment)
+
+
+def compact_size(number: int) -> bytes:
+    if number < 0xFD:
+        return bytes([number])
+    return (
+        b"\xfd" + number.to_bytes(2, "little")
+        if number <= 0xFFFF
+        else b"\xfe" + number.to_bytes(4, "little")
+    )
+
+
+def height_script(height: int) -> bytes:
+    """BIP 34: the shortest script that pushes the height."""
+    if height <= 16:
+        return bytes([0x50 + height if height else 0])
+    size = height.bit_length() // 8 + 1
+    return bytes([size]) + height.to_bytes(size, "little")
+
+
+def merkle_branches(txids: list[bytes]) -> tuple[bytes, ...]:
+    """The path from a coinbase, which comes before all these, to the root."""
+    branches, level = [], txids
+    while level:
+        branches.append(level[0])
+        rest = level[1:] + level[-1:] * (len(level) % 2 == 0)
+        level = [sha256d(left + right) for left, right in zip(rest[::2], rest[1::2], strict=True)]
+    return tuple(branches)
+
+
+def _output(value: int, script: bytes) -> bytes:
+    return value.to_bytes(8, "little") + compact_size(len(script)) + script
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlockTemplate(CoinbaseTemplate):
+    reply: TemplateReply
+
+    def block(self, index: int, nonce: int) -> bytes:
+        reply = self.reply
+        coinbase = self.before + self.choices(index)[0] + self.after
+        if reply.has_witness:  # The coinbase's witness is one reserved value of zeros.
+            witness = b"\x01\x20" + bytes(32)
+            coinbase = coinbase[:4] + b"\x00\x01" + coinbase[4:-4] + witness + coinbase[-4:]
+        return b"".join(
+            [
+                self.header(index).with_nonce(nonce),
+                compact_size(1 + len(reply.transactions)),
+                coinbase,
+                *(transaction.data for transaction in reply.transactions),
+                b"\x01" + reply.mweb if reply.mweb else b"",
+            ]
+        )
+
+
+def make_template(reply: TemplateReply, payout_script: bytes, extranonce: bytes) -> BlockTemplate:
+    """The whole reward goes to `payout_script`. `extranonce` sets this rig apart from others."""
+    for rule in reply.rules:
+        if rule.startswith("!") and rule[1:] not in RULES:
+            raise MisconfiguredError(
+                f"the node demands the rule '{rule[1:]}', which is not supported"
+            )
+    script = height_script(reply.height) + b"".join(reply.coinbaseaux.values())
+    script += bytes([len(extranonce) + COUNTER_SIZE]) + extranonce
+    if len(script) + COUNTER_SIZE > LONGEST_SCRIPT:
+        raise SourceError("the node's coinbaseaux leaves no room for an extranonce")
+    outputs = [_output(reply.coinbasevalue, payout_script)]
+    if reply.default_witness_commitment:
+        outputs.append(_output(0, reply.default_witness_commitment))
+
+    one_input_of_nothing = b"\x01\0\0\0" + b"\x01" + bytes(32) + b"\xff" * 4
+    sequence = SEQUENCE.to_bytes(4, "little")
+    lock_time = max(reply.height - 1, 0).to_bytes(4, "little")
+    txids = [tx.txid[::-1] if tx.txid else sha256d(tx.data) for tx in reply.transactions]
+    return BlockTemplate(
+        version=reply.version % 2**32,
+        previous=reply.previousblockhash[::-1],
+        before=one_input_of_nothing + compact_size(len(script) + COUNTER_SIZE) + script,
+        extranonce2_size=COUNTER_SIZE,
+        after=sequence + compact_size(len(outputs)) + b"".join(outputs) + lock_time,
+        branches=merkle_branches(txids),
+        time=reply.curtime,
+        bits=reply.bits,
+        reply=reply,
+    )

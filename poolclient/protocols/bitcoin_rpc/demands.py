@@ -1,0 +1,56 @@
+"""Finds what a block template demands of the coinbase, beyond what poolclient builds.
+
+Asking the node to judge a sample block is not enough. Old nodes cannot, and eCash's node calls a
+block without its miner fund valid, and then leaves it off the chain.
+"""
+
+import re
+from collections.abc import Mapping
+
+from poolclient.net.errors import MisconfiguredError
+
+PAYMENTS = re.compile(
+    r"(master|smart|z|ghost|system|infinity)nodes?|payee|superblock|coinbase_payload|founders?"
+    r"|foundersreward|dev_?(fee|fund|reward)|developer|charity(value)?|treasury|fundingstreams"
+    r"|minerfund|stakingrewards|communityautonomousvalue",
+    re.IGNORECASE,
+)
+"""The members in which chains name payments, or other content, that a coinbase must have."""
+SAMPLE_COINBASE = ("data", "hash", "txid", "depends", "fee", "sigops", "weight")
+"""These members of `coinbasetxn` only describe a coinbase that the miner is free to replace."""
+
+
+def refuse_unmet_demands(template: Mapping[str, object]) -> None:
+    """Raise MisconfiguredError, naming the members whose demands our coinbase would not meet."""
+    if "coinbasetxn" in template and "coinbasevalue" not in template:
+        raise MisconfiguredError("it dictates the coinbase (coinbasetxn), which is not supported")
+    demands = [
+        name
+        for name, value in template.items()
+        if PAYMENTS.fullmatch(name) and _has_content(value) and _is_enforced(name, template)
+    ]
+    if isinstance(coinbase := template.get("coinbasetxn"), dict):
+        demands += [
+            f"coinbasetxn.{name}"
+            for name, value in coinbase.items()
+            if name not in SAMPLE_COINBASE and _has_content(value)
+        ]
+    if demands:
+        raise MisconfiguredError(
+            f"its block template demands {', '.join(demands)}, which poolclient cannot put in a "
+            "coinbase, so the chain would not keep our blocks; mine this chain at a pool"
+        )
+
+
+def _has_content(value: object) -> bool:
+    """Chains that demand nothing at this height still send the member, with empty values."""
+    if isinstance(value, dict):
+        return any(map(_has_content, value.values()))
+    if isinstance(value, list):
+        return any(map(_has_content, value))
+    return bool(value)
+
+
+def _is_enforced(name: str, template: Mapping[str, object]) -> bool:
+    switch = "enforce_masternode_payments" if name == "payee" else f"{name}_payments_enforced"
+    return template.get(switch) is not False

@@ -1,0 +1,131 @@
+"""The framing that most pool protocols share: one JSON-RPC message on each line."""
+
+import json
+import re
+from abc import abstractmethod
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from poolclient.config.pool import Pool
+from poolclient.model.job import Job, Outcome, ShareStatus
+from poolclient.model.token_bucket import TokenBucket
+from poolclient.net.errors import SourceError
+from poolclient.net.json_text import read_json
+from poolclient.protocols.common.reconnect import read_reconnect
+from poolclient.protocols.common.session import (
+    LONGEST_MESSAGE,
+    Event,
+    Phase,
+    Received,
+    Send,
+    Session,
+)
+
+LINES_PER_SECOND, LINES_AT_ONCE = 100, 1000
+"""These limit every line from a pool but its answers to shares."""
+JOB_METHODS = ("mining.notify", "job")
+
+Json = dict[str, Any]
+
+
+def send_json(message: Json, shown: Json | None = None) -> Send:
+    """Frame a message. `shown` stands in for it in a protocol dump, if it holds a password."""
+    text = json.dumps(message, default=str)
+    return Send(text.encode() + b"\n", json.dumps(shown, default=str) if shown else text)
+
+
+def _exact(text: str) -> Decimal | float:
+    """Keeps a difficulty of 0.02 exact; but not 1e-999999999, whose arithmetic would take hours."""
+    is_modest = re.fullmatch(r"[-.\d]{1,100}([eE][-+]?\d{1,3})?", text)
+    return Decimal(text) if is_modest else float(text)
+
+
+def read_line(line: bytes) -> dict[str, Any]:
+    text = line.decode(errors="replace")
+    try:
+        message = read_json(text, parse_float=_exact)
+    except ValueError:
+        message = None
+    if text.startswith("HTTP/"):
+        raise SourceError("it speaks HTTP; a node's URL begins with http://")
+    if not isinstance(message, dict):
+        raise SourceError(f"it sent a line that is not a JSON object: {text.strip()}")
+    return message
+
+
+def _method_of(message: Json) -> object:
+    """Return None for an answer, even one that repeats the method of its request."""
+    is_answer = "result" in message or message.get("error") is not None
+    return None if is_answer and message.get("params") is None else message.get("method")
+
+
+class JsonLineSession(Session):
+    def __init__(self, pool: Pool) -> None:
+        super().__init__(pool)
+        self._unfinished_line = bytearray()
+        self._bucket = TokenBucket(LINES_PER_SECOND, LINES_AT_ONCE)
+        self._awaited_keepalive: str | None = None
+
+    @abstractmethod
+    def _call(self, call: Json, now: float) -> list[Event]:
+        """Handle a call from the pool. Its number may be the same as that of one of ours."""
+
+    @abstractmethod
+    def _answer(self, number: str, answer: Json) -> list[Event]:
+        """Handle a reply to any request but a share. Ignore a reply that matches no request."""
+
+    @abstractmethod
+    def _next_job(self) -> Job | None:
+        """Return the job to move to, if there is a new one."""
+
+    @abstractmethod
+    def _verdict(self, answer: Json) -> tuple[ShareStatus, str]:
+        """Read the pool's answer to a share."""
+
+    @abstractmethod
+    def _keepalive_request(self) -> Json: ...
+
+    def _learn_from(self, outcome: Outcome) -> list[Event]:
+        """Adapt to what the pool's answer to a share shows about the pool."""
+        return []
+
+    def receive(self, data: bytes, now: float) -> Iterator[Event]:
+        *line_ends, rest = data.split(b"\n")
+        for end in line_ends:
+            self._extend_line(end)
+            line, self._unfinished_line = bytes(self._unfinished_line), bytearray()
+            if line.strip():
+                yield Received(line.decode(errors="replace").strip())
+                yield from self._handle(read_line(line), now)
+        self._extend_line(rest)
+
+    def _extend_line(self, piece: bytes) -> None:
+        if len(self._unfinished_line) + len(piece) > LONGEST_MESSAGE:
+            raise SourceError("it sent a line longer than 1 MiB")
+        self._unfinished_line += piece
+
+    def _keepalive(self) -> Send:
+        request = self._keepalive_request()
+        self._awaited_keepalive = str(request["id"])
+        return send_json(request)
+
+    def _handle(self, message: Json, now: float) -> list[Event]:
+        number = str(given) if isinstance(given := message.get("id"), int | str) else ""
+        method = _method_of(message)
+        if method is None and number in self._awaited:
+            outcome = self._settle(number, *self._verdict(message), now)
+            return [outcome, *self._learn_from(outcome)]
+        if not self._bucket.take(now):
+            raise SourceError(f"it sends more than {LINES_PER_SECOND} jobs or other lines a second")
+        if method == "client.reconnect":
+            raise read_reconnect(message.get("params"), self._pool)
+        events = self._answer(number, message) if method is None else self._call(message, now)
+        if method in JOB_METHODS:  # A pool that sends only pings counts as silent.
+            self._heard = now
+        if method is None and number == self._awaited_keepalive and message.get("error") is None:
+            self._heard, self._awaited_keepalive = now, None
+        if self._phase is not Phase.LOGGING_IN and (job := self._next_job()):
+            self._phase = Phase.MINING
+            events.append(job)
+        return events

@@ -1,0 +1,1 @@
+"""Solo mining at a node, whichever calls the node understands."""

@@ -1,0 +1,93 @@
+"""Finds out before mining whether a chain's proof of work is the chosen algorithm.
+
+A node never names its algorithm, but the right one hashes its latest headers to below their
+targets. Blocks that were staked, merge-mined or mined with a second algorithm fit no algorithm in
+that way. So a chain is refused only when another of our algorithms fits every header.
+"""
+
+import asyncio
+import contextlib
+import logging
+import math
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from poolclient.algorithms import alternatives, is_quick, reference_hash
+from poolclient.config.pool import Pool
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.job import Job
+from poolclient.model.target import Target
+from poolclient.net.errors import MisconfiguredError, SourceError
+
+log = logging.getLogger(__name__)
+
+BITS_TO_CONFIRM = 24
+"""A wrong algorithm fits headers with this many bits of work once in 16 million tries."""
+BITS_TO_REFUSE = 8
+
+
+@dataclass(frozen=True)
+class MinedHeader:
+    data: bytes
+    target: Target
+    is_merged: bool = False
+    """Its proof of work is in another chain's header."""
+    height: int | None = None
+
+    def fits(self, algorithm: Algorithm) -> bool:
+        return self.target.met_by(reference_hash(algorithm.at_height(self.height), self.data))
+
+
+class Chain(Protocol):
+    def latest_headers(self, job: Job) -> AsyncIterator[MinedHeader]:
+        """Yield the headers that the job builds on, the newest first."""
+
+    async def is_mixed(self) -> bool:
+        """Tell whether the node says that its chain has stake, or more than one algorithm."""
+
+
+async def check_algorithm(pool: Pool, chain: Chain, job: Job) -> None:
+    """Raise MisconfiguredError if the chain plainly uses another algorithm, and warn if it may."""
+    chosen = pool.algorithm
+    headers: list[MinedHeader] = []
+    fitting: list[MinedHeader] = []
+    is_mixed = False
+    with contextlib.suppress(SourceError):  # A node that gives no headers can still be mined.
+        async for header in chain.latest_headers(job):
+            if header.is_merged:
+                is_mixed = True
+                continue
+            headers.append(header)
+            if is_quick(chosen, header.data) and await asyncio.to_thread(header.fits, chosen):
+                fitting.append(header)
+                proof = headers if fitting == headers else [header]
+                if _bits_of_work(proof) >= BITS_TO_CONFIRM:
+                    return
+    if fitting == headers:
+        return
+
+    was_tried = all(is_quick(chosen, header.data) for header in headers)
+    other = await asyncio.to_thread(_other_that_fits_all, chosen, headers)
+    if other and (was_tried or _bits_of_work(headers) >= BITS_TO_CONFIRM):
+        finding = f"its latest {len(headers)} blocks were mined with {other}, not {chosen}"
+        if _bits_of_work(headers) >= BITS_TO_REFUSE and not (is_mixed or await chain.is_mixed()):
+            raise MisconfiguredError(f"{finding}: use -a {other}")
+        log.warning("%s: it seems that %s; if so, it will refuse ours", pool.url, finding)
+    elif was_tried:
+        log.warning(
+            "%s: only %d of its latest %d blocks fit %s. Unless the others were staked or mined "
+            "with a second algorithm, this chain uses another hash and will refuse our blocks",
+            pool.url, len(fitting), len(headers), chosen,
+        )  # fmt: skip
+
+
+def _bits_of_work(headers: Sequence[MinedHeader]) -> float:
+    return sum(math.log2(header.target.expected_hashes) for header in headers)
+
+
+def _other_that_fits_all(chosen: Algorithm, headers: Sequence[MinedHeader]) -> Algorithm | None:
+    for other in alternatives(chosen, headers[0].data, headers[0].height):
+        if all(header.fits(other) for header in headers):
+            return other
+    return None

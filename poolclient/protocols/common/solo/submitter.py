@@ -1,0 +1,83 @@
+"""Carries found blocks to the node.
+
+A block is the one result that must not be lost. It is logged whole before anything else is done,
+and offered again and again until there is a verdict, whatever becomes of the connection that gave
+its job. Only one block can win a tip, so while one is on its way, others for that tip are not sent.
+"""
+
+import asyncio
+import itertools
+import logging
+import time
+from collections.abc import Callable
+
+from poolclient.algorithms import block_id
+from poolclient.config.pool import Pool
+from poolclient.model.job import Outcome, Share, ShareStatus
+from poolclient.net.transport import REPLY_SECONDS
+from poolclient.protocols.common.solo.dialect import Dialect
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS, LATE_RETRY_SECONDS = 1, 60
+URGENT_SECONDS = 3600
+"""After this long, a block without a verdict is offered less often, and the node is mined again."""
+TRIES_PER_WARNING = 30
+
+
+class BlockSubmitter:
+    def __init__(self, pool: Pool, dialect: Dialect, on_outcome: Callable[[Outcome], None]) -> None:
+        self._pool, self._dialect, self._on_outcome = pool, dialect, on_outcome
+        self._on_the_way: dict[bytes, tuple[Share, asyncio.Task[None], float]] = {}
+        self.won: set[bytes] = set()
+        """Tips that we have built on, until the node has been asked for work again."""
+
+    @property
+    def awaited(self) -> int:
+        return len(self._on_the_way)
+
+    @property
+    def is_overdue(self) -> bool:
+        """Tell whether a block has waited so long for a verdict that the node should be left."""
+        waits = (time.monotonic() - began for *_, began in self._on_the_way.values())
+        return any(REPLY_SECONDS <= wait < URGENT_SECONDS for wait in waits)
+
+    def send(self, share: Share) -> None:
+        tip = share.job.previous_hash
+        if tip in self._on_the_way or tip in self.won:
+            self._on_outcome(
+                Outcome(share, ShareStatus.DISCARDED, "we have a block on this tip already")
+            )
+            return
+        encoded = self._dialect.encode(share)
+        log.info("found a block at height %s: %s", share.job.height or "unknown", encoded)
+        log.info("the block's id is %s", block_id(share))
+        task = asyncio.create_task(self._deliver(share, encoded))
+        self._on_the_way[tip] = share, task, time.monotonic()
+
+    def close(self) -> None:
+        for share, task, _ in self._on_the_way.values():
+            task.cancel()
+            self._on_outcome(
+                Outcome(share, ShareStatus.UNANSWERED, "stopping; the log has the whole block")
+            )
+        self._on_the_way.clear()
+
+    async def _deliver(self, share: Share, encoded: str) -> None:
+        first_offered = time.monotonic()
+        for tries in itertools.count():
+            try:
+                status, reason = await self._dialect.deliver(share, encoded, again=tries > 0)
+                break
+            except Exception as error:  # Not even a fault in poolclient may lose a block.
+                if tries % TRIES_PER_WARNING == 0:
+                    log.warning(
+                        "%s: %s; offering the block again until the node gives a verdict",
+                        self._pool.url, self._pool.quote(str(error)),
+                    )  # fmt: skip
+            is_urgent = time.monotonic() - first_offered < URGENT_SECONDS
+            await asyncio.sleep(RETRY_SECONDS if is_urgent else LATE_RETRY_SECONDS)
+        *_, began = self._on_the_way.pop(share.job.previous_hash)
+        if status is ShareStatus.ACCEPTED:
+            self.won.add(share.job.previous_hash)
+        self._on_outcome(Outcome(share, status, reason, delay=time.monotonic() - began))

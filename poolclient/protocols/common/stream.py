@@ -1,0 +1,138 @@
+"""Carries a session's bytes over TCP or TLS."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterable
+from typing import NoReturn
+
+from poolclient.config.pool import Pool
+from poolclient.config.values import Address
+from poolclient.model.job import Job, Outcome, Share
+from poolclient.net.errors import ReconnectError, SourceError
+from poolclient.net.transport import describe, open_stream
+from poolclient.protocols.common.session import (
+    LONGEST_MESSAGE,
+    Event,
+    Notice,
+    Received,
+    Send,
+    Session,
+)
+from poolclient.protocols.source import SourceListener
+
+log = logging.getLogger(__name__)
+wire = logging.getLogger("poolclient.wire")
+
+TICK_SECONDS = 1
+READ_SIZE = 2**16
+MOST_UNSENT = 2**22
+MOST_HELD, HOLD_SECONDS = 64, 120
+"""Shares that wait for a session to resume."""
+
+
+class StreamSource:
+    """Each attempt has a new session, which has of the last only what that hands on."""
+
+    _writer: asyncio.StreamWriter
+
+    def __init__(self, pool: Pool, session: Session, listener: SourceListener) -> None:
+        self._pool, self._session, self._listener = pool, session, listener
+        self._sent_on_to: Address | None = None
+        self._has_spoken = False
+        self._held: list[Share] = []
+        self._expiry: asyncio.TimerHandle | None = None
+
+    @property
+    def awaited(self) -> int:
+        return self._session.awaited + len(self._held)
+
+    def submit(self, share: Share) -> None:
+        if self._session.is_resuming and (len(self._held) < MOST_HELD or share.is_first_block):
+            self._held.append(share)
+            loop = asyncio.get_running_loop()
+            self._expiry = self._expiry or loop.call_later(HOLD_SECONDS, self._release)
+        else:
+            self._dispatch(self._session.submit(share, time.monotonic()))
+
+    def refresh(self) -> None:
+        log.warning(
+            "%s: the job has no nonces left; devices idle until the next", self._pool.url.address
+        )
+
+    async def close(self) -> None:
+        self._release()
+
+    async def run(self) -> NoReturn:
+        address, self._sent_on_to = self._sent_on_to or self._pool.url.address, None
+        try:
+            reader, self._writer = await open_stream(self._pool, address)
+            try:
+                await self._converse(reader)
+            finally:
+                self._writer.transport.abort()
+                ended, self._session = self._session, self._session.successor()
+                self._dispatch(ended.close())
+        except ReconnectError as request:
+            self._sent_on_to = request.address
+            raise
+        except OSError as error:
+            through = f" (through the proxy {self._pool.proxy})" if self._pool.proxy else ""
+            raise SourceError(describe(error) + through) from None
+
+    def _release(self) -> None:
+        """The session sends those that are still good, and discards the rest."""
+        if self._expiry:
+            self._expiry.cancel()
+        held, self._held, self._expiry = self._held, [], None
+        for share in held:
+            self._dispatch(self._session.submit(share, time.monotonic()))
+
+    async def _converse(self, reader: asyncio.StreamReader) -> NoReturn:
+        self._dispatch(self._session.open(time.monotonic()))
+        while True:
+            self._dispatch(self._session.receive(await self._read(reader), time.monotonic()))
+            self._dispatch(self._session.tick(time.monotonic()))
+            if self._writer.transport.get_write_buffer_size() > MOST_UNSENT:
+                raise SourceError("it does not read what it is sent")
+            await asyncio.sleep(0)  # Buffered bytes come without a pause; let others have a turn.
+
+    async def _read(self, reader: asyncio.StreamReader) -> bytes:
+        """Return the next bytes, or none if a tick is due before any come."""
+        try:
+            async with asyncio.timeout(TICK_SECONDS) as tick:
+                data = await reader.read(READ_SIZE)
+        except TimeoutError:
+            if tick.expired():
+                return b""
+            raise
+        except ConnectionResetError:
+            data = b""
+        if not data:
+            hint = "" if self._has_spoken else " without a word; is it a TLS port, or a node's?"
+            raise SourceError(f"it closed the connection{hint}")
+        return data
+
+    def _dispatch(self, events: Iterable[Event]) -> None:
+        for event in events:
+            match event:
+                case Send(data, shown):
+                    self._dump(">", shown)
+                    if not self._writer.is_closing():
+                        self._writer.write(data)
+                case Received(shown):
+                    self._has_spoken = True
+                    self._dump("<", shown)
+                case Notice(text, warning):
+                    level = logging.WARNING if warning else logging.INFO
+                    log.log(level, "%s: %s", self._pool.url.address, self._pool.quote(text))
+                case Job():
+                    self._listener.job(event)
+                    self._release()
+                case Outcome():
+                    self._listener.outcome(event)
+
+    def _dump(self, direction: str, text: str) -> None:
+        if wire.isEnabledFor(logging.DEBUG):
+            quoted = self._pool.quote(text, limit=LONGEST_MESSAGE)
+            wire.debug("%s %s %s", self._pool.url.address, direction, quoted)

@@ -1,0 +1,160 @@
+"""What the built-in pools share: the listening socket, the moving tip and the tally."""
+
+import asyncio
+import contextlib
+import logging
+import math
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import AsyncIterator, Collection
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import IntEnum
+
+from poolclient.config.url import STRATUM_TCP
+from poolclient.config.values import Address
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.errors import UsageError, cause_of
+from poolclient.net.listener import Listener, stream_protocol
+from poolclient.protocols.common.testpool.faults import CHURN_SECONDS, GARBAGE, Fault
+from poolclient.system.files import descriptor_limit
+
+log = logging.getLogger("poolclient.testpool")
+
+IDLE_SECONDS = 3600
+
+
+class Code(IntEnum):
+    """The kinds of refusal, under Stratum's customary numbers."""
+
+    MALFORMED = 20
+    STALE = 21
+    DUPLICATE = 22
+    LOW_DIFFICULTY = 23
+    UNAUTHORIZED = 24
+    NOT_SUBSCRIBED = 25
+
+
+class RejectionError(Exception):
+    def __init__(self, code: Code, reason: str) -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+@dataclass
+class Tally:
+    accepted: int = 0
+    refused: Counter[Code] = field(default_factory=Counter)
+    refused_on_purpose: int = 0
+    work: float = 0.0
+    """The hashes that the accepted shares stand for."""
+    first_share: float = math.inf
+    last_share: float = -math.inf
+
+    def accept(self, hashes: float) -> None:
+        self.accepted += 1
+        self.work += hashes
+        self.last_share = time.monotonic()
+        self.first_share = min(self.first_share, self.last_share)
+
+    @property
+    def hashrate(self) -> float:
+        """From the first share to the last, between which all but one were found."""
+        seconds = self.last_share - self.first_share
+        return self.work * (1 - 1 / self.accepted) / seconds if seconds > 0 else 0.0
+
+
+class BasePool(ABC):
+    scheme = STRATUM_TCP
+    options: tuple[str, ...] = ()
+    """The flags of `poolclient pool` that the constructor takes as further keywords."""
+    faults: Collection[Fault] = tuple(Fault)
+
+    def __init__(self, algorithm: Algorithm, difficulty: Decimal, job_interval: float) -> None:
+        self.algorithm, self.difficulty = algorithm, difficulty
+        self.tally = Tally()
+        self._job_interval = job_interval
+        self._connections: dict[asyncio.Task[None], asyncio.StreamWriter] = {}
+        self._suffering: Counter[Fault] = Counter()
+
+    @staticmethod
+    @abstractmethod
+    def difficulty_for(algorithm: Algorithm, hashes_per_share: float) -> Decimal: ...
+
+    @abstractmethod
+    def set_difficulty(self, difficulty: Decimal) -> None:
+        """Work already given keeps the difficulty that it had."""
+
+    @abstractmethod
+    def move_tip(self) -> None: ...
+
+    @abstractmethod
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None: ...
+
+    async def inject(self, fault: Fault, seconds: float) -> None:
+        """Returns when it is over."""
+        log.warning("fault: %s for %g s", fault, seconds)
+        self._suffering[fault] += 1
+        try:
+            self._begin(fault)
+            ends = time.monotonic() + seconds
+            while fault is Fault.CHURN and time.monotonic() < ends:
+                self.move_tip()
+                await asyncio.sleep(CHURN_SECONDS)
+            await asyncio.sleep(ends - time.monotonic())
+        finally:
+            self._suffering[fault] -= 1
+            self._end(fault)
+
+    def _begin(self, fault: Fault) -> None:
+        if fault is Fault.DIFFICULTY:
+            self.set_difficulty(self._harder(1))
+        for writer in self._connections.values():
+            self._meet(writer)
+
+    def _end(self, fault: Fault) -> None:
+        if fault is Fault.DIFFICULTY:
+            self.set_difficulty(self._harder(-1))
+
+    def _harder(self, doublings: int) -> Decimal:
+        return self.difficulty * Decimal(2) ** doublings
+
+    def _meet(self, writer: asyncio.StreamWriter) -> None:
+        if self._suffering[Fault.GARBAGE] and not writer.is_closing():
+            writer.write(GARBAGE)
+        if self._suffering[Fault.HANG_UP]:
+            writer.transport.abort()
+
+    async def _hearing(self) -> None:
+        while self._suffering[Fault.DEAF]:  # noqa: ASYNC110
+            await asyncio.sleep(CHURN_SECONDS)
+
+    @contextlib.asynccontextmanager
+    async def listening(self, address: Address) -> AsyncIterator[Address]:
+        server = Listener(descriptor_limit() * 3 // 4, IDLE_SECONDS)
+        try:
+            bound = await server.listen(address, stream_protocol(self._connected))
+        except OSError as error:
+            raise UsageError(f"cannot listen on {address}: {cause_of(error)}") from None
+        clock = asyncio.create_task(self._move_tip_regularly())
+        try:
+            yield bound
+        finally:
+            server.close()
+            for task, writer in self._connections.items():
+                writer.close()
+                task.cancel()
+            clock.cancel()
+            await asyncio.wait([clock, *self._connections])
+
+    def _connected(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        task = asyncio.create_task(self.serve(reader, writer))
+        self._connections[task] = writer
+        self._meet(writer)
+        task.add_done_callback(lambda _: self._connections.pop(task).close())
+
+    async def _move_tip_regularly(self) -> None:
+        while True:
+            await asyncio.sleep(self._job_interval)
+            self.move_tip()

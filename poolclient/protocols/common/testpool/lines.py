@@ -1,0 +1,110 @@
+"""The network side of a pool that keeps its miners connected, one JSON message to a line."""
+
+import asyncio
+import itertools
+import json
+import logging
+from abc import abstractmethod
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Generic, TypeVar
+
+from poolclient.model.algorithm import Algorithm
+from poolclient.protocols.common.testpool.base import BasePool, RejectionError
+from poolclient.protocols.common.testpool.faults import Fault
+
+log = logging.getLogger("poolclient.testpool")
+
+MOST_UNSENT = 2**20
+SUBMIT = ("mining.submit", "submit")
+
+Account = TypeVar("Account")
+
+
+@dataclass
+class Miner(Generic[Account]):
+    number: int
+    writer: asyncio.StreamWriter
+    account: Account
+    held: bytearray | None = None
+    """What it will be sent when the pool stops being deaf."""
+
+    def send(self, message: object) -> None:
+        """Text goes as it is."""
+        self.write((message if isinstance(message, str) else json.dumps(message)).encode() + b"\n")
+
+    def write(self, data: bytes | bytearray) -> None:
+        if self.writer.transport.get_write_buffer_size() + len(self.held or b"") > MOST_UNSENT:
+            self.writer.transport.abort()
+        elif self.held is not None:
+            self.held += data
+        elif not self.writer.is_closing():
+            self.writer.write(data)
+
+
+class LinePool(BasePool, Generic[Account]):
+    def __init__(self, algorithm: Algorithm, difficulty: Decimal, job_interval: float) -> None:
+        super().__init__(algorithm, difficulty, job_interval)
+        self._miners: dict[int, Miner[Account]] = {}
+        self._job_numbers, self._miner_numbers = itertools.count(1), itertools.count(1)
+
+    @abstractmethod
+    def _open_account(self, number: int) -> Account: ...
+
+    @abstractmethod
+    async def _answer(self, miner: Miner[Account], request: dict[str, Any]) -> None: ...
+
+    @abstractmethod
+    def _change_extranonce(self, miner: Miner[Account]) -> None: ...
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        number = next(self._miner_numbers)
+        miner = self._miners[number] = Miner(number, writer, self._open_account(number))
+        miner.held = bytearray() if self._suffering[Fault.DEAF] else None
+        log.info("miner %d connected", number)
+        try:
+            async for line in reader:
+                if line.strip():
+                    if not isinstance(request := json.loads(line), dict):
+                        raise ValueError("not a JSON object")
+                    await self._hearing()
+                    if not self._mistreats(miner, request):
+                        await self._answer(miner, request)
+        except (ValueError, RecursionError) as error:
+            log.warning("miner %d: hanging up on a malformed line: %s", number, error)
+        except OSError:
+            pass
+        finally:
+            del self._miners[number]
+            log.info("miner %d left", number)
+
+    def _begin(self, fault: Fault) -> None:
+        super()._begin(fault)
+        for miner in self._miners.values():
+            if fault is Fault.DEAF:
+                miner.held = miner.held or bytearray()
+            elif fault is Fault.RECONNECT:
+                miner.send({"id": None, "method": "client.reconnect", "params": []})
+            elif fault is Fault.EXTRANONCE:
+                self._change_extranonce(miner)
+
+    def _end(self, fault: Fault) -> None:
+        super()._end(fault)
+        if not self._suffering[Fault.DEAF]:
+            for miner in self._miners.values():
+                held, miner.held = miner.held, None
+                miner.write(held or b"")
+
+    def _mistreats(self, miner: Miner[Account], request: dict[str, Any]) -> bool:
+        if request.get("method") not in SUBMIT:
+            return False
+        if self._suffering[Fault.REFUSE]:
+            self.tally.refused_on_purpose += 1
+            error = {"code": -1, "message": "refused on purpose"}
+            miner.send({"id": request.get("id"), "result": None, "error": error})
+        return bool(self._suffering[Fault.REFUSE] or self._suffering[Fault.IGNORE])
+
+    def _refuse(self, miner: Miner[Account], method: object, refusal: RejectionError) -> None:
+        log.warning("miner %d: refused %s: %s", miner.number, method, refusal)
+        if method in SUBMIT:
+            self.tally.refused[refusal.code] += 1

@@ -1,0 +1,1 @@
+"""Solo mining at a CryptoNote daemon."""

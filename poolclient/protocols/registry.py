@@ -1,0 +1,61 @@
+"""The registry of protocols. Each folder that is listed here has a `protocol.PROTOCOL`.
+
+A URL with no scheme means the first scheme of the first protocol that carries its algorithm.
+"""
+
+import importlib
+
+from poolclient.algorithms import family_of
+from poolclient.config.pool import Pool
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.errors import UsageError
+from poolclient.protocols.common.testpool.base import BasePool
+from poolclient.protocols.protocol import PoolProtocol
+from poolclient.protocols.source import Source, SourceListener
+
+FOLDERS = (
+    "stratum",
+    "cryptonote",
+    "bismuth",
+    "bitcoin_rpc",
+    "cryptonote_rpc",
+)
+
+PROTOCOLS: list[PoolProtocol] = [
+    importlib.import_module(f"poolclient.protocols.{folder}.protocol").PROTOCOL
+    for folder in FOLDERS
+]
+SCHEMES = {
+    name: scheme
+    for protocol in PROTOCOLS
+    for scheme in protocol.schemes
+    for name in (scheme.name, *scheme.aliases)
+}
+POOL_SCHEMES = ", ".join(
+    f"{scheme.name}://" for scheme in dict.fromkeys(SCHEMES.values()) if not scheme.is_node
+)
+"""The schemes of pools, as help texts list them."""
+
+
+def protocols_for(algorithm: Algorithm) -> list[PoolProtocol]:
+    """List the protocols that carry an algorithm, the usual one first."""
+    return [each for each in PROTOCOLS if each.input_kind == family_of(algorithm).input_kind]
+
+
+def protocol_of(pool: Pool) -> PoolProtocol:
+    """Raises UsageError if the URL's scheme does not go with the algorithm."""
+    protocols = protocols_for(pool.algorithm)
+    for protocol in protocols:
+        if pool.url.scheme in protocol.schemes:
+            return protocol
+    fitting = ", ".join(f"{scheme.name}://" for each in protocols for scheme in each.schemes)
+    raise UsageError(f"{pool.url} cannot be mined with {pool.algorithm}, which goes with {fitting}")
+
+
+def source_for(pool: Pool, listener: SourceListener) -> Source:
+    return protocol_of(pool).source(pool, listener)
+
+
+def pool_type(algorithm: Algorithm) -> type[BasePool]:
+    """Return the built-in pool for an algorithm."""
+    return next(each.test_pool for each in protocols_for(algorithm) if each.test_pool)

@@ -1,0 +1,61 @@
+"""Reads what a pool sends. Whatever cannot be used raises SourceError, which names the field."""
+
+from decimal import Decimal
+from fractions import Fraction
+from typing import Annotated, Self
+
+from pydantic import Field
+
+from poolclient.protocols.common.fields import Hash, Hex, Id, Params, Word, hex_bytes
+
+LONGEST_EXTRANONCE = 64
+MOST_BRANCHES = 64
+LONGEST_SESSION_ID = 256
+
+
+class Notify(Params, frozen=True):
+    job_id: Id
+    prevhash: Hash
+    coinb1: Hex
+    coinb2: Hex
+    branches: Annotated[tuple[Hash, ...], Field(max_length=MOST_BRANCHES)]
+    version: Word
+    nbits: Word
+    ntime: Word
+    clean: bool = False
+
+    @classmethod
+    def read(cls, what: str, value: object) -> Self:
+        if isinstance(value, list) and len(value) > 9:  # Some pools add items before the flag.
+            value = [
+                *value[:8],
+                next((item for item in value[8:] if isinstance(item, bool)), False),
+            ]
+        return super().read(what, value)
+
+
+class Extranonce(Params, frozen=True):
+    extranonce1: Annotated[bytes, hex_bytes(0, LONGEST_EXTRANONCE)]
+    extranonce2_size: Annotated[int, Field(ge=0, le=LONGEST_EXTRANONCE)]
+
+
+def read_difficulty(params: object) -> Fraction | None:
+    """None unless it is a positive number of a size that could be meant."""
+    value = params[0] if isinstance(params, list) and params else None
+    if not isinstance(value, int | Decimal | str) or len(text := str(value)) > 100:
+        return None
+    try:
+        number = Decimal(text)
+    except ArithmeticError:
+        return None
+    usable = number.is_finite() and number > 0 and abs(number.adjusted()) <= 80
+    return Fraction(number) if usable else None
+
+
+def read_session_id(subscriptions: object) -> str | None:
+    """From a list of pairs, or from one pair."""
+    for pair in [subscriptions, *subscriptions] if isinstance(subscriptions, list) else []:
+        match pair:
+            case ["mining.notify", str(session)] if len(session) <= LONGEST_SESSION_ID:
+                return session
+    return None

@@ -1,0 +1,186 @@
+"""One Stratum connection, as a state machine with no I/O.
+
+We subscribe, then authorize. The pool's calls are taken at any point, but no job is passed on
+until both requests have succeeded.
+
+What pools do, and what is done about it:
+
+- A good login may be answered with a null result; a good share only ever with true.
+- Optional requests can go unanswered or end the connection, so none is sent unasked; and
+  if the pool hangs up straight after them twice running, they are left out.
+- A pool may resume the last session, which shows in an unchanged extranonce. If it will not even
+  subscribe us with that session's id, the next connection offers none.
+- A pool that rejects a share for missing a difficulty that came after the share's job gets every
+  later raise applied at once.
+- Unknown calls are no reason to hang up.
+"""
+
+from enum import Enum, auto
+from typing import Self
+
+from poolclient.config.pool import Pool
+from poolclient.model.job import Job, Outcome, Share, ShareStatus
+from poolclient.net.errors import SourceError
+from poolclient.protocols.common.answers import LOW_DIFFICULTY, NO_REASON_GIVEN, read_rejection
+from poolclient.protocols.common.json_lines import Json, JsonLineSession, send_json
+from poolclient.protocols.common.session import AGENT, Event, Notice, Phase, Send
+from poolclient.protocols.stratum import messages
+from poolclient.protocols.stratum.jobs import JobBook
+from poolclient.protocols.stratum.messages import Extranonce, Notify
+
+SUBSCRIBE, AUTHORIZE, EXTRANONCE_SUBSCRIBE = 1, 2, 3
+
+SUBSCRIBE_TIMEOUT = 2
+"""Some pools drop a login that overtakes the subscription; others answer both or neither."""
+HANG_UP_SECONDS, MOST_HANG_UPS = 3, 2
+ENFORCES_AT_ONCE = (
+    "it holds shares of earlier jobs to a raised difficulty, so raises now apply at once"
+)
+
+
+class Request(Enum):
+    """The state of one request of the handshake. A refusal ends the connection."""
+
+    UNSENT = auto()
+    SENT = auto()
+    GRANTED = auto()
+
+
+def _request(number: int, method: str, *params: object) -> Json:
+    return {"id": number, "method": method, "params": list(params)}
+
+
+class StratumSession(JsonLineSession):
+    def __init__(self, pool: Pool) -> None:
+        super().__init__(pool)
+        self._jobs = JobBook(pool)
+        self._subscription, self._login = Request.SENT, Request.UNSENT
+        self._sent_optional_request = False
+        self._id: str | None = None
+        self._earlier: tuple[str, JobBook] | None = None
+        self._hang_ups = 0
+
+    @property
+    def is_resuming(self) -> bool:
+        return self._earlier is not None and self._phase is not Phase.MINING
+
+    def successor(self) -> Self:
+        successor = super().successor()
+        successor._jobs.raises_at_once = self._jobs.raises_at_once
+        if self._id and self._phase is Phase.MINING:
+            successor._earlier = self._id, self._jobs
+        was_brief = self._ticked - self._opened < HANG_UP_SECONDS
+        if was_brief and self._sent_optional_request:
+            successor._hang_ups = self._hang_ups + 1
+        elif not was_brief and not self._sent_optional_request:
+            successor._hang_ups = self._hang_ups  # Leaving them out has helped, so go on with it.
+        return successor
+
+    def tick(self, now: float) -> list[Event]:
+        events = super().tick(now)
+        return events + self._log_in() if now - self._opened >= SUBSCRIBE_TIMEOUT else events
+
+    def _greeting(self) -> list[Event]:
+        earlier_id = self._earlier[:1] if self._earlier else ()
+        events: list[Event] = [
+            send_json(_request(SUBSCRIBE, "mining.subscribe", AGENT, *earlier_id))
+        ]
+        if self._hang_ups >= MOST_HANG_UPS:
+            events.append(Notice("it hangs up on optional requests, so none is sent", warning=True))
+        return events
+
+    def _optional(self, number: int, method: str, *params: object) -> list[Event]:
+        if self._hang_ups >= MOST_HANG_UPS:
+            return []
+        self._sent_optional_request = True
+        return [send_json(_request(number, method, *params))]
+
+    def _next_job(self) -> Job | None:
+        return self._jobs.next_job()
+
+    def _submission(self, number: int, share: Share) -> Send | None:
+        if (params := self._jobs.submission(share)) is None:
+            return None
+        return send_json(_request(number, "mining.submit", self._pool.user, *params))
+
+    def _verdict(self, answer: Json) -> tuple[ShareStatus, str]:
+        accepted = answer.get("result") is True and answer.get("error") is None
+        return (ShareStatus.ACCEPTED, "") if accepted else read_rejection(answer)
+
+    def _keepalive_request(self) -> Json:
+        return _request(next(self._numbers), "mining.ping")
+
+    def _learn_from(self, outcome: Outcome) -> list[Event]:
+        may_be_too_easy = outcome.reason == NO_REASON_GIVEN or LOW_DIFFICULTY.search(outcome.reason)
+        is_too_easy = outcome.status is ShareStatus.REJECTED and may_be_too_easy
+        if not (is_too_easy and self._jobs.apply_raises_at_once_if_it_explains(outcome.share)):
+            return []
+        job = self._jobs.next_job()
+        return [Notice(ENFORCES_AT_ONCE), job] if job else [Notice(ENFORCES_AT_ONCE)]
+
+    def _log_in(self) -> list[Event]:
+        if self._login is not Request.UNSENT:
+            return []
+        self._login = Request.SENT
+        user, method = self._pool.user, "mining.authorize"
+        login = _request(AUTHORIZE, method, user, self._pool.password)
+        events: list[Event] = [send_json(login, shown=_request(AUTHORIZE, method, user, "***"))]
+        if self._pool.extranonce_subscribe:
+            events += self._optional(EXTRANONCE_SUBSCRIBE, "mining.extranonce.subscribe")
+        return events
+
+    def _call(self, call: Json, now: float) -> list[Event]:
+        method, params = call["method"], call.get("params")
+
+        def reply(result: object, error: object = None) -> list[Event]:
+            number = call.get("id")
+            wanted = isinstance(number, int | str)
+            return [send_json({"id": number, "result": result, "error": error})] if wanted else []
+
+        match method:
+            case "mining.notify":
+                self._jobs.notify(Notify.read(method, params), now)
+            case "mining.set_difficulty":
+                if (difficulty := messages.read_difficulty(params)) is None:
+                    return [Notice("ignoring a difficulty that is not a positive number", True)]
+                self._jobs.set_difficulty(difficulty, now)
+            case "mining.set_extranonce":
+                self._jobs.set_extranonce(Extranonce.read(method, params))
+            case "mining.ping":
+                return reply("pong")
+            case "client.get_version":
+                return reply(AGENT)
+            case "client.show_message":
+                texts = params if isinstance(params, list) else [params]
+                shown = " ".join(text for text in texts if isinstance(text, str))
+                return [Notice(f"it says: {shown}"), *reply(True)]
+            case "pong" | "mining.set_version_mask":
+                pass
+            case _:
+                return reply(None, [20, "unknown method", None])
+        return []
+
+    def _answer(self, number: str, answer: Json) -> list[Event]:
+        result, failed = answer.get("result"), answer.get("error") is not None
+        events: list[Event] = []
+        if number == str(SUBSCRIBE) and self._subscription is Request.SENT:
+            if failed or not isinstance(result, list):
+                reason = read_rejection(answer)[1]
+                hint = "; does it mine this algorithm?" if "method" in reason.lower() else ""
+                raise SourceError(f"it refused to subscribe us: {reason}{hint}")
+            earlier = self._earlier[1] if self._earlier else None
+            self._jobs.subscribed(Extranonce.read("subscription", result[1:]), earlier)
+            self._id, self._subscription = messages.read_session_id(result[0]), Request.GRANTED
+            events += self._log_in()
+        if number == str(AUTHORIZE) and self._login is Request.SENT:
+            if failed or result is False:
+                reason = read_rejection(answer)[1]
+                raise SourceError(f"it refused the login of {self._pool.user}: {reason}")
+            self._login = Request.GRANTED
+            if wish := self._pool.suggest_difficulty:  # ckpool reads only an integer.
+                value = float(wish) if wish % 1 else int(wish)
+                events += self._optional(next(self._numbers), "mining.suggest_difficulty", value)
+        is_logged_in = self._subscription is self._login is Request.GRANTED
+        if is_logged_in and self._phase is Phase.LOGGING_IN:
+            self._phase = Phase.AWAITING_JOB
+        return events

@@ -1,0 +1,1 @@
+"""The settings, and the flags, variables and files that they come from."""

@@ -1,0 +1,224 @@
+"""Layers flags over environment variables over a file: TOML, or another miner's JSON.
+
+Each layer is first flattened to {("pools", 0, "url"): value}. That makes overriding a dictionary
+update, and lets an error name the very flag, variable or key that the user wrote.
+"""
+
+import difflib
+import logging
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from poolclient.config.fields import Section, expand_home, is_credential, read_text
+from poolclient.model.errors import UsageError
+from poolclient.settings import other_miners
+from poolclient.settings.given import Given, Key
+from poolclient.settings.pools import PoolSettings
+from poolclient.settings.schema import Settings
+from poolclient.settings.tuning import FILTERS, TuningRule
+
+log = logging.getLogger(__name__)
+
+PREFIX = "POOLCLIENT_"
+# Kubernetes sets these in every pod, for a Service whose name begins with ours.
+NOT_OURS = re.compile(r"POOLCLIENT_([A-Z0-9]+_)*(SERVICE_(HOST|PORT.*)|PORT(_\d+_.*)?)")
+SECTIONS: dict[str, type[Section]] = {
+    "pools": PoolSettings,
+    **{
+        name: type(field.default)
+        for name, field in Settings.model_fields.items()
+        if isinstance(field.default, Section)
+    },
+    "tuning": TuningRule,
+}
+PLAIN_KEYS = [name for name in Settings.model_fields if name not in SECTIONS]
+
+
+def load_settings(
+    file: Path | None,
+    environment: Mapping[str, str],
+    flags: Mapping[Key, Given],
+    with_pools: bool = True,
+) -> Settings:
+    given = _from_file(expand_home(file), with_pools) if file else {}
+    variables = dict(_from_environment(environment))
+    if ("pools", 0, "url") in flags:  # One pool's login must not be sent to another.
+        given = _without_pools(given)
+        if any(key[-1] == "url" for key in variables):
+            variables = _without_pools(variables)
+    for layer in (variables, _spread_over_pools(flags, [*given, *variables, *flags])):
+        given = _without_overridden_tuning(given, layer)
+        for *section, name in layer:  # A secret and its file: either overrides both.
+            secret = str(name).removesuffix("_file")
+            given.pop((*section, secret), None)
+            given.pop((*section, f"{secret}_file"), None)
+        given |= layer
+    if not with_pools:  # Such a command may be given a service's file, but not its credentials.
+        given = {
+            k: item for k, item in _without_pools(given).items() if not is_credential(item.value)
+        }
+    try:
+        return Settings.model_validate(_nest(given))
+    except ValidationError as error:
+        raise UsageError(_explain(error.errors()[0], given)) from None
+
+
+def _without_pools(layer: Mapping[Key, Given]) -> dict[Key, Given]:
+    return {key: item for key, item in layer.items() if key[0] != "pools"}
+
+
+def _without_overridden_tuning(
+    given: Mapping[Key, Given], layer: Mapping[Key, Given]
+) -> dict[Key, Given]:
+    """A parameter that a layer gives for the whole rig overrides the rules of lower layers."""
+    general = {key[1] for key in layer if key[0] == "tuning" and len(key) == 2} - set(FILTERS)
+    return {k: item for k, item in given.items() if k[0] != "tuning" or k[-1] not in general}
+
+
+def _spread_over_pools(flags: Mapping[Key, Given], keys: list[Key]) -> dict[Key, Given]:
+    """A flag keyed ("pools", "*", name) sets that for every pool."""
+    pools = {key[1] for key in keys if key[0] == "pools"} - {"*"}
+    spread: dict[Key, Given] = {}
+    for key, item in flags.items():
+        spread |= {("pools", index, key[2]): item for index in pools} if "*" in key else {key: item}
+    return spread
+
+
+def _from_file(path: Path, with_pools: bool) -> dict[Key, Given]:
+    text = read_text(path)
+    if not other_miners.is_json(path, text):
+        return dict(_from_toml(path, text))
+    given, remarks = other_miners.read_file(path, text)
+    for remark in remarks if with_pools else ():
+        log.warning("%s", remark)
+    return {**given}
+
+
+def _from_toml(path: Path, text: str) -> Iterator[tuple[Key, Given]]:
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}{_syntax_hint(text, error)}") from None
+
+    def entry(key: Key, value: object) -> tuple[Key, Given]:
+        key, item = _checked(key, Given(value, f"{path}: {_as_key(key)}"), _as_key)
+        if not all(map(_is_plain, value if isinstance(value, list) else [value])):
+            raise UsageError(
+                f"{item.origin}: must be text, a number of up to 64 bits, true or false"
+            )
+        is_file = str(key[-1]).endswith("_file") and not is_credential(value)
+        if is_file and isinstance(value, str) and value:
+            item = Given(path.parent / expand_home(value), item.origin)
+        return key, item
+
+    for name, content in document.items():
+        if name not in SECTIONS:
+            yield entry((name,), content)
+            continue
+        is_list = isinstance(content, list) and name in ("pools", "tuning")
+        tables = content if is_list else [content]
+        for index, table in enumerate(tables):
+            if not isinstance(table, dict):
+                header = "[[pools]]" if name == "pools" else f"[{name}]"
+                raise UsageError(f"{path}: '{name}' must be a table that begins with {header}")
+            section: Key = (name, index) if is_list or name == "pools" else (name,)
+            yield from (entry((*section, field), value) for field, value in table.items())
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, int):
+        return abs(value) < 2**64
+    return not isinstance(value, dict | list)
+
+
+def _syntax_hint(text: str, error: Exception) -> str:
+    """Names the usual slips without repeating the line, which may hold a password."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    if re.search("[\u2018\u2019\u201c\u201d]", line):
+        return '; it has curly quotes where straight ones (") belong'
+    if "\u00a0" in line:
+        return "; it has a no-break space where a plain one belongs"
+    if re.match(r"\s*[\w.-]+\s*=\s*[^\s\"'\[]", line) and "overwrite" not in str(error):
+        return "; text needs quotes, true and false are lower case, and decimals take a point"
+    return ""
+
+
+def _from_environment(environment: Mapping[str, str]) -> Iterator[tuple[Key, Given]]:
+    for name, value in environment.items():
+        if not name.startswith(PREFIX) or NOT_OURS.fullmatch(name) or not value:
+            continue
+        parts = name.removeprefix(PREFIX).lower().split("__")
+        key: Key = tuple(int(part) if re.fullmatch("[0-9]{1,3}", part) else part for part in parts)
+        if key[0] == "pools" and len(key) == 2:
+            key = ("pools", 0, key[1])
+        yield _checked(key, Given(value, name), _as_variable)
+
+
+def _checked(key: Key, item: Given, spell: Callable[[Key], str]) -> tuple[Key, Given]:
+    has_index = len(key) > 1 and isinstance(key[1], int)
+    index = key[1] if has_index else 0
+    known: list[Key] = [(name,) for name in PLAIN_KEYS]
+    for name, section in SECTIONS.items():
+        is_list = name == "pools" or (name == "tuning" and has_index)
+        prefix: Key = (name, index) if is_list else (name,)
+        known += [(*prefix, field) for field in section.model_fields]
+    if key in known:
+        return key, item
+
+    if len(key) == 2 and isinstance(item.value, dict):
+        raise UsageError(f"{item.origin}: [{key[0]}] takes settings, and no table inside it")
+
+    misplaced = [other for other in known if key[-1] in (other[-1], other[0])]
+    names = {_as_key(other): other for other in known} | {name: (name,) for name in SECTIONS}
+    misspelt = [names[name] for name in difflib.get_close_matches(_as_key(key).lower(), names)]
+    close = misplaced + misspelt
+    suggestion = f" (did you mean '{spell(close[0])}'?)" if close else ""
+    if spell is _as_key and key[-1] in PLAIN_KEYS:
+        suggestion = f" (did you mean '{key[-1]}'? That goes above the first [table])"
+    raise UsageError(f"{item.origin}: unknown setting{suggestion}")
+
+
+def _as_key(key: Key) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)[1:]
+
+
+def _as_variable(key: Key) -> str:
+    return PREFIX + "__".join(map(str, key)).upper()
+
+
+def _nest(given: Mapping[Key, Given]) -> dict[str | int, Any]:
+    tree: dict[str | int, Any] = {}
+    for (*parents, name), item in given.items():
+        branch = tree
+        for parent in parents:
+            branch = branch.setdefault(parent, {})
+        branch[name] = item.value
+    pools = tree.get("pools", {})
+    tree["pools"] = [pools.get(index, {}) for index in range(max(pools, default=-1) + 1)]
+    tuning = tree.get("tuning", {})
+    if rules := [tuning.pop(index) for index in _rule_indexes(given)]:
+        tuning["rules"] = rules
+    return tree
+
+
+def _rule_indexes(given: Mapping[Key, Given]) -> list[int]:
+    return sorted({key[1] for key in given if key[0] == "tuning" and isinstance(key[1], int)})
+
+
+def _explain(error: ErrorDetails, given: Mapping[Key, Given]) -> str:
+    key = error["loc"]
+    if key[:2] == ("tuning", "rules"):
+        key = ("tuning", _rule_indexes(given)[int(key[2])], *key[3:])
+    origin = given[key].origin if key in given else _as_key(key)
+    if error["type"] == "missing":
+        return f"{origin} is missing"
+    if error["type"] == "value_error":  # Our own words, which name the value if it is no secret.
+        return f"{origin}: {error['ctx']['error']}"
+    return f"{origin}: {error['msg'].removeprefix('Input ')}, not {error['input']!r}"

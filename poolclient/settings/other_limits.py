@@ -1,0 +1,79 @@
+"""Other miners' limits on heat, hours and hardware that poolclient does not follow.
+
+Their owner relies on each of them, as on a worker's name, so each gets a warning of its own, with
+the consequence and the cure. Files and flags share the table.
+"""
+
+import re
+
+EVERY_DEVICE = (
+    "every GPU mines, or the CPU if there is none; "
+    "choose with --device, by the numbers of 'poolclient devices'"
+)
+CONSEQUENCES = {
+    r"sched(ule)?(-start|-stop|r)?|(start|stop)-time": (
+        "poolclient mines at all hours; have a timer start and stop it, or pause it over HTTP"
+    ),
+    r"pause-on-active|(mine-)?(on|when)-idle|idle(-.*)?": (
+        "poolclient also mines while the computer is in use; --duty leaves room for other work"
+    ),
+    r"worker": "the pool sees no worker's name; write the user as USER.WORKER",
+    r"pause-on-battery": "poolclient also mines on battery power",
+    r"time-limit": "poolclient mines until it is stopped; give --time-limit",
+    r"shares(-limit)?": "poolclient mines until it is stopped; give --shares",
+    r"max-(diff|rate)": "poolclient mines whatever the network's difficulty and hashrate",
+    r"no-cpu|disable-cpu": "the CPU mines if there is no GPU; --device gpu forbids that",
+    r"no-(gpu|opencl|cuda|nvidia|amd)|disable-gpu(-amd|-nvidia|-intel)?": (
+        "every GPU mines; give --device cpu, or the numbers of those that may"
+    ),
+    r"((opencl|cuda)-)?devices?(-hint)?|gpus?|gpu-(id|conf|platform)|(opencl-)?platform|index"
+    r"|remove-disabled": EVERY_DEVICE,
+    r"(cpu-)?threads|(cpu-)?max-threads-hint|max-cpu-usage": (
+        "a CPU that mines uses all its threads; give --threads or --duty"
+    ),
+    r"cpu-(affinity|priority)": (
+        "a CPU that mines uses any core at normal priority; start poolclient with taskset or nice"
+    ),
+    r"temp(erature)?-(target|overheat)|target-temp(erature)?|tt|tmax": (
+        "no card is slowed to hold this temperature; --temperature-limit rests one that is too hot"
+    ),
+    r"temp(erature)?-(start|resume|hysteresis)|resume-temp|tstart": (
+        "a hot card resumes 10 degrees below its limit; POOLCLIENT_POWER__HYSTERESIS changes that"
+    ),
+    r"auto-(fan|gpu)|gpu-(fan|engine|memclock|memdiff|powertune|vddc)|fan(-?m(in|ax))?"
+    r"|(lock-)?(cclock|mclock|cv)|(gpu|mem)-clock|pl|plimit|pow(er)?-?lim(it)?|pstate": (
+        "the cards may run hotter: poolclient sets no clock, fan or power limit; "
+        "give --watts or --temperature-limit"
+    ),
+    r"(.*-)?temp(erature)?-(limit|max|stop|cutoff)(-.*)?|(max|off|shutdown)-temp(erature)?"
+    r"|gpu-(off|max)-temp(erature)?|tstop|tlimit|templimit(-mem)?": (
+        "this limit protects nothing; --temperature-limit rests a card whose core is too hot"
+    ),
+}
+BACKENDS = {"cpu": "no-cpu", "opencl": "no-gpu", "cuda": "no-gpu"}
+"""Switching one of xmrig's backends off means what these keys mean."""
+NO_LIMIT = {"max-threads-hint": "100", "max-cpu-usage": "100", "time-limit": "-1"}
+MEANINGFUL_AT_ZERO = re.compile(r".*(device|gpu|platform|index|priority).*")
+
+
+def consequence_of_flag(flag: str) -> str | None:
+    name = flag.removeprefix("--")
+    matching = (text for keys, text in CONSEQUENCES.items() if re.fullmatch(keys, name))
+    return next(matching, None)
+
+
+def consequence_of_key(place: str, value: object) -> str | None:
+    """Return what ignoring the key means, if it limits anything. A place is like `cpu.enabled`."""
+    *parents, key = re.sub(r"\[\d+\]", "", place).replace("_", "-").split(".")
+    backend = parents[-1] if parents and key == "enabled" else key
+    word = str(value).strip().lower()
+    if backend in BACKENDS:
+        return consequence_of_flag(BACKENDS[backend]) if word in ("false", "0") else None
+    if parents[-1:] == ["cpu"] and key in ("priority", "affinity"):
+        key = f"cpu-{key}"
+    elif parents[-1:] == ["cpu"] and type(value) is list:
+        key = "cpu-threads"  # Under an algorithm's name, xmrig lists a core for each thread.
+    is_off = word == "0" and not MEANINGFUL_AT_ZERO.fullmatch(key)
+    if not value or is_off or word in ("false", NO_LIMIT.get(key)):
+        return None
+    return consequence_of_flag(key)

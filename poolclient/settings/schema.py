@@ -1,0 +1,160 @@
+"""Every setting, with its type and its default."""
+
+import re
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    create_model,
+)
+
+from poolclient.algorithms import NAMES, parse_algorithm
+from poolclient.algorithms.options import algorithm_options
+from poolclient.config import values
+from poolclient.config.fields import (
+    NOT_A_SWITCH,
+    Devices,
+    File,
+    Secret,
+    Section,
+    joined,
+    parsed_by,
+    read_secret,
+)
+from poolclient.config.pool import Pool
+from poolclient.config.values import Address
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.errors import UsageError
+from poolclient.settings.mqtt import MqttSettings
+from poolclient.settings.pools import PoolSettings
+from poolclient.settings.tuning import TuningSettings
+
+DEFAULT_HTTP = Address("127.0.0.1", 4080)
+MOST_WATTS = 100_000
+
+
+def _hosts(value: object) -> frozenset[str]:
+    """A name may come as it stands in a browser's address bar."""
+    names = (re.sub("^https?://|/$", "", word) for word in joined(value).replace(",", " ").split())
+    return frozenset(values.parse_address(name, 1, 1).host.lower().rstrip(".") for name in names)
+
+
+def _duty(value: object) -> float:
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) *(%?)", str(value).strip(), re.ASCII)
+    if not match or (duty := float(match[1]) / (100 if match[2] else 1)) > 1:
+        raise UsageError(f"a duty is from 0 to 1, or a percentage such as 50%, not '{value}'")
+    return duty
+
+
+def _without(unit: str) -> BeforeValidator:
+    return BeforeValidator(
+        lambda value: re.sub(f"(?i)(?<=.){unit}$", "", value) if isinstance(value, str) else value
+    )
+
+
+Duty = Annotated[float, PlainValidator(_duty)]
+Watts = Annotated[float, Field(ge=0, le=MOST_WATTS), NOT_A_SWITCH, _without("W")]
+Celsius = Annotated[float, NOT_A_SWITCH, _without("°?C")]
+
+
+def _listen(text: str) -> Address | None:
+    return None if text.strip().lower() == "off" else values.parse_listen(text)
+
+
+class DeviceSettings(Section):
+    select: Devices = ()
+    threads: Annotated[int, Field(ge=1, le=4096), NOT_A_SWITCH] | None = None
+
+
+class HttpSettings(Section):
+    listen: Annotated[Address | None, parsed_by(_listen)] = DEFAULT_HTTP
+    token: Secret = None
+    token_file: File = None
+    hosts: Annotated[frozenset[str], PlainValidator(_hosts)] = frozenset()
+    xmrig: bool = False
+
+    def read_token(self) -> str | None:
+        token = (read_secret(self.token, self.token_file) or "").strip()
+        if not token.isprintable():
+            raise UsageError("http.token must be one line of text")
+        return token or None
+
+    @property
+    def chosen_by_user(self) -> bool:
+        return "listen" in self.model_fields_set
+
+
+class CgminerSettings(Section):
+    listen: Annotated[Address | None, parsed_by(_listen)] = None
+
+
+class PowerSettings(Section):
+    duty: Duty | None = None
+    watts: Watts | None = None
+    temperature_limit: Annotated[Celsius, Field(ge=30, le=120)] | None = None
+    hysteresis: Annotated[Celsius, Field(ge=1, le=50)] = 10
+    fallback_duty: Duty | None = None
+    fallback_watts: Watts | None = None
+    fallback_after: Annotated[float, Field(ge=1, le=86400), NOT_A_SWITCH] = 300
+
+
+class LogSettings(Section):
+    rate_interval: Annotated[float, Field(ge=1, le=86400), NOT_A_SWITCH] = 30
+    protocol_dump: bool = False
+    shares_file: File = None
+
+
+if TYPE_CHECKING:
+    _AlgorithmSettings = Section
+else:
+    _AlgorithmSettings = create_model(
+        "AlgorithmSettings",
+        __base__=Section,
+        **{each.key: (each.annotation, each.default) for each in algorithm_options()},
+    )
+
+
+class Settings(_AlgorithmSettings):
+    """The settings that an algorithm has to itself are inherited."""
+
+    name: Annotated[str, parsed_by(values.parse_name)] = "default"
+    algorithm: Annotated[Algorithm | None, parsed_by(parse_algorithm)] = None
+    pools: list[PoolSettings] = Field(default_factory=list)
+    devices: DeviceSettings = DeviceSettings()
+    tuning: TuningSettings = TuningSettings()
+    http: HttpSettings = HttpSettings()
+    log: LogSettings = LogSettings()
+    power: PowerSettings = PowerSettings()
+    mqtt: MqttSettings = MqttSettings()
+    cgminer: CgminerSettings = CgminerSettings()
+
+    def takes_orders(self) -> bool:
+        by_http = self.http.read_token() and self.http.listen
+        return bool(by_http or (self.mqtt.url and self.mqtt.commands))
+
+    def require_algorithm(self, chosen: Algorithm | None = None) -> Algorithm:
+        """`chosen` or else the default one, with the settings that concern it applied."""
+        algorithm = chosen or self.algorithm
+        if algorithm is None:
+            raise UsageError(f"no algorithm: give -a or set 'algorithm' ({NAMES})")
+        for option in algorithm_options():
+            algorithm = option.apply(algorithm, getattr(self, option.key))
+        return algorithm
+
+    def resolve_pools(self) -> list[Pool]:
+        if not self.pools:
+            raise UsageError(
+                "no pool: give -o URL, or -c FILE with a [[pools]] table "
+                "('poolclient demo' needs neither)"
+            )
+        enabled = [pool for pool in self.pools if pool.enabled]
+        if not enabled:
+            raise UsageError("no pool is enabled")
+        pools = [pool.resolve(self.require_algorithm(pool.algorithm)) for pool in enabled]
+        if any(pool.payout for pool in enabled) and not any(pool.payout for pool in pools):
+            raise UsageError(
+                "a Stratum pool takes no payout address: it pays the user that -u names"
+            )
+        return pools

@@ -1,0 +1,71 @@
+"""Reads a pool's URL, and names the fault in one that is malformed."""
+
+import re
+from urllib.parse import unquote
+
+from poolclient.config.url import PoolUrl
+from poolclient.config.values import parse_address, parse_proxy
+from poolclient.model.errors import UsageError
+from poolclient.model.text import did_you_mean
+from poolclient.protocols.registry import POOL_SCHEMES, SCHEMES
+
+URL_FAULTS = {
+    r"^[\"'\u2018\u201c<]": "the URL has quotes or angle brackets round it; leave them out",
+    r"^-{1,2}\w+[\s=]": "the URL begins with a flag; give the URL alone",
+    r"^[\w+.-]+:\\[^@]*$": "a URL has forward slashes, as in stratum+tcp://HOST:PORT",
+    r"^[\w+.-]+://[\w+.-]+://": "the URL has two schemes; keep one",
+    r"^[\w+.-]+:///": "the URL has a slash too many after its scheme",
+    r"^[\w+.-]+://[^@/]*[\s,;]+[\w+.-]+://": "these are several URLs; give each pool its own",
+    r"^[\w+.-]+\s[\s\w+.-]*://": "the URL's scheme has a space in it",
+    r"^[^@]*\|[^@]*$": "only a proxy goes before a |, as in socks5:HOST:PORT|URL",
+}
+
+
+def split_proxy(text: str) -> tuple[str, str]:
+    """Split cgminer's `socks5:HOST:PORT|URL` after the bar. The first part may be empty."""
+    # An http:// URL whose password has a bar in it is a node's, and not a proxy's.
+    through = re.fullmatch(r"(?is)\s*(socks\w*:[^|]*\||http0?:(?!//.*@)[^|]*\|)(.*)", text)
+    return (through[1], through[2].strip()) if through else ("", text.strip())
+
+
+def parse_pool_url(text: str) -> PoolUrl:
+    """No error repeats the part before the last @, where a password may stand."""
+    through, text = split_proxy(text)
+    kind, _, proxy = through.removesuffix("|").partition(":")
+    match = re.fullmatch(r"([\w+.-]*)://(.*)", text, re.DOTALL)
+    scheme, rest = (match[1].lower(), match[2]) if match else ("stratum+tcp", text)
+    for pattern, cause in URL_FAULTS.items():
+        if re.search(pattern, text):
+            raise UsageError(cause)
+    if not match and (slip := re.match(r"([\w+]+)(:/|//|;//)|(\w+\+\w+)[:/][^@]*$", rest)):
+        raise UsageError(f"'{slip[1] or slip[3]}' must be followed by ://")
+    if scheme.startswith("socks"):
+        raise UsageError("this is a proxy's URL: write socks5:HOST:PORT|URL, or give --proxy")
+    if scheme.startswith("stratum2"):
+        raise UsageError("poolclient does not speak Stratum V2; use the pool's stratum+tcp:// port")
+    if scheme not in SCHEMES:
+        raise UsageError(
+            f"unknown URL scheme '{scheme}'{did_you_mean(scheme, SCHEMES)}; "
+            f"use {POOL_SCHEMES}, or http:// for a node"
+        )
+    known = SCHEMES[scheme]
+    login, _, rest = rest.rpartition("@")
+    user, colon, password = login.partition(":")
+    place, _, fragment = rest.partition("#")
+    if fragment.lower() not in ("", "xnsub"):
+        raise UsageError("the only option after # in a URL is #xnsub")
+    place, slash, path = place.partition("/")
+    if "?" in place or (path.startswith("?") and not known.is_node):
+        raise UsageError("a URL takes no options after a ?; most pools take them in the password")
+    if path and not known.is_node:
+        raise UsageError("only a node's URL may have a path after its port")
+    return PoolUrl(
+        address=parse_address(place, default_port=known.default_port),
+        scheme=known,
+        user=unquote(user) or None,
+        password=unquote(password) if colon else None,
+        extranonce_subscribe=bool(fragment),
+        path=slash + path if path else "",
+        bare=not match,
+        proxy=parse_proxy(f"{kind}://{proxy.removeprefix('//')}") if through else None,
+    )

@@ -1,1 +1,0 @@
-"""Where jobs come from and shares go."""

@@ -1,1 +1,0 @@
-"""CryptoNote's pool protocol and its blocks, with no I/O."""

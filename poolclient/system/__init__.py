@@ -1,0 +1,1 @@
+"""Every call that is particular to the operating system."""

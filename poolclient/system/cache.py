@@ -1,0 +1,136 @@
+"""Keeps files that only save time, so that no damage to them costs more than making them again.
+
+A driver or numba that loads a damaged binary may crash rather than refuse it. So nothing in the
+cache is used before its checksum has been verified.
+"""
+
+import contextlib
+import errno
+import functools
+import hashlib
+import json
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from poolclient.model.errors import cause_of
+from poolclient.system.files import try_lock, wait_for_lock
+
+log = logging.getLogger(__name__)
+
+CHECKSUM_SIZE = 32
+LEAST_ROOM = 2**24
+"""A compiler needs about this many free bytes for its temporary files."""
+
+
+def read_checked(path: Path) -> bytes | None:
+    """Return what `write_checked` stored, or None if it is missing or damaged."""
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        checksum, content = stored[:CHECKSUM_SIZE], stored[CHECKSUM_SIZE:]
+        if hashlib.sha256(content).digest() == checksum:
+            return content
+    return None
+
+
+def write_checked(path: Path, content: bytes) -> None:
+    """Store the content after its checksum. A failure only means that it is not stored."""
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            partial = Path(folder, "tmp")
+            partial.write_bytes(hashlib.sha256(content).digest() + content)
+            partial.replace(path)
+
+
+def require_room(folder: Path) -> None:
+    """Raise OSError unless a compiler could work in the folder, which is made if it is missing."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+        probe.write(b"\0")  # A quota does not show in the free space.
+    if shutil.disk_usage(folder).free < LEAST_ROOM:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def warn_of_no_cache(folder: Path, error: OSError) -> None:
+    _warn_once(folder, cause_of(error))
+
+
+@functools.cache
+def _warn_once(folder: Path, cause: str) -> None:
+    log.warning(
+        "cannot use the cache %s: %s; going on without it, so each start compiles again",
+        folder, cause,
+    )  # fmt: skip
+
+
+class CheckedFolder:
+    """A folder that a driver or numba fills, and whose checksums we keep in one file.
+
+    Opening it removes every file that has changed since it was recorded. A file that was never
+    recorded may have been cut short by a crash, and is removed too, unless another process has the
+    folder open and may be writing it.
+    """
+
+    def __init__(self, path: Path) -> None:
+        """Raises OSError if the folder cannot be used."""
+        require_room(path)
+        self.path, self._record = path, path / "checksums"
+        self._lock = os.open(path / "lock", os.O_RDWR | os.O_CREAT, 0o666)
+        try:
+            self._remove_damaged_files()
+        except OSError:
+            self.close()
+            raise
+
+    def record(self) -> None:
+        """Note the checksums of new files. Their writers replace files, and never alter them."""
+        before, after = self._recorded(), {}
+        for name, file in self._files():
+            with contextlib.suppress(OSError):
+                status = file.stat()
+                if name in before and before[name][0] == status.st_ino:
+                    after[name] = before[name]
+                elif status.st_size and not any(word in file.name for word in ("tmp", "temp")):
+                    after[name] = status.st_ino, _checksum(file)
+        if after != before:
+            write_checked(self._record, json.dumps(after).encode())
+
+    def close(self) -> None:
+        os.close(self._lock)
+
+    def _remove_damaged_files(self) -> None:
+        is_alone = try_lock(self._lock)
+        if not is_alone:
+            wait_for_lock(self._lock, shared=True)
+        recorded, intact = self._recorded(), {}
+        for name, file in self._files():
+            if name in recorded and _checksum(file) == recorded[name][1]:
+                intact[name] = recorded[name]
+            elif name in recorded or is_alone:
+                file.unlink(missing_ok=True)
+        if intact != recorded:  # A removed file's replacement may be given the same inode.
+            write_checked(self._record, json.dumps(intact).encode())
+        wait_for_lock(self._lock, shared=True)
+
+    def _files(self) -> Iterator[tuple[str, Path]]:
+        for folder, _, names in os.walk(self.path):
+            for file in (Path(folder, name) for name in names):
+                if (name := str(file.relative_to(self.path))) not in ("checksums", "lock"):
+                    yield name, file
+
+    def _recorded(self) -> dict[str, tuple[int, str]]:
+        """Return each file's inode and checksum, by its name."""
+        entries = json.loads(read_checked(self._record) or b"{}")
+        return {name: (inode, checksum) for name, (inode, checksum) in entries.items()}
+
+
+def _checksum(file: Path) -> str:
+    """A file that cannot be read matches no checksum."""
+    try:
+        return hashlib.sha256(file.read_bytes()).hexdigest()
+    except OSError:
+        return "unreadable"

@@ -1,0 +1,44 @@
+"""What Linux tells of the host's processor and memory, and how to ask it for huge pages."""
+
+import contextlib
+import ctypes
+import mmap
+import os
+import re
+from pathlib import Path
+
+HOST_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+"""The most bytes that a reference hash may take, which is half of what the host has."""
+HUGE_PAGE = 2**21
+MOST_CACHE_PER_CPU = 6 * 2**20
+CPU_INFO = Path("/proc/cpuinfo")
+CPUS = Path("/sys/devices/system/cpu")
+
+
+def x86_features() -> set[str]:
+    """What every core has. Other architectures have no `flags` lines."""
+    with contextlib.suppress(OSError):
+        if cores := re.findall(r"^flags\s*:(.*)", CPU_INFO.read_text(), re.MULTILINE):
+            return set.intersection(*(set(flags.split()) for flags in cores))
+    return set()
+
+
+def own_cache() -> int:
+    """Bytes in all the outermost caches that this process can reach, or 0 if there is no telling.
+
+    OpenCL tells of one cache only, and runtimes disagree on its level. A virtual machine is told of
+    its host's whole cache: where that is too much for so few CPUs, other guests have the rest.
+    """
+    sizes: dict[int, int] = {}
+    with contextlib.suppress(OSError, ValueError):
+        for cpu in os.sched_getaffinity(0):
+            outermost = max((CPUS / f"cpu{cpu}/cache").glob("index*"))
+            sharers = int((outermost / "shared_cpu_map").read_text().replace(",", ""), 16)
+            sizes[sharers] = 1024 * int((outermost / "size").read_text().strip().removesuffix("K"))
+    ample = any(size > MOST_CACHE_PER_CPU * cpus.bit_count() for cpus, size in sizes.items())
+    return 0 if ample and "hypervisor" in x86_features() else sum(sizes.values())
+
+
+def ask_for_huge_pages(address: int, size: int) -> None:
+    """For memory not yet touched. Linux is free to refuse."""
+    ctypes.CDLL(None).madvise(ctypes.c_void_p(address), ctypes.c_size_t(size), mmap.MADV_HUGEPAGE)

@@ -1,0 +1,90 @@
+"""Gives OpenCL drivers cache folders that cannot stop a device from starting.
+
+PoCL loads whatever it finds in its cache, crashes if that is damaged, and cannot compile without
+room there. So its folder is checked before each use, and replaced by a temporary one when it is
+unusable. Other drivers alter their files in place, which defeats a checksum, so their folders are
+emptied whenever a device fails to start.
+"""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from poolclient.system.cache import CheckedFolder, require_room, warn_of_no_cache
+
+POCL_VARIABLE = "POCL_CACHE_DIR"
+OTHER_VARIABLES = {
+    "nvidia": "CUDA_CACHE_PATH",
+    "amd": "AMD_COMGR_CACHE_DIR",
+    "intel": "NEO_CACHE_DIR",
+    "mesa": "MESA_SHADER_CACHE_DIR",
+}
+
+
+@contextlib.asynccontextmanager
+async def driver_caches() -> AsyncIterator[dict[str, str]]:
+    """Yield the environment variables that name the folders, for one device process's life."""
+    try:
+        checked = await asyncio.to_thread(CheckedFolder, _pocl_folder())
+    except OSError as error:
+        warn_of_no_cache(user_cache_path("poolclient"), error)
+        checked = None
+    if checked is None:
+        with _temporary_folder() as folder:
+            yield {POCL_VARIABLE: str(folder or _pocl_folder())}
+        return
+    try:
+        yield {POCL_VARIABLE: str(checked.path), **_other_folders()}
+    finally:
+        checked.record()
+        checked.close()
+
+
+def empty_unchecked_caches() -> None:
+    shutil.rmtree(_unchecked_folder(), ignore_errors=True)
+
+
+def _pocl_folder() -> Path:
+    if chosen := os.environ.get(POCL_VARIABLE):
+        return Path(chosen, "poolclient")
+    return user_cache_path("poolclient") / "pocl"
+
+
+def _unchecked_folder() -> Path:
+    return user_cache_path("poolclient") / "drivers"
+
+
+def _other_folders() -> dict[str, str]:
+    """A folder that the operator has chosen for a driver is left as it is."""
+    folders = {}
+    for driver, variable in OTHER_VARIABLES.items():
+        if variable not in os.environ:
+            with contextlib.suppress(OSError):
+                (folder := _unchecked_folder() / driver).mkdir(parents=True, exist_ok=True)
+                folders[variable] = str(folder)
+    return folders
+
+
+@contextlib.contextmanager
+def _temporary_folder() -> Iterator[str | None]:
+    """The usual place may be on the same full disk as the cache, or may not allow execution."""
+    for place in (Path(os.environ.get("TMPDIR") or "/tmp"), Path("/dev/shm")):
+        try:
+            require_room(place)
+            if os.statvfs(place).f_flag & os.ST_NOEXEC:
+                continue
+            temporary = tempfile.TemporaryDirectory(
+                prefix="poolclient-", dir=place, ignore_cleanup_errors=True
+            )
+        except OSError:
+            continue
+        with temporary as folder:
+            yield folder
+        return
+    yield None

@@ -1,0 +1,101 @@
+"""A device's temperature, power and fan, from NVML or from Linux's hwmon.
+
+A card is found by its PCI address, since every driver numbers them in an order of its own. What
+cannot be read is None, and is tried afresh the next time.
+"""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pynvml
+
+from poolclient.model.device import DeviceInfo, Reading
+
+SYSFS = Path("/sys")
+CPU_CHIPS = ("coretemp", "k10temp", "zenpower", "cpu_thermal")
+TIMEOUT_SECONDS = 2
+
+
+class Sensor:
+    """It reads on a thread of its own, so that a driver that hangs costs only its readings."""
+
+    def __init__(self, device: DeviceInfo) -> None:
+        self._device, self._thread = device, ThreadPoolExecutor(1)
+        self._asked: asyncio.Future[Reading] | None = None
+
+    async def read(self) -> Reading:
+        if self._asked is None or self._asked.done():
+            self._asked = asyncio.wrap_future(self._thread.submit(read_now, self._device))
+            await asyncio.wait([self._asked], timeout=TIMEOUT_SECONDS)
+        return self._asked.result() if self._asked.done() else Reading()
+
+
+def read_now(device: DeviceInfo) -> Reading:
+    if device.kind == "cpu":
+        chips = (SYSFS / "class/hwmon").glob("hwmon*")
+        ours = [chip for chip in chips if _text(chip / "name") in CPU_CHIPS]
+        readings = (_number([chip], "temp1_input", 1e-3) for chip in ours)
+        return Reading(max((each for each in readings if each is not None), default=None))
+    if device.pci_address is None:
+        return Reading()
+    with contextlib.suppress(pynvml.NVMLError):
+        return _from_nvml(device.pci_address)
+    return _from_hwmon(list((SYSFS / "bus/pci/devices" / device.pci_address).glob("hwmon/hwmon*")))
+
+
+@functools.cache
+def _nvml_card(address: str) -> Any:
+    """A failure is not cached, so a driver that loads late is found."""
+    pynvml.nvmlInit()
+    try:
+        return pynvml.nvmlDeviceGetHandleByPciBusId(address)
+    except pynvml.NVMLError:
+        pynvml.nvmlShutdown()
+        raise
+
+
+def _from_nvml(address: str) -> Reading:
+    def ask(query: Callable[..., float], unit: float, *arguments: int) -> float | None:
+        with contextlib.suppress(pynvml.NVMLError):
+            return query(card, *arguments) * unit
+        return None
+
+    card, core = _nvml_card(address), pynvml.NVML_TEMPERATURE_GPU
+    reading = Reading(
+        temperature=ask(pynvml.nvmlDeviceGetTemperatureV, 1, core),
+        power=ask(pynvml.nvmlDeviceGetPowerUsage, 1e-3),
+        energy=ask(pynvml.nvmlDeviceGetTotalEnergyConsumption, 1e-3),
+        fan=ask(pynvml.nvmlDeviceGetFanSpeed, 1e-2),
+    )
+    if reading.temperature is None:  # Older drivers have only the older call.
+        return replace(reading, temperature=ask(pynvml.nvmlDeviceGetTemperature, 1, core))
+    return reading
+
+
+def _from_hwmon(chips: list[Path]) -> Reading:
+    return Reading(
+        temperature=_number(chips, "temp1_input", 1e-3),
+        power=_number(chips, "power1_average", 1e-6) or _number(chips, "power1_input", 1e-6),
+        energy=_number(chips, "energy1_input", 1e-6),
+        fan=_number(chips, "pwm1", 1 / 255),
+    )
+
+
+def _number(chips: Iterable[Path], name: str, unit: float) -> float | None:
+    for chip in chips:
+        with contextlib.suppress(ValueError):
+            return int(_text(chip / name)) * unit
+    return None
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace").strip()
+    except OSError:
+        return ""

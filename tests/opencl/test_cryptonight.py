@@ -1,0 +1,135 @@
+from dataclasses import replace
+
+import pytest
+
+from poolclient.algorithms import family_of, parse_algorithm
+from poolclient.algorithms.cryptonight.opencl.batch import plan_batch
+from poolclient.algorithms.cryptonight.variants import MIB, VARIANTS
+from poolclient.model.errors import UsageError
+from poolclient.model.job import Header, Work
+from poolclient.model.target import Target
+from poolclient.opencl.hardware import Hardware
+from poolclient.opencl.search import Intensity
+from tests.known import cryptonight_cases
+from tests.opencl.shapes import check_hits, default_search, shaped_search
+
+ONE_OF_EACH_KIND = {variant.rules: name for name, variant in VARIANTS.items()}.values()
+SMALL_GPU = Hardware(28, group=32, lanes=1, memory=7000 * MIB, largest_buffer=2000 * MIB)
+
+
+def miniature(name):
+    algorithm = parse_algorithm(name)
+    return family_of(algorithm).cheap_variant(algorithm)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_every_known_digest_is_reproduced(context, name):
+    cases = cryptonight_cases(name)
+    assert cases
+    for algorithm, data, digest in cases:
+        assert default_search(context, algorithm, one_hash=True).digest(data).hex() == digest
+
+
+@pytest.mark.parametrize("name", ONE_OF_EACH_KIND)
+def test_a_search_cut_into_tiny_steps_reports_exactly_the_good_nonces(context, monkeypatch, name):
+    monkeypatch.setattr(
+        Intensity, "__init__", lambda intensity, work_units: setattr(intensity, "work_units", 3)
+    )
+    algorithm = miniature(name)
+    check_hits(default_search(context, algorithm), algorithm, range(2**32 - 40, 2**32))
+
+
+@pytest.mark.parametrize("name", ["cn/0", "cn/2", "cn/r", "cn-heavy/0"])
+def test_a_cpu_without_special_instructions_reproduces_known_digests(context, name):
+    for algorithm, data, digest in cryptonight_cases(name):
+        search = default_search(context, algorithm, one_hash=True, macros={})
+        assert search.digest(data).hex() == digest
+
+
+@pytest.mark.parametrize("twin", [{}, {"macros": {}}], ids=["own", "portable"])
+@pytest.mark.parametrize("lanes", [3, 4, 16])
+def test_hashes_that_take_turns_on_a_cpu_keep_apart(context, lanes, twin):
+    algorithm = miniature("cn/r")
+    search = default_search(context, algorithm, group=1, tuning={"lanes": lanes}, **twin)
+    check_hits(search, algorithm, range(7, 78))
+
+
+@pytest.mark.parametrize("name", ["cn/r", "cn/gpu"])
+def test_the_portable_twin_of_a_gpu_kernel_is_right(context, name):
+    algorithm = miniature(name)
+    check_hits(shaped_search(context, algorithm, "teams", portable=True), algorithm, range(300))
+
+
+def test_scratchpads_may_lie_in_several_buffers(context):
+    algorithm = miniature("cn/0")
+    search = default_search(context, algorithm, compute_units=32, largest_buffer=5 * 1024)
+    check_hits(search, algorithm, range(100))
+
+
+@pytest.mark.parametrize(("size", "offset"), [(43, 39), (77, 40), (407, 39), (72, 35)])
+def test_the_nonce_goes_in_its_place_whatever_the_blobs_shape(context, size, offset):
+    algorithm, message = miniature("cn/1"), Header.around((bytes(range(256)) * 2)[:size], offset)
+    check_hits(
+        default_search(context, algorithm), algorithm, range(0x12345600, 0x12345640), message
+    )
+
+
+def test_one_search_serves_every_height(context):
+    algorithm = miniature("cn/r")
+    search = default_search(context, replace(algorithm, height=None))
+    for height in (0, 1, 2**32 + 5):
+        check_hits(search, algorithm.at_height(height), range(40))
+
+
+def test_the_steps_of_a_batch_report_fractions_that_add_up(context):
+    algorithm = parse_algorithm("cn-pico")
+    search, message = default_search(context, algorithm), Header(bytes(76), 39)
+    launches = list(search.launches(Work(0, algorithm, message, range(1), Target(0))))
+    search.queue.finish()
+    assert len(launches) > 30
+    assert sum(launch.hashes for launch in launches) == pytest.approx(1)
+    assert [launch.hit_lists is None for launch in launches].index(False) == len(launches) - 1
+
+
+@pytest.mark.parametrize(("work_units", "fractions"), [(2**16, [1]), (2**14, [0.25, 0.5, 0.75, 1])])
+def test_on_a_cpu_brief_stages_ride_with_the_main_loop(context, work_units, fractions):
+    algorithm, data, digest = min(cryptonight_cases("cn-pico"), key=lambda case: case[2])
+    search = default_search(context, algorithm, group=1, one_hash=True)
+    explode, main_loop, _ = search._stages
+    explode.intensity.per_launch, main_loop.intensity.per_launch = 2**30, work_units
+    launches = list(search.launches(Work(0, algorithm, Header(data, 39), range(1), Target(0))))
+    assert search.fetch_digest().hex() == digest
+    assert [launch.batch_done for launch in launches] == pytest.approx(fractions, abs=0.001)
+    assert sum(launch.hashes for launch in launches) == pytest.approx(1)
+    assert all(
+        launch.intensity is main_loop.intensity and launch.work_units == work_units
+        for launch in launches
+    )
+
+
+def test_a_small_card_is_filled_with_whole_work_groups():
+    batch = plan_batch(SMALL_GPU, VARIANTS["cn/0"])
+    assert batch.hashes == 3488
+    assert batch.buffer_sizes == [2000 * MIB] * 3 + [976 * MIB]
+
+
+@pytest.mark.parametrize(
+    ("changes", "lanes"),
+    [
+        ({"cache": 32 * MIB}, 1),
+        ({"cache": 96 * MIB}, 3),
+        ({"cache": 32 * MIB, "compute_units": 1}, 8),
+        ({"cache": 16 * MIB}, 16),
+        ({"cache": 0}, 16),
+        ({"cache": 0, "memory": 100 * MIB}, 3),
+    ],
+)
+def test_a_cpu_takes_what_its_cache_holds_or_else_enough_to_fill_its_waits(changes, lanes):
+    cpu = replace(Hardware(16, 1, 8, memory=4096 * MIB, largest_buffer=2048 * MIB), **changes)
+    batch = plan_batch(cpu, VARIANTS["cn/0"])
+    assert (batch.lanes, batch.hashes) == (lanes, lanes * cpu.compute_units)
+
+
+def test_a_card_too_small_for_one_work_group_says_what_it_needs():
+    with pytest.raises(UsageError, match="needs 128 MiB of device memory, and 100 MiB can be had"):
+        plan_batch(replace(SMALL_GPU, memory=100 * MIB), VARIANTS["cn-heavy/0"])

@@ -1,0 +1,123 @@
+"""The outputs and the controls around statistics that a test feeds, with no pool and no device."""
+
+import contextlib
+from dataclasses import replace
+
+import aiohttp
+
+from poolclient.config.pool import Pool
+from poolclient.engine.controls import Controls
+from poolclient.engine.governor import DeviceLoad, Governor
+from poolclient.engine.statistics import Statistics
+from poolclient.events import (
+    DeviceReport,
+    DevicesListed,
+    DutyChanged,
+    HashesDone,
+    LimitsChanged,
+    PoolReport,
+    PoolsChanged,
+    SensorRead,
+    ShareFound,
+    ShareSettled,
+)
+from poolclient.model.device import Reading
+from poolclient.model.states import DeviceState, Limits, PoolState
+from poolclient.outputs.lifetimes import Outputs
+from poolclient.settings.schema import Settings
+from tests.builders import CARD, SHA256D
+from tests.programs import free_ports
+
+TOKEN = {"Authorization": "Bearer key"}
+
+
+class Scene:
+    """A rig's statistics, made from events that the test tells in place of its parts."""
+
+    def __init__(self, pools, devices):
+        self.statistics, self.pools, self.temperature = Statistics(0), list(pools), None
+        self.tell(DevicesListed(tuple(devices)), PoolsChanged(tuple(pools)))
+
+    def tell(self, *events, at=0):
+        for event in events:
+            self.statistics.record(event, at)
+
+    def change_pool(self, place, **changes):
+        self.pools[place] = replace(self.pools[place], **changes)
+        self.tell(PoolsChanged(tuple(self.pools)))
+
+    def hash(self, count, at):
+        self.tell(HashesDone(0, "sha256d", count), at=at)
+
+    def settle(self, outcome, at):
+        self.tell(ShareFound(outcome.share), ShareSettled(outcome, None), at=at)
+
+
+def scene_of(pool=PoolState.CONNECTED, device=DeviceState.MINING, card=CARD, **fields):
+    """One pool and one device."""
+    devices = (0,) if pool is PoolState.CONNECTED else ()
+    scene = Scene([PoolReport(0, "url", "me", SHA256D, pool, devices=devices, **fields)], [card])
+    scene.tell(DeviceReport(0, device, algorithm="sha256d"))
+    return scene
+
+
+def metered_scene(card=CARD):
+    """Two pools, and a card that has drawn 180 W for 20 s."""
+    scene = scene_of(card=card)
+    scene.pools.append(PoolReport(1, "stratum+ssl://second.example:443", "me", SHA256D))
+    scene.change_pool(0, url="stratum+tcp://first.example:3333")
+    scene.temperature = 61
+    for second in range(21):
+        reading = Reading(temperature=61, energy=5000 + 180 * second, fan=0.4)
+        scene.tell(SensorRead(0, reading, 180 if second else 0), at=second)
+        scene.hash(2.5e6 if second else 0, second)
+    return scene
+
+
+class Stage:
+    def __init__(self, scene=None, now=20):
+        self.scene, self.now, self.preferred = scene or metered_scene(), now, None
+        self.limits, self._load = Limits(), DeviceLoad(temperature=self.scene.temperature)
+        self.controls = Controls(self._hear, self.snapshot, self._prefer)
+        self.outputs = Outputs(self._hear, self.snapshot, self.controls)
+        (self.port,) = free_ports(1)
+
+    def snapshot(self):
+        return self.scene.statistics.snapshot("rig", self.now)
+
+    def _hear(self, event):
+        self.scene.tell(event)
+        if isinstance(event, LimitsChanged):
+            self.limits = event.limits
+            Governor().apply(self.limits, [self._load])
+            self.scene.tell(DutyChanged(0, self._load.duty, self._load.hot))
+
+    def _prefer(self, pool):
+        self.preferred = pool and pool.url
+        for place, report in enumerate(self.scene.pools):
+            self.scene.change_pool(place, chosen=report.url == self.preferred)
+
+    async def use(self, http=None, **sections):
+        http = {"listen": self.port, "token": "key", **(http or {})}
+        settings = Settings(**{"name": "rig", "http": http, **sections})
+        pools = [Pool(report.url, report.algorithm, report.user) for report in self.scene.pools]
+        await self.outputs.apply(settings)
+        await self.controls.use(settings, pools, settings.takes_orders())
+        return self
+
+    async def ask(self, method, route, **more):
+        async with aiohttp.request(method, f"http://127.0.0.1:{self.port}{route}", **more) as reply:
+            is_json = reply.content_type == "application/json"
+            return reply.status, await (reply.json() if is_json else reply.text())
+
+    async def order(self, name, **body):
+        return await self.ask("POST", f"/api/v1/{name}", headers=TOKEN, json=body)
+
+
+@contextlib.asynccontextmanager
+async def staged(scene=None, now=20, **sections):
+    stage = Stage(scene, now)
+    try:
+        yield await stage.use(**sections)
+    finally:
+        await stage.outputs.close()

@@ -1,0 +1,84 @@
+"""In a real Chromium, against a daemon that mines."""
+
+import re
+from decimal import Decimal
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from poolclient.config.values import Address
+from poolclient.protocols.stratum.testpool.pool import StratumPool
+from tests.builders import SCRYPT
+from tests.programs import TIMEOUT, require, until
+
+HTML = '<img src=x onerror="window.owned=1"><b>bold</b>'
+LOOPBACK = Address("127.0.0.1", 0)
+expect.set_options(timeout=1000 * TIMEOUT)
+
+
+class RudePool(StratumPool):
+    """Answers one share with markup."""
+
+    has_spoken = False
+
+    def _mistreats(self, miner, request):
+        if self.has_spoken or request.get("method") != "mining.submit":
+            return False
+        self.has_spoken = True
+        miner.send({"id": None, "method": "client.show_message", "params": [HTML]})
+        miner.send({"id": request["id"], "result": None, "error": [20, HTML, None]})
+        return True
+
+
+@pytest.fixture
+async def page():
+    async with async_playwright() as playwright:
+        nowhere_else = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        browser = await playwright.chromium.launch(
+            executable_path=require("chromium"), args=[nowhere_else]
+        )
+        yield await browser.new_page(viewport={"width": 360, "height": 740})
+        await browser.close()
+
+
+async def test_it_shows_shares_as_they_come_and_steers_the_daemon(page, programs):
+    first, backup = RudePool(SCRYPT, Decimal("0.05")), StratumPool(SCRYPT, Decimal("0.05"))
+    problems, asked = [], []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("request", lambda request: asked.append(request.url))
+    async with first.listening(LOOPBACK) as address, backup.listening(LOOPBACK) as other:
+        token = {"POOLCLIENT_HTTP__TOKEN": "clé"}
+        miner = await programs.mine(address, "-o", other, "--threads", 1, env=token)
+        home = (await miner.logs(r"dashboard at (http://\S+)\n"))[1]
+        await page.goto(home)
+
+        await expect(accepted := page.locator("#accepted")).to_have_text(re.compile("[1-9]"))
+        seen = await accepted.inner_text()
+        await expect(accepted).not_to_have_text(seen)
+        assert int(seen) < int(await accepted.inner_text()) <= first.tally.accepted
+        await expect(page.locator("#chart polyline.local")).to_be_attached()
+
+        for place in ("#refusals", "#events"):
+            await expect(page.locator(place)).to_contain_text(HTML)
+            assert await page.locator(f"{place} :is(img, b)").count() == 0
+        assert await page.evaluate("document.documentElement.scrollWidth") <= 360
+
+        await page.get_by_role("button", name="Pause").click()
+        await expect(page.locator("#answer")).to_contain_text("the token is wrong or missing")
+        await page.get_by_label("Token").fill("clé")
+        await page.get_by_role("button", name="Pause").click()
+        await expect(page.locator("#state")).to_have_text("paused")
+        assert (await miner.status())["pause_reasons"] == ["operator"]
+        await page.get_by_role("button", name="Resume").click()
+
+        await page.get_by_label("Duty").fill("40")
+        await page.keyboard.press("Enter")
+        await miner.status(lambda now: now["devices"][0]["duty"] == 0.4)
+        await expect(page.get_by_label("Watts")).to_be_disabled()
+        await page.get_by_label("Pool", exact=True).select_option(index=2)
+        await page.get_by_role("button", name="Use", exact=True).click()
+        await until(lambda: backup.tally.accepted)
+
+        assert await miner.stop() == 0
+    await expect(page.locator("#state")).to_have_text("unreachable")
+    assert (problems, [url for url in asked if not url.startswith(home)]) == ([], [])

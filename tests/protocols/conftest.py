@@ -1,0 +1,52 @@
+"""Sources on real loopback sockets, with the backoff's waits recorded and skipped."""
+
+import asyncio
+
+import pytest
+
+from poolclient.engine.router import Router
+from poolclient.events import Assignment, JobExhausted, ShareSettled
+from poolclient.model.backoff import Backoff
+from tests.builders import CARD
+from tests.programs import until
+
+
+class Stage:
+    """Stands where a rig of one device would."""
+
+    def __init__(self):
+        self.jobs, self.outcomes, self.delays = [], [], []
+
+    def hear(self, event):
+        match event:
+            case Assignment(job=job) if job or self.jobs:
+                self.jobs.append(job)
+            case ShareSettled(outcome):
+                self.outcomes.append(outcome)
+
+    def connect(self, *pools):
+        self.pools = Router(self.hear, lambda pool: 0)
+        self.pools.use(pools, [CARD])
+        self.running = asyncio.create_task(self.pools.run())
+
+    def exhaust_the_job(self):
+        self.pools.handle(JobExhausted(self.jobs[-1]))
+
+    async def disconnect(self):
+        self.running.cancel()
+        await asyncio.wait([self.running])
+
+    async def first_job(self):
+        return await until(lambda: next(filter(None, self.jobs), None))
+
+    async def statuses(self, count):
+        await until(lambda: len(self.outcomes) >= count)
+        return [outcome.status for outcome in self.outcomes]
+
+
+@pytest.fixture
+async def stage(monkeypatch):
+    stage, real = Stage(), Backoff.next_delay
+    monkeypatch.setattr(Backoff, "next_delay", lambda b: stage.delays.append(real(b)) or 0.01)
+    yield stage
+    await stage.disconnect()

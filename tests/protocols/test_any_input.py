@@ -1,0 +1,155 @@
+"""Each protocol's whole way in, from bytes cut anywhere to jobs, with no socket."""
+
+import asyncio
+import contextlib
+import json
+from unittest.mock import Mock, patch
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from poolclient.algorithms import family_of, parse_algorithm
+from poolclient.config.pool import Pool
+from poolclient.model.job import Share
+from poolclient.net.errors import SourceError
+from poolclient.net.rpc import Rpc
+from poolclient.protocols.bismuth import source as optipool
+from poolclient.protocols.bitcoin_rpc.node import BitcoinNode
+from poolclient.protocols.common import stream
+from poolclient.protocols.cryptonote_rpc.daemon import CryptoNoteDaemon
+from poolclient.protocols.registry import source_for
+from poolclient.settings.urls import parse_pool_url
+from tests.protocols.cryptonote.test_block import COINBASE, HEADER
+from tests.protocols.cryptonote.test_session import job, welcome
+from tests.protocols.damage import damaged
+from tests.protocols.node.stage import OLD_TEMPLATE, work
+from tests.protocols.stratum.conversation import AUTHORIZED, notify, subscribed
+from tests.protocols.test_bismuth import WORK
+from tests.protocols.test_failover import lines as as_lines
+
+STREAMS = {
+    "sha256d": ("tcp", as_lines(subscribed(), AUTHORIZED, notify("é"), notify("b")), ["é", "b"]),
+    "cn/0": ("tcp", as_lines(welcome(), job("b")), ["a", "b"]),
+    "bismuth": ("bismuth+tcp", optipool.frame([WORK]), [WORK[0][:16]]),
+}
+
+
+def pool_of(scheme, algorithm, payout=None):
+    return Pool(
+        parse_pool_url(f"{scheme}://pool:1"), parse_algorithm(algorithm), "me", payout=payout
+    )
+
+
+def jobs_from(algorithm, data, cuts):
+    """The ids of the jobs in a stream that arrives in pieces, and then ends."""
+
+    async def feed(reader):
+        for start, end in zip([0, *sorted(cuts)], [*sorted(cuts), None], strict=True):
+            reader.feed_data(data[start:end] if not streams[1:] else b"")
+            await asyncio.sleep(0)
+        reader.feed_eof()
+
+    async def open_stream(*_):
+        streams.append(asyncio.create_task(feed(reader := asyncio.StreamReader())))
+        return reader, Mock(**{"transport.get_write_buffer_size.return_value": 0})
+
+    listener, streams = Mock(), []
+    with (
+        patch.multiple(optipool, open_stream=open_stream, POLL_SECONDS=0),
+        patch.multiple(stream, open_stream=open_stream),
+        pytest.raises(SourceError),
+    ):
+        asyncio.run(source_for(pool_of(STREAMS[algorithm][0], algorithm), listener).run())
+    return [call.args[0].id for call in listener.job.call_args_list]
+
+
+CUTS = st.lists(st.integers(0, 700), max_size=12)
+
+
+@pytest.mark.parametrize("algorithm", STREAMS)
+@given(cuts=CUTS)
+def test_a_stream_gives_the_same_jobs_wherever_it_is_cut(algorithm, cuts):
+    _, data, ids = STREAMS[algorithm]
+    assert jobs_from(algorithm, data, cuts) == ids
+
+
+@pytest.mark.parametrize("algorithm", STREAMS)
+@given(cuts=CUTS, at=st.integers(0, 700), noise=st.binary(min_size=1, max_size=30))
+def test_any_bytes_anywhere_in_a_stream_cost_at_most_the_connection(algorithm, cuts, at, noise):
+    _, data, ids = STREAMS[algorithm]
+    assert len(jobs_from(algorithm, data[:at] + noise + data[at:], cuts)) <= len(ids)
+
+
+BITCOIN = {"getbestblockhash": "00" * 32, "getblockcount": 7, "getconnectioncount": 1}
+TIP = {"block_header": {"hash": "ab", "nonce": 1}}
+NODES = {
+    "getwork": (
+        "scrypt-chacha",
+        None,
+        BITCOIN | {"getwork": work(bytes(84)), "getmininginfo": {"Nfactor": 4}},
+    ),
+    "getblocktemplate": (
+        "scrypt",
+        "me",
+        BITCOIN
+        | {
+            "getblocktemplate": OLD_TEMPLATE,
+            "validateaddress": {"isvalid": True, "scriptPubKey": "51"},
+            "submitblock": None,
+        },
+    ),
+    "cryptonote": (
+        "cn/r",
+        "me",
+        {
+            "getblocktemplate": {
+                "blocktemplate_blob": (HEADER + COINBASE + b"\0").hex(),
+                "difficulty": 9,
+                "wide_difficulty": "0x9",
+                "height": 1,
+            },
+            "submitblock": {"status": "OK"},
+            "getlastblockheader": TIP,
+            "getblockheaderbyheight": TIP,
+        },
+    ),
+}
+
+
+def mine_one_block(dialect, answers):
+    """An answer that is bytes is the whole body."""
+
+    async def post(rpc, request, seconds):
+        call = json.loads(request)
+        is_solution = call["method"] == "getwork" and call["params"]
+        answer = True if is_solution else answers.get(call["method"])
+        return 200, answer if isinstance(answer, bytes) else json.dumps({"result": answer}).encode()
+
+    async def mine():
+        await node.mark()
+        share = Share(found := await node.fetch(), 0, 1, bytes(32), 0)
+        await node.deliver(share, node.encode(share), again=True)
+        return found
+
+    pool = pool_of("http", *NODES[dialect][:2])
+    node = (CryptoNoteDaemon if dialect == "cryptonote" else BitcoinNode)(pool)
+    with patch.object(Rpc, "_post", post):
+        return asyncio.run(mine())
+
+
+@pytest.mark.parametrize("dialect", NODES)
+def test_the_answers_to_be_damaged_are_sound(dialect):
+    assert mine_one_block(dialect, NODES[dialect][2]).is_solo
+
+
+@pytest.mark.parametrize("dialect", NODES)
+@settings(max_examples=200)
+@given(data=st.data())
+def test_any_answer_from_a_node_is_refused_or_can_be_mined(dialect, data):
+    sound = NODES[dialect][2]
+    noise = st.dictionaries(st.sampled_from(list(sound)), st.binary(max_size=20), max_size=1)
+    with contextlib.suppress(SourceError):
+        found = mine_one_block(dialect, data.draw(damaged([sound]) | noise.map(sound.__or__)))
+        assert len(found.template.header(0).data) in family_of(found.algorithm).input_sizes
+        assert found.target.expected_hashes >= 1

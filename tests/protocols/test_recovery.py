@@ -1,0 +1,322 @@
+"""Router with default settings, for every protocol, over real sockets, on a simulated clock."""
+
+import asyncio
+import contextlib
+import gc
+import time
+from collections import Counter
+from dataclasses import replace
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from aiohttp.test_utils import RawTestServer
+
+from poolclient.algorithms import parse_algorithm, reference_hash
+from poolclient.config.pool import Pool
+from poolclient.config.url import HTTP, PoolUrl
+from poolclient.config.values import Address
+from poolclient.engine.router import Router
+from poolclient.engine.scheduler import Scheduler
+from poolclient.events import Assignment, ShareSettled
+from poolclient.model.job import Share, ShareStatus
+from poolclient.protocols.common.testpool.base import Code, RejectionError
+from poolclient.protocols.common.testpool.faults import Fault
+from poolclient.protocols.registry import pool_type
+from tests.builders import CARD, SHA256D
+from tests.protocols.node.stage import Node, work
+
+LINES = ["sha256d", "cn/upx2"]
+EVERY_PROTOCOL = [*LINES, "bismuth-legacy", "node"]
+FOR_GOOD = 10**6
+
+
+@pytest.fixture
+async def clock(monkeypatch):
+    """Whenever no socket is ready, time jumps to the next timer."""
+    selector, now = asyncio.get_running_loop()._selector, time.monotonic()
+    wait = selector.select
+
+    def select(timeout):
+        nonlocal now
+        ready = wait(0.001 if timeout else 0)
+        now += 0 if ready else timeout or 0
+        return ready
+
+    async def at_once(function, *arguments):
+        return function(*arguments)
+
+    monkeypatch.setattr(selector, "select", select)
+    monkeypatch.setattr(time, "monotonic", lambda: now)
+    monkeypatch.setattr(asyncio, "to_thread", at_once)
+
+
+class FaultyNode(Node):
+    """A node with the built-in pools' faults."""
+
+    def __init__(self):
+        super().__init__()
+        self.faults, self.tip = set(), 0
+        self.answers = {"getbestblockhash": lambda: f"{self.tip:064x}", "getwork": self.getwork}
+
+    async def getwork(self, *solution):
+        if not solution:
+            return work(bytes(4) + self.tip.to_bytes(32, "little") + bytes(44), target="ff" * 32)
+        await self.wait_out(Fault.IGNORE)
+        self.tip += Fault.REFUSE not in self.faults
+        return Fault.REFUSE not in self.faults
+
+    async def handle(self, request):
+        await self.wait_out(Fault.DEAF)
+        response = await super().handle(request)
+        if Fault.HANG_UP in self.faults:
+            request.transport.abort()
+        return response
+
+    async def wait_out(self, fault):
+        while fault in self.faults:  # noqa: ASYNC110
+            await asyncio.sleep(1)
+
+    async def inject(self, fault, seconds):
+        self.faults.add(fault)
+        await asyncio.sleep(seconds)
+        self.faults.remove(fault)
+
+
+class Farm:
+    """Pools whose targets nearly every hash meets, and a miner that finds a share each second."""
+
+    def __init__(self, stack):
+        self._stack, self.current, self.found, self.outcomes = stack, None, 0, []
+
+    def spawn(self, coroutine):
+        task = asyncio.create_task(coroutine)
+        self._stack.push_async_callback(asyncio.wait, [task])
+        self._stack.callback(task.cancel)
+
+    async def open(self, kind="sha256d"):
+        if kind == "node":
+            server, algorithm, scheme = FaultyNode(), SHA256D, HTTP
+            http = await self._stack.enter_async_context(RawTestServer(server.handle))
+            address = Address(http.host, http.port)
+        else:
+            algorithm = parse_algorithm(kind)
+            difficulty = Decimal("1e-12") if kind == "sha256d" else Decimal(1)
+            server = pool_type(algorithm)(algorithm, difficulty, 30)
+            address = await self._stack.enter_async_context(
+                server.listening(Address("127.0.0.1", 0))
+            )
+            scheme = server.scheme
+        payout = "a" * 56 if kind.startswith("bismuth") else None
+        server.pool = Pool(PoolUrl(address, scheme), algorithm, "me", payout=payout)
+        return server
+
+    def mine(self, *servers):
+        self.pools = Router(self.hear, lambda pool: 1)
+        self.use(*(server.pool for server in servers))
+        self.spawn(self.pools.run())
+        self.spawn(self._find_shares())
+
+    async def suffer(self, server, fault, seconds=FOR_GOOD):
+        self.spawn(server.inject(fault, seconds))
+        await asyncio.sleep(0)
+
+    async def seconds_until_paid_by(self, server):
+        began, seen = time.monotonic(), len(self.outcomes)
+        async with asyncio.timeout(300):
+            while (server.pool, True) not in self.outcomes[seen:]:  # noqa: ASYNC110
+                await asyncio.sleep(0.25)
+        assert self.found == len(self.outcomes) + self.pools.awaited
+        return time.monotonic() - began
+
+    def use(self, *pools):
+        self.pools.use(pools, [CARD])
+
+    def hear(self, event):
+        match event:
+            case Assignment(job=job):
+                self.current = job
+            case ShareSettled(outcome, pool):
+                is_paid = outcome.status is ShareStatus.ACCEPTED or outcome.delivered
+                self.outcomes.append((pool, is_paid))
+
+    async def _find_shares(self):
+        scheduler = Scheduler()
+        while True:
+            await asyncio.sleep(1)
+            if job := self.current:
+                lease = scheduler.lease(job, 1)
+                nonce = lease.work.nonces.start
+                digest = reference_hash(job.algorithm, lease.work.header.with_nonce(nonce))
+                self.found += 1
+                self.pools.submit(Share(job, lease.index, nonce, digest, 0))
+
+
+@pytest.fixture
+async def farm(clock):
+    async with contextlib.AsyncExitStack() as stack:
+        yield Farm(stack)
+
+
+async def mining_at_the_first_of_two(farm, kind):
+    primary, backup = await farm.open(kind), await farm.open()
+    farm.mine(primary, backup)
+    await farm.seconds_until_paid_by(primary)
+    assert farm.pools.reports[1].connections == 0
+    return primary, backup
+
+
+@pytest.mark.parametrize("kind", EVERY_PROTOCOL)
+async def test_the_backup_takes_over_in_5_s_and_a_steady_primary_is_back_in_90(farm, kind, caplog):
+    caplog.set_level("INFO")
+    primary, backup = await mining_at_the_first_of_two(farm, kind)
+    await farm.suffer(primary, Fault.HANG_UP, 70)
+    assert await farm.seconds_until_paid_by(backup) <= 5
+    assert 70 + 25 <= await farm.seconds_until_paid_by(primary) <= 70 + 90
+    await asyncio.sleep(5)
+    assert [record.state for record in farm.pools.reports] == ["connected", "standby"]
+    assert farm.pools.reports[1].connections == 1
+    assert f"probing {primary.pool.url}" in caplog.text
+
+
+@pytest.mark.parametrize("kind", EVERY_PROTOCOL)
+async def test_a_mute_primary_is_left_within_45_s(farm, kind):
+    primary, backup = await mining_at_the_first_of_two(farm, kind)
+    await farm.suffer(primary, Fault.DEAF)
+    assert await farm.seconds_until_paid_by(backup) <= 45
+
+
+@pytest.mark.parametrize("kind", [*LINES, "node"])
+@pytest.mark.parametrize("fault", [Fault.IGNORE, Fault.REFUSE])
+async def test_a_pool_that_gives_jobs_but_takes_no_shares_is_left_within_45_s(farm, kind, fault):
+    primary, backup = await mining_at_the_first_of_two(farm, kind)
+    await farm.suffer(primary, fault)
+    assert await farm.seconds_until_paid_by(backup) <= 1 + 45
+
+
+@pytest.mark.parametrize("kind", EVERY_PROTOCOL)
+async def test_a_pool_that_connects_but_sends_no_job_is_left_within_30_s(farm, kind):
+    primary, backup = await farm.open(kind), await farm.open()
+    await farm.suffer(primary, Fault.DEAF)
+    farm.mine(primary, backup)
+    assert await farm.seconds_until_paid_by(backup) <= 30
+
+
+@pytest.mark.parametrize("kind", EVERY_PROTOCOL)
+async def test_with_no_pool_it_idles_backs_off_and_then_logs_in_anew(farm, kind):
+    only = await farm.open(kind)
+    farm.mine(only)
+    await farm.seconds_until_paid_by(only)
+    await farm.suffer(only, Fault.HANG_UP, 22)
+    await asyncio.sleep(20)
+    (record,) = farm.pools.reports
+    assert (farm.current, bool(record.error)) == (None, True)
+    assert 2 <= record.connections <= 10
+    assert await farm.seconds_until_paid_by(only) <= 35
+
+
+async def test_a_connection_refused_at_once_is_not_tried_in_a_tight_loop(farm):
+    async with contextlib.AsyncExitStack() as stack:
+        gone = await Farm(stack).open()
+    farm.mine(gone)
+    await asyncio.sleep(120)
+    assert 6 <= farm.pools.reports[0].connections <= 10
+
+
+@pytest.mark.parametrize("kind", LINES)
+async def test_a_request_to_reconnect_troubles_no_backup_unless_it_keeps_coming(farm, kind):
+    primary, backup = await mining_at_the_first_of_two(farm, kind)
+    for _ in range(3):
+        await farm.suffer(primary, Fault.RECONNECT, 1)
+        await farm.seconds_until_paid_by(primary)
+    assert [record.connections for record in farm.pools.reports] == [4, 0]
+    await farm.suffer(primary, Fault.RECONNECT, 1)
+    assert await farm.seconds_until_paid_by(backup) <= 5
+
+
+@pytest.mark.parametrize("kind", LINES)
+async def test_no_fault_makes_us_send_an_invalid_share(farm, kind):
+    only = await farm.open(kind)
+    farm.mine(only)
+    for fault in Fault:
+        await farm.seconds_until_paid_by(only)
+        await only.inject(fault, 2)
+    assert set(only.tally.refused) <= {Code.STALE}
+
+
+async def test_a_pool_chosen_by_hand_ends_the_probing_of_the_primary(farm):
+    primary, backup = await mining_at_the_first_of_two(farm, "sha256d")
+    farm.use(backup.pool)
+    assert await farm.seconds_until_paid_by(backup) <= 5
+    await asyncio.sleep(60)
+    assert not primary._miners
+
+
+async def test_a_reload_keeps_an_unchanged_pool_and_moves_at_once_to_a_better_one(farm):
+    primary, backup = await mining_at_the_first_of_two(farm, "sha256d")
+    record = farm.pools.reports[0]
+    farm.use(primary.pool, replace(backup.pool, user="other"))
+    await farm.seconds_until_paid_by(primary)
+    farm.use(backup.pool, primary.pool)
+    assert await farm.seconds_until_paid_by(backup) <= 3
+    assert (farm.pools.reports[1].number, farm.pools.reports[1].connections) == (record.number, 1)
+
+
+async def test_thousands_of_refused_logins_leave_nothing_behind(farm, monkeypatch, caplog):
+    async def refuse(*_):
+        raise RejectionError(Code.UNAUTHORIZED, "no such user")
+
+    def report():
+        return farm.pools.reports[0]
+
+    async def holdings(connections):
+        while report().connections < connections or report().state != "failed":  # noqa: ASYNC110
+            await asyncio.sleep(1)
+        gc.collect()
+        descriptors = len(list(Path("/proc/self/fd").iterdir()))  # noqa: ASYNC240
+        return Counter(type(each).__name__ for each in gc.get_objects()) + Counter(open=descriptors)
+
+    caplog.set_level("ERROR")
+    monkeypatch.setattr("poolclient.model.backoff.LONGEST", 1)
+    only = await farm.open("cn/upx2")
+    only._result = refuse
+    farm.mine(only)
+    before, after = await holdings(10), await holdings(2000)
+    assert max((after - before).values(), default=0) < 500
+    assert after["open"] <= before["open"] + 2
+    assert report().error == "it refused the login of me: no such user"
+
+
+@pytest.mark.parametrize(("kind", "is_accepted"), [("sha256d", False), ("node", True)])
+async def test_a_late_hit_for_a_pool_that_reloads_have_long_removed_has_an_outcome(
+    farm, kind, is_accepted
+):
+    """A share is discarded, but a node is still offered its block."""
+    primary, backup = await mining_at_the_first_of_two(farm, kind)
+    await asyncio.sleep(0.5)
+    job = farm.current
+    farm.use(backup.pool)
+    await asyncio.sleep(20)
+    for number in range(100):
+        farm.use(backup.pool, replace(backup.pool, user=f"user {number}"))
+    seen = len(farm.outcomes)
+    farm.pools.submit(Share(job, 0, 2**31, bytes(32), 0, is_accepted, is_accepted))
+    await asyncio.sleep(5)
+    assert (primary.pool, is_accepted) in farm.outcomes[seen:]
+
+
+async def test_a_node_that_never_judges_one_block_is_mined_again_after_an_hour(farm, monkeypatch):
+    def answer(*solution):
+        if solution and solution == first.setdefault("block", solution):
+            node.tip = 1
+            return "neither true nor false"
+        return node.getwork(*solution)
+
+    monkeypatch.setattr("poolclient.protocols.common.solo.submitter.URGENT_SECONDS", 120)
+    node, first = await farm.open("node"), {}
+    node.answers |= {"getwork": answer, "getbestblockhash": "00" * 32}
+    farm.mine(node)
+    await asyncio.sleep(100)
+    assert "no verdict" in farm.pools.reports[0].error
+    await asyncio.sleep(100)
+    assert (farm.pools.reports[0].state, farm.pools.awaited >= 1) == ("connected", True)

@@ -1,0 +1,100 @@
+"""On a copy of sysfs as the kernel's documentation lays it out, and with NVML's calls played."""
+
+import asyncio
+import threading
+from dataclasses import astuple
+
+import pynvml
+import pytest
+
+from poolclient.engine.thermal import ThermalControl, check_sensors
+from poolclient.events import DutyChanged
+from poolclient.model.device import DeviceInfo, Reading
+from poolclient.model.errors import UsageError
+from poolclient.model.states import Limits
+from poolclient.settings.schema import PowerSettings
+from poolclient.system import sensors
+
+
+def card(address, kind="gpu"):
+    return DeviceInfo(0, kind, "card", "driver", 1, 1, pci_address=address)
+
+
+def fail(code):
+    def call(*arguments):
+        raise pynvml.NVMLError(code)
+
+    return call
+
+
+@pytest.fixture(autouse=True)
+def sysfs(tmp_path, monkeypatch):
+    def write(folder, **files):
+        (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+        for name, value in files.items():
+            (tmp_path / folder / name).write_text(f"{value}\n")
+
+    monkeypatch.setattr(sensors, "SYSFS", tmp_path)
+    monkeypatch.setattr(pynvml, "nvmlInit", fail(pynvml.NVML_ERROR_LIBRARY_NOT_FOUND))
+    yield write
+    sensors._nvml_card.cache_clear()
+
+
+def test_a_card_is_found_by_its_pci_address_whatever_hwmon_calls_it(sysfs):
+    sysfs(
+        "bus/pci/devices/0000:03:00.0/hwmon/hwmon7", temp1_input=61000, power1_average=180 * 10**6
+    )
+    sysfs("bus/pci/devices/0000:0a:00.0/hwmon/hwmon0", temp1_input="", power1_input=5e6, pwm1=51)
+    assert astuple(sensors.read_now(card("0000:03:00.0"))) == (61, 180, None, None)
+    assert astuple(sensors.read_now(card("0000:0a:00.0"))) == (None, None, None, 0.2)
+    assert sensors.read_now(card("0000:ff:00.0")) == sensors.read_now(card(None)) == Reading()
+
+
+def test_a_cpu_is_as_hot_as_its_hottest_socket(sysfs):
+    for number, (name, degrees) in enumerate([("nvme", 90), ("k10temp", 55), ("k10temp", 66)]):
+        sysfs(f"class/hwmon/hwmon{number}", name=name, temp1_input=1000 * degrees)
+    assert sensors.read_now(card(None, "cpu")) == Reading(temperature=66)
+
+
+def test_nvml_is_asked_by_address_and_what_it_lacks_is_unknown(monkeypatch):
+    for name, call in {
+        "Init": lambda: None,
+        "DeviceGetHandleByPciBusId": {"0000:03:00.0": 250_000, "0000:0a:00.0": 90_000}.get,
+        "DeviceGetTemperatureV": fail(pynvml.NVML_ERROR_FUNCTION_NOT_FOUND),
+        "DeviceGetTemperature": lambda handle, sensor: 58,
+        "DeviceGetPowerUsage": lambda handle: handle,
+        "DeviceGetTotalEnergyConsumption": lambda handle: 4_000_000,
+        "DeviceGetFanSpeed": fail(pynvml.NVML_ERROR_NOT_SUPPORTED),
+    }.items():
+        monkeypatch.setattr(pynvml, f"nvml{name}", call)
+    assert sensors.read_now(card("0000:0a:00.0")) == Reading(58, 90, 4000, None)
+
+
+async def test_a_driver_that_hangs_is_asked_once_and_costs_only_its_readings(monkeypatch):
+    asked, released = [], threading.Event()
+    monkeypatch.setattr(sensors, "TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(sensors, "read_now", lambda device: asked.append(1) or released.wait())
+    sensor = sensors.Sensor(card(None))
+    assert [await sensor.read() for _ in range(5)] == [Reading()] * 5
+    released.set()
+    await asyncio.sleep(0.01)
+    assert len(asked) <= 1
+
+
+async def test_a_card_that_grows_hot_is_rested_at_the_next_reading(sysfs, caplog):
+    events = []
+    thermal = ThermalControl(events.append)
+    thermal.set_limits(Limits(temperature=80, hysteresis=10))
+    thermal.use([card("0000:03:00.0")])
+    for degrees in (70, 85, 75, 65):
+        sysfs("bus/pci/devices/0000:03:00.0/hwmon/hwmon1", temp1_input=1000 * degrees)
+        await thermal.sense()
+    assert [event.duty for event in events if isinstance(event, DutyChanged)] == [1, 1, 0, 0, 1]
+    assert caplog.text.count("at 85 °C, it rests") == 1
+
+
+async def test_a_limit_that_no_sensor_backs_is_said_to_be_so(caplog):
+    with pytest.raises(UsageError, match=r"no power sensor.*--duty"):
+        await check_sensors(PowerSettings(watts="300 W"), [card(None)])
+    await check_sensors(PowerSettings(temperature_limit=80), [card(None)])
+    assert "no temperature sensor" in caplog.text
