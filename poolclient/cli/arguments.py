@@ -1,4 +1,4 @@
-"""The flags that commands share, and their way into the settings."""
+"""Defines the flags that several commands share, and turns their values into settings."""
 
 import argparse
 import math
@@ -13,7 +13,7 @@ from poolclient.algorithms.options import algorithm_options
 from poolclient.model.errors import UsageError
 from poolclient.model.text import did_you_mean
 from poolclient.settings.given import Given, Key
-from poolclient.settings.load import load_settings
+from poolclient.settings.load import VARIABLES_RULE, load_settings
 from poolclient.settings.schema import Settings
 from poolclient.settings.tuning import FILTERS, TuningRule
 
@@ -41,12 +41,12 @@ FLAG_SETTINGS: dict[str, Key] = {
     "xmrig_api": ("http", "xmrig"),
 }
 PARAMETERS = list(TuningRule.model_fields)
-FIRST_FLAG_RULE = 1000
+FIRST_FLAG_RULE = VARIABLES_RULE + 1
 """Tuning rules from flags are numbered from here, after those from a file or a variable."""
 
 
-class _Store(argparse.Action):
-    """Stores a flag's value, and notes a flag that overrides another value of its own."""
+class Store(argparse.Action):
+    """Stores a flag's value, and notes the flag if it was given before with another value."""
 
     def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
         if getattr(options, self.dest) not in (self.default, value):
@@ -55,7 +55,7 @@ class _Store(argparse.Action):
 
 
 class _AddDevices(argparse.Action):
-    """Appends a selection, and notes how many pools had been named before it."""
+    """Appends a -d selection, and notes how many -o flags came before it."""
 
     def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
         urls = [field for field, _ in getattr(options, "logins", None) or ()].count("url")
@@ -66,7 +66,7 @@ class _AddDevices(argparse.Action):
 class Parser(argparse.ArgumentParser):
     def __init__(self, *arguments: Any, **how: Any) -> None:
         super().__init__(*arguments, **how)
-        self.register("action", None, _Store)
+        self.register("action", None, Store)
         self.set_defaults(overridden=(), urls_before_devices=())
 
     def error(self, message: str) -> NoReturn:
@@ -75,9 +75,13 @@ class Parser(argparse.ArgumentParser):
         raise UsageError(f"{message}; see '{self.prog} --help'")
 
     def parse(self, arguments: list[str]) -> argparse.Namespace:
-        """Of what it does not know, it repeats only flags' names: the rest may be a password."""
+        """Parse the arguments, and raise UsageError for any that is not known.
+
+        The error quotes only an unknown flag's name, because any other word may be a password.
+        """
         for name in (word.partition("=")[0] for word in arguments if word.startswith("-")):
-            if f"-{name}" in self._option_string_actions:  # -pass=x would be -p ass=x.
+            # argparse would read -pass=x as -p with the value "ass=x".
+            if f"-{name}" in self._option_string_actions:
                 self.error(f"write -{name}, with two dashes")
         options, unknown = self.parse_known_args(arguments)
         if flags := [word for word in unknown if word.startswith("-")]:
@@ -134,7 +138,7 @@ class Parser(argparse.ArgumentParser):
             "--tuning",
             metavar="KEY=VALUE",
             action="append",
-            type=_parameters,
+            type=_parse_tuning,
             help=f"tuning parameters, with commas between: {', '.join(PARAMETERS)} "
             "(the last two say what the others are for)",
         )
@@ -156,7 +160,8 @@ class Parser(argparse.ArgumentParser):
         )
 
 
-def _parameters(text: str) -> dict[str, str]:
+def _parse_tuning(text: str) -> dict[str, str]:
+    """Parse the value of one --tuning flag, such as `gap=2,group=64`."""
     pairs: dict[str, str] = {}
     for word in re.sub(r"\s*=\s*", "=", text.lower()).replace(",", " ").split():
         key, _, value = word.partition("=")
@@ -191,6 +196,10 @@ def settings_from(
     pools: Mapping[Key, Given] | None = None,
     environment: Mapping[str, str] = os.environ,
 ) -> Settings:
+    """Load the settings that the parsed flags, the environment and any -c file give.
+
+    `pools` holds the pool flags. With None, the command needs no pools and none are loaded.
+    """
     flags = {
         key: Given(value, "--" + name.replace("_", "-"))
         for name, key in FLAG_SETTINGS.items()

@@ -1,14 +1,14 @@
-"""Other miners' flags, so that a command line can move here as it is.
+"""Accepts other miners' flags, so that their command lines work here unchanged.
 
-Each is followed, or is ignored with a warning. One that would change what is mined, or who can
-see it, is refused with what to write in its place.
+Each flag is either followed, or ignored with a warning. A flag is refused instead if ignoring it
+would change what is mined or who can see the miner. The error says what to write in its place.
 """
 
 import argparse
 import logging
 from typing import Any, NoReturn
 
-from poolclient.cli.arguments import Parser
+from poolclient.cli.arguments import Parser, Store
 from poolclient.model.errors import UsageError
 from poolclient.settings.dialects import algorithm_of, is_kind_of_scrypt, lowest, rescheme
 from poolclient.settings.other_limits import consequence_of_flag
@@ -16,9 +16,9 @@ from poolclient.settings.other_limits import consequence_of_flag
 log = logging.getLogger(__name__)
 
 KEEPALIVE = object()
-"""What -k means with no value, as to xmrig. To sgminer, it names a kernel."""
+"""Marks a -k with no value, which is xmrig's keep-alive. With a value, -k is sgminer's kernel."""
 ANY_SCRYPT = object()
-"""--scrypt stands beside the flag that says which kind of scrypt, if there is one."""
+"""Marks --scrypt, which means plain scrypt unless another flag names a scrypt variant."""
 IGNORED = {
     "launches size themselves (see 'poolclient tune')": (
         "-I -i --intensity -X --xintensity --rawintensity -w --worksize -g --gpu-threads "
@@ -42,7 +42,7 @@ LIMITS = (
     "--temp-target --temp-overheat --tlimit --plimit --sched-start --sched-stop "
     "--pause-on-active --pause-on-battery"
 )
-"""These limit heat, hours or hardware, so each is ignored with a warning of its own."""
+"""These flags limit heat, hours or hardware, so each is ignored with a warning of its own."""
 REFUSED = {
     "--coin --variant": "name the algorithm with -a",
     "--nfactor -N --param-n": "write -a scrypt:N, where N is 2 to the power of the N-factor",
@@ -59,6 +59,15 @@ REFUSED = {
 class _Ignore(argparse.Action):
     def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
         options.ignored = {**options.ignored, flag: self.const}
+
+
+class _StoreCutoff(Store):
+    """Stores the lowest of a list of temperatures. As in other miners, 0 sets no limit."""
+
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        limit = lowest(value)
+        if limit != "0":
+            super().__call__(parser, options, limit, flag)
 
 
 class _Refuse(argparse.Action):
@@ -83,7 +92,7 @@ def add_arguments(parser: Parser) -> None:
         add(f"--{name}", dest="algorithms", action="append_const", const=name)
     add("--kernel", dest="algorithms", action="append")
     add("-k", dest="algorithms", action="append", nargs="?", const=KEEPALIVE)
-    add("--max-temp --temp-cutoff", dest="temperature_limit", type=lowest)
+    add("--max-temp --temp-cutoff", dest="temperature_limit", action=_StoreCutoff)
     for flag in ("--extranonce-subscribe", "--api-listen"):
         add(flag, action="store_true", default=None)
     for flag in ("--api-port", "--http-host", "--http-port"):
@@ -96,7 +105,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def translate(given: argparse.Namespace) -> argparse.Namespace:
-    """Into this program's own options."""
+    """Return the options with other miners' flags translated into poolclient's own."""
     options = argparse.Namespace(**vars(given) | {"logins": _with_schemes(given.logins or [])})
     _warn_of_ignored(given.ignored)
     named = _algorithms(given.algorithms or [])
@@ -111,7 +120,9 @@ def translate(given: argparse.Namespace) -> argparse.Namespace:
         options.cgminer_api = given.api_port or "4028"
     if given.http_port and not given.http:
         host = given.http_host or "127.0.0.1"
-        options.http = f"{f'[{host}]' if ':' in host else host}:{given.http_port}"
+        if ":" in host:
+            host = f"[{host}]"
+        options.http = f"{host}:{given.http_port}"
         options.xmrig_api = True
     return options
 
@@ -132,7 +143,7 @@ def _algorithms(given: list[object]) -> list[str]:
 
 
 def _with_schemes(logins: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """--tls and --daemon belong to the -o before them, or else to the first."""
+    """Fold each --tls and --daemon into the scheme of the -o before it, or else of the first -o."""
     urls = [at for at, (field, _) in enumerate(logins) if field == "url"]
     kept = dict(enumerate(logins))
     for at, (field, _) in enumerate(logins):

@@ -1,4 +1,7 @@
-"""Other miners' words for algorithms and addresses, in ours. Their files and flags share them."""
+"""Translates other miners' algorithm names, pool URLs and temperature lists into poolclient's.
+
+The readers of other miners' files and of their flags both use these functions.
+"""
 
 import contextlib
 import re
@@ -18,7 +21,11 @@ KERNELS = {
 
 
 def algorithm_of(kernels: str) -> str:
-    """cgminer's family names a kernel for each card."""
+    """Return the one algorithm that a list of kernel names stands for.
+
+    cgminer and its forks name a kernel for each card. Raises UsageError unless the list names
+    exactly one algorithm.
+    """
     names = {KERNELS.get(name, name) for name in kernels.lower().replace(",", " ").split()}
     if len(names) != 1:
         raise UsageError(f"'{kernels}' is not one algorithm; run an instance for each")
@@ -26,7 +33,10 @@ def algorithm_of(kernels: str) -> str:
 
 
 def is_kind_of_scrypt(name: str) -> bool:
-    """Tell whether a name says more than `scrypt`, which cgminer's family sets beside it."""
+    """Tell whether a name is a scrypt variant, such as scrypt-chacha, and not plain `scrypt`.
+
+    cgminer's forks set their `scrypt` switch together with the name of such a variant.
+    """
     with contextlib.suppress(UsageError):
         algorithm = parse_algorithm(name)
         return algorithm.family.startswith("scrypt") and algorithm.name != "scrypt"
@@ -34,7 +44,7 @@ def is_kind_of_scrypt(name: str) -> bool:
 
 
 def rescheme(url: str, *, tls: bool = False, daemon: bool = False) -> str:
-    """xmrig says with switches what a scheme says here."""
+    """Return the URL with the scheme that xmrig's `tls` and `daemon` switches stand for."""
     proxy, url = split_proxy(url)
     return proxy + _with_scheme(url, tls, daemon)
 
@@ -53,7 +63,13 @@ def _with_scheme(url: str, tls: bool, daemon: bool) -> str:
 
 
 def lowest(limits: str) -> str:
-    """cgminer's family takes a temperature for each card, or 0 for none. Here one serves all."""
-    if not re.fullmatch(r"([0-9]{2,3}|0)(, *([0-9]{2,3}|0))+,?|[0-9]{2,3},", limits.strip()):
+    """Reduce a list of temperature limits, one for each card, to its lowest limit.
+
+    cgminer and its forks take such a list, in which 0 means no limit, while poolclient has one
+    limit for all cards. The result is "0" if no card has a limit. Text that is not a list is
+    returned unchanged.
+    """
+    if not re.fullmatch(r"([0-9]{2,3}|0)(, *([0-9]{2,3}|0))*,?", limits.strip()):
         return limits
-    return str(min(filter(None, map(int, re.findall("[0-9]+", limits))), default=0))
+    degrees = [int(digits) for digits in re.findall("[0-9]+", limits)]
+    return str(min((limit for limit in degrees if limit != 0), default=0))

@@ -1,7 +1,8 @@
-"""Layers flags over environment variables over a file: TOML, or another miner's JSON.
+"""Loads the settings: flags override environment variables, which override a file.
 
-Each layer is first flattened to {("pools", 0, "url"): value}. That makes overriding a dictionary
-update, and lets an error name the very flag, variable or key that the user wrote.
+The file is TOML, or another miner's JSON. Each of the three layers is first flattened to a
+dictionary with keys such as ("pools", 0, "url"). That makes overriding a dictionary update, and
+lets an error name the very flag, variable or key that the user wrote.
 """
 
 import difflib
@@ -26,7 +27,7 @@ from poolclient.settings.tuning import FILTERS, TuningRule
 log = logging.getLogger(__name__)
 
 PREFIX = "POOLCLIENT_"
-# Kubernetes sets these in every pod, for a Service whose name begins with ours.
+# Kubernetes sets variables like these in every pod if a Service's name begins with "poolclient".
 NOT_OURS = re.compile(r"POOLCLIENT_([A-Z0-9]+_)*(SERVICE_(HOST|PORT.*)|PORT(_\d+_.*)?)")
 SECTIONS: dict[str, type[Section]] = {
     "pools": PoolSettings,
@@ -38,6 +39,11 @@ SECTIONS: dict[str, type[Section]] = {
     "tuning": TuningRule,
 }
 PLAIN_KEYS = [name for name in Settings.model_fields if name not in SECTIONS]
+FILE_RULE, VARIABLES_RULE = -1, 1000
+"""The rule numbers for a `[tuning]` table that names devices or an algorithm, in each layer.
+
+The numbers from 0 to 999 are the user's. Of two equally specific rules, the higher number wins.
+"""
 
 
 def load_settings(
@@ -46,20 +52,29 @@ def load_settings(
     flags: Mapping[Key, Given],
     with_pools: bool = True,
 ) -> Settings:
+    """Merge the file, the environment and the flags, and validate the result.
+
+    A command that connects to no pool passes `with_pools=False`, which leaves out the pools and any
+    systemd credentials. Raises UsageError, which names the flag, variable or key at fault.
+    """
     given = _from_file(expand_home(file), with_pools) if file else {}
-    variables = dict(_from_environment(environment))
+    given = _with_filtered_tuning_as_rule(given, FILE_RULE)
+    variables = _with_filtered_tuning_as_rule(dict(_from_environment(environment)), VARIABLES_RULE)
     if ("pools", 0, "url") in flags:  # One pool's login must not be sent to another.
         given = _without_pools(given)
         if any(key[-1] == "url" for key in variables):
             variables = _without_pools(variables)
     for layer in (variables, _spread_over_pools(flags, [*given, *variables, *flags])):
         given = _without_overridden_tuning(given, layer)
-        for *section, name in layer:  # A secret and its file: either overrides both.
+        # A secret and its file, such as `password` and `password_file`, override each other.
+        for *section, name in layer:
             secret = str(name).removesuffix("_file")
             given.pop((*section, secret), None)
             given.pop((*section, f"{secret}_file"), None)
         given |= layer
-    if not with_pools:  # Such a command may be given a service's file, but not its credentials.
+    # A command that needs no pool may read a service's settings file from outside the service,
+    # where its systemd credentials do not exist.
+    if not with_pools:
         given = {
             k: item for k, item in _without_pools(given).items() if not is_credential(item.value)
         }
@@ -73,20 +88,35 @@ def _without_pools(layer: Mapping[Key, Given]) -> dict[Key, Given]:
     return {key: item for key, item in layer.items() if key[0] != "pools"}
 
 
+def _with_filtered_tuning_as_rule(layer: dict[Key, Given], number: int) -> dict[Key, Given]:
+    """Turn a layer's `[tuning]` table into a numbered rule if it names devices or an algorithm.
+
+    Otherwise its filters would also restrict the rig-wide parameters of the other layers.
+    """
+    if not any(("tuning", name) in layer for name in FILTERS):
+        return layer
+    table = {key: item for key, item in layer.items() if key[0] == "tuning" and len(key) == 2}
+    others = {key: item for key, item in layer.items() if key not in table}
+    return others | {("tuning", number, key[1]): item for key, item in table.items()}
+
+
 def _without_overridden_tuning(
     given: Mapping[Key, Given], layer: Mapping[Key, Given]
 ) -> dict[Key, Given]:
-    """A parameter that a layer gives for the whole rig overrides the rules of lower layers."""
-    general = {key[1] for key in layer if key[0] == "tuning" and len(key) == 2} - set(FILTERS)
+    """Remove from `given`, rules included, each tuning parameter that `layer` sets rig-wide."""
+    general = {key[1] for key in layer if key[0] == "tuning" and len(key) == 2}
     return {k: item for k, item in given.items() if k[0] != "tuning" or k[-1] not in general}
 
 
 def _spread_over_pools(flags: Mapping[Key, Given], keys: list[Key]) -> dict[Key, Given]:
-    """A flag keyed ("pools", "*", name) sets that for every pool."""
+    """Replace each flag whose key is ("pools", "*", name) by a copy for every pool in `keys`."""
     pools = {key[1] for key in keys if key[0] == "pools"} - {"*"}
     spread: dict[Key, Given] = {}
     for key, item in flags.items():
-        spread |= {("pools", index, key[2]): item for index in pools} if "*" in key else {key: item}
+        if "*" in key:
+            spread |= {("pools", index, key[2]): item for index in pools}
+        else:
+            spread[key] = item
     return spread
 
 
@@ -138,7 +168,10 @@ def _is_plain(value: object) -> bool:
 
 
 def _syntax_hint(text: str, error: Exception) -> str:
-    """Names the usual slips without repeating the line, which may hold a password."""
+    """Return a hint that names a common TOML mistake on the failing line, or "" if there is none.
+
+    The hint does not quote the line, which may hold a password.
+    """
     place = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(place[1]) - 1 if place else -1]
     if re.search("[\u2018\u2019\u201c\u201d]", line):
@@ -161,7 +194,8 @@ def _from_environment(environment: Mapping[str, str]) -> Iterator[tuple[Key, Giv
         yield _checked(key, Given(value, name), _as_variable)
 
 
-def _checked(key: Key, item: Given, spell: Callable[[Key], str]) -> tuple[Key, Given]:
+def _checked(key: Key, item: Given, format_key: Callable[[Key], str]) -> tuple[Key, Given]:
+    """Return the key and item if the setting exists, or raise UsageError with a suggestion."""
     has_index = len(key) > 1 and isinstance(key[1], int)
     index = key[1] if has_index else 0
     known: list[Key] = [(name,) for name in PLAIN_KEYS]
@@ -179,8 +213,8 @@ def _checked(key: Key, item: Given, spell: Callable[[Key], str]) -> tuple[Key, G
     names = {_as_key(other): other for other in known} | {name: (name,) for name in SECTIONS}
     misspelt = [names[name] for name in difflib.get_close_matches(_as_key(key).lower(), names)]
     close = misplaced + misspelt
-    suggestion = f" (did you mean '{spell(close[0])}'?)" if close else ""
-    if spell is _as_key and key[-1] in PLAIN_KEYS:
+    suggestion = f" (did you mean '{format_key(close[0])}'?)" if close else ""
+    if format_key is _as_key and key[-1] in PLAIN_KEYS:
         suggestion = f" (did you mean '{key[-1]}'? That goes above the first [table])"
     raise UsageError(f"{item.origin}: unknown setting{suggestion}")
 
@@ -194,6 +228,7 @@ def _as_variable(key: Key) -> str:
 
 
 def _nest(given: Mapping[Key, Given]) -> dict[str | int, Any]:
+    """Turn flat keys into the nested dictionaries and lists that `Settings` validates."""
     tree: dict[str | int, Any] = {}
     for (*parents, name), item in given.items():
         branch = tree
@@ -213,12 +248,14 @@ def _rule_indexes(given: Mapping[Key, Given]) -> list[int]:
 
 
 def _explain(error: ErrorDetails, given: Mapping[Key, Given]) -> str:
+    """Word a validation error so that it names the flag, variable or key that the user wrote."""
     key = error["loc"]
     if key[:2] == ("tuning", "rules"):
         key = ("tuning", _rule_indexes(given)[int(key[2])], *key[3:])
     origin = given[key].origin if key in given else _as_key(key)
     if error["type"] == "missing":
         return f"{origin} is missing"
-    if error["type"] == "value_error":  # Our own words, which name the value if it is no secret.
+    # poolclient's validators write their own messages, which quote no secret.
+    if error["type"] == "value_error":
         return f"{origin}: {error['ctx']['error']}"
     return f"{origin}: {error['msg'].removeprefix('Input ')}, not {error['input']!r}"

@@ -14,7 +14,10 @@ FILTERS = ("devices", "algorithm")
 
 
 class TuningRule(Section):
-    """Each search checks the values that it uses, and ignores the keys that it has not got."""
+    """Tuning parameters, optionally restricted to some devices or to one algorithm.
+
+    Each algorithm's search validates the parameters that it uses, and ignores the others.
+    """
 
     group: Value | None = None
     lanes: Value | None = None
@@ -32,24 +35,36 @@ class TuningRule(Section):
         return {name: value for name in names if (value := getattr(self, name)) is not None}
 
     @property
-    def specificity(self) -> tuple[bool, bool]:
-        """Of two rules that give one key, the one for which this is greater wins."""
-        return bool(self.devices), self.algorithm is not None
+    def specificity(self) -> tuple[bool, ...]:
+        """The rule's rank. Where two rules set the same parameter, the higher rank wins.
+
+        Naming devices counts most, and then naming an algorithm. After that, device numbers beat
+        `gpu` or `cpu`, and a full name such as `scrypt-chacha:14` beats `scrypt-chacha`.
+        """
+        has_numbers = bool(self.devices) and all(isinstance(each, int) for each in self.devices)
+        has_full_name = self.algorithm is not None and self.algorithm.is_settled
+        return bool(self.devices), self.algorithm is not None, has_numbers, has_full_name
 
     def is_for(self, algorithm: Algorithm) -> bool:
-        """A name that leaves a parameter to the header covers every value of that parameter."""
+        """Tell whether the rule applies to an algorithm.
+
+        A rule for `scrypt-chacha`, whose N-factor comes from the header, covers every N-factor.
+        """
         if self.algorithm is None or self.algorithm.name == algorithm.name:
             return True
         return not self.algorithm.is_settled and self.algorithm.family == algorithm.family
 
 
 class TuningSettings(TuningRule):
-    """This is the `[tuning]` table, and its `rules` are the `[[tuning]]` tables."""
+    """The `[tuning]` table, with the `[[tuning]]` tables in `rules`."""
 
     rules: tuple[TuningRule, ...] = ()
 
     def for_device(self, device: DeviceInfo) -> "TuningSettings":
-        """Return only the rules that concern a device, so that two results can be compared."""
+        """Return only the rules that apply to a device.
+
+        A reload compares these to see whether the device's tuning has changed.
+        """
         own = TuningRule.model_construct(
             **{name: getattr(self, name) for name in self.model_fields_set - {"rules"}}
         )
@@ -57,7 +72,10 @@ class TuningSettings(TuningRule):
         return TuningSettings(rules=tuple(rule for rule in rules if rule.model_fields_set))
 
     def choose(self, device: DeviceInfo, algorithm: Algorithm) -> TuningRule:
-        """Merge the rules for a device and an algorithm. Of two equal rules the later one wins."""
+        """Merge the rules that apply to a device and an algorithm into one rule.
+
+        The more specific rule wins, and of two equally specific rules the later one wins.
+        """
         merged: dict[str, object] = {}
         for rule in sorted(self.for_device(device).rules, key=lambda rule: rule.specificity):
             if rule.is_for(algorithm):

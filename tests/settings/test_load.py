@@ -63,7 +63,7 @@ def test_a_file_gives_its_values(load):
         ("[[pools]]", "[pools]"),
     ],
 )
-def test_a_file_as_people_save_it_means_the_same(load, old, new):
+def test_line_endings_quoting_and_a_bom_do_not_change_the_settings(load, old, new):
     assert load(CLEAN.replace(old, new)) == load()
 
 
@@ -164,7 +164,7 @@ def test_a_pool_named_by_flag_never_gets_the_login_of_one_named_by_variables(loa
     assert logins(load(CLEAN, other, flags)) == [("a", "you", "x")]
 
 
-def test_a_variable_that_is_near_a_setting_is_told_its_right_name(load):
+def test_the_error_for_an_incomplete_variable_suggests_the_full_name(load):
     with pytest.raises(UsageError, match="did you mean 'POOLCLIENT_HTTP__LISTEN'"):
         load(CLEAN, {"POOLCLIENT_HTTP": "off"})
 
@@ -216,7 +216,7 @@ def test_a_multiplier_is_exact_however_it_is_written(tmp_path, spelling):
     assert load_settings(tmp_path / "file", {}, {}).pools[0].difficulty_multiplier * 256 == 1
 
 
-def test_a_credential_is_read_under_systemd_and_not_missed_by_a_command_outside(
+def test_a_systemd_credential_is_required_only_by_commands_that_use_pools(
     load, tmp_path, monkeypatch
 ):
     text = CLEAN + '[http]\nlisten = 4081\ntoken_file = "$CREDENTIALS_DIRECTORY/token"\n'
@@ -227,3 +227,26 @@ def test_a_credential_is_read_under_systemd_and_not_missed_by_a_command_outside(
     (tmp_path / "token").write_text("key\n")
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
     assert load(text).http.read_token() == "key"
+
+
+@pytest.mark.parametrize(
+    ("written", "selection"),
+    [("[0, 2]", (0, 2)), ("0", (0,)), ('"1, CPU"', (1, "cpu")), ('["gpu"]', ("gpu",)), ("[]", ())],
+)
+def test_a_pools_devices_are_read_from_a_list_a_number_or_text(load, written, selection):
+    (pool,) = load(CLEAN.replace("[devices]", f"devices = {written}\n[devices]")).resolve_pools()
+    assert pool.devices == selection
+
+
+def test_a_variable_sets_the_devices_of_only_its_own_pool(load):
+    text = CLEAN + '[[pools]]\nurl = "b:1"\nuser = "me"\ndevices = [0]'
+    pools = load(text, {"POOLCLIENT_POOLS__1__DEVICES": "1,2"}).resolve_pools()
+    assert [pool.devices for pool in pools] == [(), (1, 2)]
+
+
+@pytest.mark.parametrize("word", ["-1", "true", "1.5"])
+def test_a_wrong_device_for_a_pool_is_refused_by_name(load, word):
+    with pytest.raises(UsageError, match=r"pools\[0\].devices: a device is a number"):
+        load(CLEAN.replace("[devices]", f"devices = [{word}]\n[devices]"))
+    with pytest.raises(UsageError, match="POOLCLIENT_POOLS__0__DEVICES: a device is a number"):
+        load(CLEAN, {"POOLCLIENT_POOLS__0__DEVICES": word})

@@ -90,7 +90,7 @@ def test_an_early_xmrig_files_variant_is_followed_and_a_blank_pool_is_skipped(po
         assert pool.algorithm.name == meant
 
 
-def test_a_files_protection_from_heat_is_kept(tmp_path):
+def test_a_files_temperature_cutoff_is_followed(tmp_path):
     for text, limit in {'{"temp-cutoff": "95,88"}': 88, '{"max-temp": 0}': None}.items():
         (tmp_path / "c.conf").write_text(text)
         assert load_settings(tmp_path / "c.conf", {}, {}).power.temperature_limit == limit
@@ -161,7 +161,7 @@ def settings_of(line):
     return read_settings(parser.parse(line.split()))
 
 
-def test_an_sgminer_command_line_works_and_hears_what_means_nothing(caplog):
+def test_an_sgminer_command_line_works_and_its_ignored_flags_are_named(caplog):
     settings = settings_of(
         "-k zuikkis -o a:1 -O me:p:q -o b:2 -O you:x -I 13 -w256 -g 2 -d 0,1 -T -P "
         "--temp-cutoff 95,85 --api-listen --api-port 4029"
@@ -309,9 +309,9 @@ def test_a_limit_that_is_not_followed_gets_a_warning_of_its_own(
     from_file, caplog, document, key, consequence
 ):
     from_file({"intensity": "13"} | document)
-    trivia, warning = caplog.messages
-    assert "these are ignored: intensity" in trivia
-    assert key not in trivia.partition("ignored: ")[2].split(", ")
+    summary, warning = caplog.messages
+    assert "these are ignored: intensity" in summary
+    assert key not in summary.partition("ignored: ")[2].split(", ")
     assert f": {key} is ignored, so " in warning
     assert consequence in warning
 
@@ -358,3 +358,37 @@ def test_a_proxy_before_a_url_works_in_a_flag_and_overrides_the_common_one():
         ("stratum+ssl://a:1", "me", "x", "scrypt", "socks5://tor:9050"),
         ("stratum+tcp://b:2", "me", "x", "scrypt", "socks5://other:1"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("limits", "lowest"),
+    [("0,85,90", 85), ("90,85,", 85), ("85,", 85), ("0,0", None), ("0,", None), ("0", None)],
+)
+def test_a_temperature_list_may_have_zeros_and_a_trailing_comma(from_file, limits, lowest):
+    assert from_file({"temp-cutoff": limits}).power.temperature_limit == lowest
+    assert from_file({}, f"--temp-cutoff {limits}").power.temperature_limit == lowest
+
+
+@pytest.mark.parametrize(
+    "flags", ["--temp-cutoff 80 --max-temp 0", "--max-temp 0 --temp-cutoff 80"]
+)
+def test_a_temperature_flag_of_zero_leaves_another_limit_in_force(from_file, flags):
+    assert from_file({}, flags).power.temperature_limit == 80
+
+
+def test_a_malformed_temperature_list_is_refused_by_name(from_file):
+    with pytest.raises(UsageError, match=r"miner\.json: temp-cutoff: .*'85,hot'"):
+        from_file({"temp-cutoff": "85,hot", "max-temp": 90})
+
+
+@pytest.mark.parametrize(
+    ("key", "cure"), [("tlimit", "--temperature-limit"), ("plimit", "--watts")]
+)
+def test_ccminers_card_limits_are_named_with_their_cure(from_file, caplog, key, cure):
+    from_file({key: "85,80"})
+    from_file({}, f"--{key}=85,80")
+    in_a_file, in_a_flag = caplog.messages
+    assert f": {key} is ignored, so " in in_a_file
+    assert in_a_flag.startswith(f"--{key} is ignored, so ")
+    assert cure in in_a_file
+    assert cure in in_a_flag
