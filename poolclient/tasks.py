@@ -1,4 +1,4 @@
-"""Ends asyncio tasks together, and keeps side jobs from ending the main one."""
+"""Helpers that cancel asyncio tasks as a group, and restart background tasks that fail."""
 
 import asyncio
 import logging
@@ -11,11 +11,17 @@ log = logging.getLogger(__name__)
 RESTART_SECONDS = 10
 
 _ending: WeakSet[asyncio.Task[Any]] = WeakSet()
-"""`Task.cancelling` would not do, because it also counts a timeout that the task will survive."""
+"""The tasks that `end_all` has already cancelled.
+
+`Task.cancelling` cannot tell this, because it also counts a timeout that the task will survive.
+"""
 
 
 async def end_all(tasks: Collection[asyncio.Task[Any]]) -> None:
-    """Cancels each once, so that none is interrupted while it cleans up, and waits for them."""
+    """Cancel the tasks, and wait until they have ended.
+
+    No task is cancelled twice, even by separate calls, so that its clean-up is not interrupted.
+    """
     for task in tasks:
         if task not in _ending:
             _ending.add(task)
@@ -25,18 +31,19 @@ async def end_all(tasks: Collection[asyncio.Task[Any]]) -> None:
 
 
 async def first_to_fail(*jobs: Coroutine[Any, Any, NoReturn]) -> NoReturn:
-    """Runs them until one raises, ends the others, and raises the same."""
+    """Run the coroutines until one raises, then cancel the others and raise that exception."""
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:
         await end_all(tasks)
-    errors = [task.exception() for task in done]  # Each is fetched, so that asyncio logs none.
+    # Every exception is retrieved, or asyncio would log the others as never retrieved.
+    errors = [task.exception() for task in done]
     raise next(filter(None, errors))
 
 
 async def keep_running(name: str, side_job: Callable[[], Awaitable[NoReturn]]) -> NoReturn:
-    """Run a job that mining does not depend on, and start it again whenever it fails."""
+    """Run a background task that mining does not depend on, and restart it whenever it fails."""
     while True:
         try:
             await side_job()

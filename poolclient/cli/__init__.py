@@ -14,13 +14,13 @@ LAST_LINES_SECONDS = 1.5
 
 
 def main() -> NoReturn:
-    # Before the slow imports, so that a signal is a clean stop from the first moment.
+    # Signals are handled before the slow imports, so that the program stops cleanly from the start.
     guard_the_start()
     _prepare_standard_streams()
     from poolclient.cli.commands import dispatch
     from poolclient.cli.writer import WRITER
 
-    gc.freeze()  # A collection that looked at every module would hold up a job.
+    gc.freeze()  # A garbage collection that scanned every imported module would delay a new job.
     try:
         status = dispatch(sys.argv[1:])
         sys.stdout.flush()
@@ -28,19 +28,22 @@ def main() -> NoReturn:
         lines = (printable(line, limit=1000) for line in str(error).split("\n"))
         WRITER.write(sys.stderr, "poolclient: error: " + "\n".join(lines))
         status = error.exit_status
-    except BrokenPipeError:  # Our reader has seen enough, as `head` does.
+    except BrokenPipeError:  # The reader of our output has closed the pipe, as `head` does.
         status = 0
     except OSError as error:  # The disk that takes our output is full, or descriptors have run out.
         WRITER.write(sys.stderr, f"poolclient: error: {printable(str(error))}")
         status = 1
     WRITER.drain(LAST_LINES_SECONDS)
-    os._exit(status)  # Without waiting for threads: one may be many seconds into a slow hash.
+    # os._exit does not wait for threads, one of which may be busy with a slow hash for many
+    # seconds.
+    os._exit(status)
 
 
 def _prepare_standard_streams() -> None:
-    """Open the null device for a closed stream, or the next socket would take its descriptor.
+    """Open the null device for each closed standard stream, and make stdout safe in any locale.
 
-    Characters that the locale cannot show are escaped.
+    A closed stream's descriptor would otherwise go to the next socket that is opened. Characters
+    that the locale cannot encode are escaped.
     """
     for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
         if getattr(sys, name) is None:

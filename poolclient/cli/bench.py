@@ -26,8 +26,8 @@ FIELDS = (
 )
 
 
-def add_subjects(parser: Parser, seconds: float) -> None:
-    """What to measure, on what, and for how long."""
+def add_measurement_arguments(parser: Parser, seconds: float) -> None:
+    """Add the flags that say which algorithms to measure, on which devices, and for how long."""
     parser.add_algorithm(unless_given="every one in turn")
     parser.add_argument(
         "--seconds",
@@ -43,7 +43,7 @@ def add_subjects(parser: Parser, seconds: float) -> None:
 
 
 def add_arguments(parser: Parser) -> None:
-    add_subjects(parser, seconds=10)
+    add_measurement_arguments(parser, seconds=10)
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
 
 
@@ -54,7 +54,7 @@ def algorithms_of(settings: Settings) -> list[Algorithm]:
 
 @contextlib.contextmanager
 def until_stopped() -> Iterator[None]:
-    """A signal ends the block, and the command goes on to print what it has."""
+    """Let a stop signal end only the `with` block, so that the results so far can be printed."""
     try:
         yield
     except asyncio.CancelledError:
@@ -62,12 +62,14 @@ def until_stopped() -> Iterator[None]:
 
 
 def _row(result: Measurement) -> tuple[object, ...]:
-    thrift = result.hashes_per_joule
+    efficiency = "-"
+    if per_joule := result.hashes_per_joule:
+        efficiency = f"{format_rate(per_joule).replace('/s', '/J')} at {result.watts:.0f} W"
     return (
         result.algorithm,
         f"{result.number} {result.device}",
         format_rate(result.hashrate),
-        f"{format_rate(thrift).replace('/s', '/J')} at {result.watts:.0f} W" if thrift else "-",
+        efficiency,
         result.checked_hits,
         format_tuning(result.settings),
     )
@@ -83,9 +85,9 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         for algorithm in algorithms_of(settings):
             try:
                 await provide_files([algorithm], stop)
-                with progress_bar(f"measuring {algorithm}", seconds := options.seconds) as show:
+                with progress_bar(f"measuring {algorithm}", options.seconds) as show:
                     found = await measure(
-                        devices, threads, settings.tuning, algorithm, seconds, show
+                        devices, threads, settings.tuning, algorithm, options.seconds, show
                     )
             except FatalError as error:
                 if settings.algorithm:

@@ -31,7 +31,8 @@ async def try_pool(pool: Pool) -> str:
     return f"it gave a job for {job.algorithm} at difficulty {float(job.difficulty):.6g}"
 
 
-async def verdict(subject: object, trial: Awaitable[str]) -> str:
+async def run_check(subject: object, trial: Awaitable[str]) -> str:
+    """Run one check, and return its line of the report, which begins with "ok" or "FAILED"."""
     try:
         word, finding = "ok", await trial
     except FatalError as error:
@@ -42,7 +43,8 @@ async def verdict(subject: object, trial: Awaitable[str]) -> str:
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     def report(line: str) -> None:
         passed.append(line.startswith("ok"))
-        print(f"{line}\n", end="", flush=True)  # One write, so that no log line cuts into it.
+        # The line and its newline go in one write, so that no log line can come between them.
+        print(f"{line}\n", end="", flush=True)
 
     start_logging(to_stderr=True)
     settings, passed = read_settings(options), list[bool]()
@@ -51,11 +53,12 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     sharelog.require_writable(settings.log.shares_file)
     broker = settings.mqtt.resolve(settings.name)
     dump_protocol(settings.log.protocol_dump)
-    logging.getLogger("poolclient.engine.link").setLevel(logging.ERROR)  # It is reported below.
+    # A pool's failure is printed in the report below, so the link need not log it.
+    logging.getLogger("poolclient.engine.link").setLevel(logging.ERROR)
     report("ok     the settings")
 
-    logins = [verdict(f"{pool.url} for {pool.beneficiary}", try_pool(pool)) for pool in pools]
-    logins += [verdict(broker.url, try_broker(broker))] if broker else []
+    logins = [run_check(f"{pool.url} for {pool.beneficiary}", try_pool(pool)) for pool in pools]
+    logins += [run_check(broker.url, try_broker(broker))] if broker else []
     for login in list(map(asyncio.create_task, logins)):
         report(await login)
     devices = await choose_devices(settings.devices, pools)
@@ -66,7 +69,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         open_to_it = [pool for pool in pools if device.is_among(pool.devices)]
         for algorithm in dict.fromkeys(pool.algorithm for pool in open_to_it):
             trial = try_device(device, settings.devices.threads, settings.tuning, algorithm)
-            report(await verdict(device, trial))
+            report(await run_check(device, trial))
     if not all(passed):
         raise FatalError(f"{passed.count(False)} of {len(passed)} checks failed")
     return 0

@@ -16,7 +16,7 @@ class Command(Protocol):
     def add_arguments(self, parser: Parser) -> None: ...
 
     async def main(self, options: argparse.Namespace, stop: asyncio.Event) -> int:
-        """`stop` is set by SIGINT and SIGTERM."""
+        """Run the command, and return its exit status. SIGINT and SIGTERM set `stop`."""
 
 
 COMMANDS: dict[str, Command] = {
@@ -31,9 +31,9 @@ COMMANDS: dict[str, Command] = {
     "pool": pool,
 }
 GRACE_SECONDS = {"run": 18, "demo": 3, "pool": 3}
-"""How long after a signal a command has to wind down by itself, before it is cancelled.
+"""How long a command may take to stop by itself after a signal, before it is cancelled.
 
-`run` needs so long only when it has a slow hash to check, which may be a block.
+`run` needs this long only when it is verifying a slow hash, which may be a block.
 """
 
 
@@ -75,7 +75,8 @@ async def _until_signalled(name: str, options: argparse.Namespace) -> int:
         loop.call_later(GRACE_SECONDS.get(name, 0), running.cancel)
 
     on_stop_signal(on_signal)
-    await asyncio.sleep(0)  # A command that reloads has now said so.
+    # Yielding once lets a command that can reload install its SIGHUP handler first.
+    await asyncio.sleep(0)
     release_reload_signal()
     await asyncio.wait([running])
     return 0 if running.cancelled() else running.result()

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 SHARES_PER_SECOND = 3
 OPENING_HASHES = 2**40
-NOBODY = "a" * 56
+DUMMY_PAYOUT = "a" * 56
 
 
 def add_arguments(parser: Parser) -> None:
@@ -37,7 +37,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 async def fit_difficulty(pool: BasePool, miner: Miner) -> None:
-    """Devices differ a thousandfold, so the pool starts out of reach and then suits this one."""
+    """Measure the hashrate, and then lower the pool's difficulty to give a few shares a second.
+
+    Devices differ a thousandfold in speed, so the pool starts at a difficulty that none can meet.
+    """
     while not miner.snapshot().hashes:  # noqa: ASYNC110
         await asyncio.sleep(0.1)
     await asyncio.sleep(0.5)
@@ -64,7 +67,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
             "the built-in pool listens on %s; it starts out of reach, and pays nothing", address
         )
         url = PoolUrl(address, pool.scheme)
-        pool_as_given = Pool(url, algorithm, "demo", payout=NOBODY)
+        pool_as_given = Pool(url, algorithm, "demo", payout=DUMMY_PAYOUT)
         pools = [protocol_of(pool_as_given).check_login(pool_as_given)]
         miner = Miner(Plan(settings, pools, devices), stop, options.shares)
         fitting = asyncio.create_task(fit_difficulty(pool, miner))

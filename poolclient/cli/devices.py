@@ -11,7 +11,7 @@ from poolclient.model.text import format_size
 
 
 def add_arguments(parser: Parser) -> None:
-    """It takes none."""
+    """Add nothing, because this command takes no arguments."""
 
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:

@@ -1,4 +1,4 @@
-"""Has the files that algorithms need in place before any device starts, and shows how that goes."""
+"""Provides the data files that algorithms need before any device starts, and shows progress."""
 
 import asyncio
 import logging
@@ -19,8 +19,8 @@ class _StoppedError(Exception):
 
 
 async def provide_files(algorithms: Iterable[Algorithm], stop: asyncio.Event) -> None:
-    """Returns early if `stop` is set."""
-    doing, done, said = "", 0.0, ""
+    """Create or verify each algorithm's data file on a thread. Return early if `stop` is set."""
+    doing, done, last_logged = "", 0.0, ""
 
     def report(activity: str, fraction: float) -> None:
         nonlocal doing, done
@@ -33,17 +33,18 @@ async def provide_files(algorithms: Iterable[Algorithm], stop: asyncio.Event) ->
         if (path := family.file_of(algorithm)) is None:
             continue
         providing = asyncio.create_task(asyncio.to_thread(family.provide_file, algorithm, report))
-        quiet = 0.0
+        seconds_since_log = 0.0
         try:
             with progress_bar(path.name, 1) as show:
-                while not (await asyncio.wait([providing], timeout=TICK_SECONDS))[0]:
-                    if stop.is_set():
+                while True:
+                    await asyncio.wait([providing], timeout=TICK_SECONDS)
+                    if providing.done() or stop.is_set():
                         break
                     show(done)
-                    quiet += TICK_SECONDS
-                    if doing != said or quiet >= LOG_SECONDS:
+                    seconds_since_log += TICK_SECONDS
+                    if doing != last_logged or seconds_since_log >= LOG_SECONDS:
                         log.info("%s: %.0f%% of %s", doing, 100 * done, path)
-                        said, quiet = doing, 0.0
+                        last_logged, seconds_since_log = doing, 0.0
         finally:  # Give the thread a moment to remove what it has half written.
             await asyncio.wait([providing], timeout=1)
             failure = providing.exception() if providing.done() else None

@@ -1,4 +1,4 @@
-"""The flags that say what to mine, where and on what."""
+"""The flags that say which algorithm to mine, at which pools and on which devices."""
 
 import argparse
 import logging
@@ -91,10 +91,11 @@ def add_plan_arguments(parser: Parser) -> None:
 
 
 def pool_flags(logins: list[tuple[str, str]]) -> dict[Key, Given]:
-    """Gives each -u, -p and TLS flag to its pool.
+    """Assign each -o, -u, -p and TLS flag to its pool, and return them as settings.
 
-    As many of them as of -o pair up in order. A single login serves every pool, unless one has
-    its own or nodes are mixed with pools. Otherwise each belongs to the -o before it.
+    A flag that is given as often as -o pairs up with the -o flags in order. A single login serves
+    every pool, unless a URL has its own login or nodes are mixed with pools. Otherwise each flag
+    belongs to the -o before it.
     """
     fields = [field for field, _ in logins]
     urls = [split_proxy(value)[1].lower() for field, value in logins if field == "url"]
@@ -128,7 +129,11 @@ def read_settings(options: argparse.Namespace) -> Settings:
 
 
 def _warn_of_flags_without_effect(options: argparse.Namespace, settings: Settings) -> None:
-    """Some miners give every flag to the pool before it. Here only a login and TLS flags are."""
+    """Warn of flags that do not do what a user of another miner would expect.
+
+    Some miners apply every flag to the -o before it. poolclient does that only for the login and
+    the TLS flags.
+    """
     if len(options.urls_before_devices) > 1 and len(settings.pools) > 1:
         log.warning(
             "-d does not belong to a pool: all the chosen devices mine the first pool that works, "

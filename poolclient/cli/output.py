@@ -1,4 +1,4 @@
-"""Logs, tables and progress: decorated on a terminal, plain flushed lines anywhere else."""
+"""Prints logs, tables and progress bars: decorated on a terminal, and as plain lines elsewhere."""
 
 import contextlib
 import io
@@ -22,7 +22,7 @@ COLOURS = {logging.WARNING: "33", logging.ERROR: "31", logging.DEBUG: "2"}
 
 
 class _Lines(logging.Handler):
-    """One line for each entry, whatever is in it."""
+    """Writes each log record as exactly one line, with control characters escaped."""
 
     def __init__(self, stream: Callable[[], TextIO]) -> None:
         super().__init__()
@@ -43,7 +43,8 @@ class _Lines(logging.Handler):
 
 
 def start_logging(*, to_stderr: bool = False, protocol_dump: bool = False) -> None:
-    # Looked up at each line, because a progress bar replaces the stream to print above itself.
+    # The stream is looked up for each line, because a progress bar replaces it to print above
+    # itself.
     handler = _Lines(lambda: sys.stderr if to_stderr else sys.stdout)
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("poolclient").setLevel(logging.INFO)
@@ -56,14 +57,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         table.add_column(heading, overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
-    text, is_seen = io.StringIO(), sys.stdout.isatty()
-    Console(file=text, force_terminal=is_seen, width=None if is_seen else 1000).print(table)
+    text, is_terminal = io.StringIO(), sys.stdout.isatty()
+    Console(file=text, force_terminal=is_terminal, width=None if is_terminal else 1000).print(table)
     print(*(line.rstrip() for line in text.getvalue().splitlines()), sep="\n")
 
 
 @contextlib.contextmanager
 def progress_bar(description: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Yields a function that takes how much is done. It shows only on a terminal."""
+    """Show a progress bar if stderr is a terminal, and yield a function that updates it."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     console = Console(stderr=True)
     hidden = not sys.stderr.isatty()
@@ -75,4 +76,6 @@ def progress_bar(description: str, total: float) -> Iterator[Callable[[float], N
             yield lambda done: bar.update(task, total=total, completed=done)
         finally:
             if not hidden:
-                WRITER.drain(1)  # Lines on their way above the bar need it to be there still.
+                # Queued log lines are printed through the bar, so they must be written before it
+                # closes.
+                WRITER.drain(1)

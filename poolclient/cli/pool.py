@@ -106,7 +106,8 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     await provide_files([algorithm], stop)
     if stop.is_set():
         return 0
-    cheap = family.cheap_variant(family.typical(algorithm))  # It may have to be compiled.
+    # One hash is computed before the pool listens, because the reference hash may need compiling.
+    cheap = family.cheap_variant(family.typical(algorithm))
     await asyncio.to_thread(reference_hash, cheap, family.sample_header(b"").data)
 
     async with pool.listening(listen) as address:

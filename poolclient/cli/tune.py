@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from poolclient.algorithms import family_of
 from poolclient.cli.arguments import Parser, settings_from
-from poolclient.cli.bench import add_subjects, algorithms_of, until_stopped
+from poolclient.cli.bench import add_measurement_arguments, algorithms_of, until_stopped
 from poolclient.cli.files import provide_files
 from poolclient.cli.output import print_table, progress_bar, start_logging
 from poolclient.config.state import require_writable
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: Parser) -> None:
-    add_subjects(parser, seconds=3)
+    add_measurement_arguments(parser, seconds=3)
 
 
 async def tune_one(
@@ -46,15 +46,19 @@ async def tune_one(
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     start_logging(to_stderr=True)
-    for chatty in ("feeder", "supervisor"):  # Each trial's status is reported once, by the tuner.
+    # The tuner reports each trial's outcome, so these loggers would only repeat it.
+    for chatty in ("feeder", "supervisor"):
         logging.getLogger(f"poolclient.devices.{chatty}").setLevel(logging.CRITICAL)
     settings, rows, failed = settings_from(options), [], []
     devices = await choose_devices(settings.devices)
+    # Only the first device of each model is tuned, because the result is stored for the model.
     models = {(each.name, each.compute_units): each for each in reversed(devices)}
-    require_writable(tuning.folder())  # Now, rather than after an hour's search.
+    # An unwritable folder must be reported before the search, which can take an hour.
+    require_writable(tuning.folder())
     with until_stopped():
-        for algorithm in algorithms_of(settings):
-            await provide_files([algorithm := family_of(algorithm).typical(algorithm)], stop)
+        for named in algorithms_of(settings):
+            algorithm = family_of(named).typical(named)
+            await provide_files([algorithm], stop)
             for device in reversed(models.values()):
                 try:
                     verdict = await tune_one(device, algorithm, settings, options.seconds)

@@ -1,4 +1,4 @@
-"""Writes the log from a thread of its own, so that a reader who stalls holds nothing up."""
+"""Writes the log from a separate thread, so that a stalled reader cannot block mining."""
 
 import contextlib
 import os
@@ -8,7 +8,7 @@ from collections import deque
 from typing import TextIO
 
 MOST_WAITING = 2**23
-"""Characters. Lines beyond them are dropped."""
+"""Once this many characters are waiting to be written, further lines are dropped."""
 
 
 class LineWriter:
@@ -29,6 +29,7 @@ class LineWriter:
             self._changed.notify_all()
 
     def drain(self, seconds: float) -> None:
+        """Wait until every queued line is written, but no longer than `seconds`."""
         with self._changed:
             self._changed.wait_for(lambda: not self._waiting, seconds)
 
@@ -37,7 +38,8 @@ class LineWriter:
             with self._changed:
                 self._changed.wait_for(lambda: self._lines)
                 stream, text = self._lines.popleft()
-            with contextlib.suppress(OSError, ValueError):  # A full disk, or a closed pipe.
+            # A line is lost if the disk is full or the pipe is closed.
+            with contextlib.suppress(OSError, ValueError):
                 _write(stream, text)
             with self._changed:
                 self._waiting -= len(text)
@@ -45,9 +47,9 @@ class LineWriter:
 
 
 def _write(stream: TextIO, text: str) -> None:
-    if stream not in (sys.__stdout__, sys.__stderr__):  # A progress bar has taken its place.
+    if stream not in (sys.__stdout__, sys.__stderr__):  # A progress bar has replaced the stream.
         stream.write(text)
-    else:  # Past its buffer, whose lock a stalled write would hold.
+    else:  # The stream's buffer is bypassed, because a stalled write would hold the buffer's lock.
         data = text.encode(stream.encoding, "backslashreplace")
         while data:
             data = data[os.write(stream.fileno(), data) :]

@@ -1,1 +1,1 @@
-"""The values that settings are made of, and the files in which state is stored."""
+"""The value types that settings are made of, and the files in which state is stored."""

@@ -1,4 +1,4 @@
-"""The kinds of value that settings have."""
+"""The field types and validators that the sections of the settings share."""
 
 import contextlib
 import os
@@ -26,10 +26,12 @@ CREDENTIALS = "CREDENTIALS_DIRECTORY"
 
 
 def is_credential(path: object) -> bool:
+    """Tell whether a path begins with systemd's $CREDENTIALS_DIRECTORY."""
     return str(path).partition("/")[0] in (f"${CREDENTIALS}", f"${{{CREDENTIALS}}}")
 
 
 def expand_home(path: str | Path) -> Path:
+    """Expand a leading ~ or $CREDENTIALS_DIRECTORY. Raises UsageError for an unusable path."""
     if "\0" in str(path):
         raise UsageError(f"{str(path)!r} is not the name of a file")
     try:
@@ -40,7 +42,7 @@ def expand_home(path: str | Path) -> Path:
         if CREDENTIALS not in os.environ:
             raise UsageError(f"{path} is a systemd credential, and ${CREDENTIALS} is not set")
         return Path(os.environ[CREDENTIALS], str(path).partition("/")[2])
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for an unknown user)
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
 
 
 def read_text(path: Path) -> str:
@@ -87,7 +89,7 @@ def read_secret(given: SecretStr | None, file: Path | None) -> str | None:
 
 
 def as_utf8(text: str) -> str:
-    """Under an ASCII locale, Python leaves the other bytes of flags and variables undecoded."""
+    """Decode as UTF-8 the bytes of a flag or variable that an ASCII locale left undecoded."""
     with contextlib.suppress(UnicodeError):
         return text.encode(errors="surrogateescape").decode()
     return text
@@ -107,7 +109,7 @@ def check_certificates(file: Path | None) -> None:
 
 
 def joined(value: object) -> str:
-    """Return a list as one text, so that a list and a text of several words are read alike."""
+    """Join a list with spaces, so that `[0, 1]` and `"0 1"` can be parsed in the same way."""
     return " ".join(map(str, value if isinstance(value, list) else [value]))
 
 

@@ -1,4 +1,4 @@
-"""One pool, as its source sees it."""
+"""The resolved settings of one pool, and the masking of its secrets in text."""
 
 import base64
 import contextlib
@@ -19,11 +19,11 @@ from poolclient.model.text import printable
 DEFAULT_PASSWORD = "x"
 LONGEST_COOKIE = 4096
 SHORTEST_SECRET = 4
-"""Shorter passwords are placeholders, and hiding every x would garble the log."""
+"""A shorter password, such as "x", is a placeholder. Masking it would garble the log."""
 
 
 class Redirects(StrEnum):
-    """Where a pool may send us."""
+    """Which hosts a pool may redirect the miner to."""
 
     NONE = "none"
     SAME_HOST = "same-host"
@@ -32,7 +32,7 @@ class Redirects(StrEnum):
 
 @dataclass(frozen=True)
 class Pool:
-    """All that a source needs, with every default applied."""
+    """Everything that is needed to connect to one pool or node, with every default applied."""
 
     url: PoolUrl
     algorithm: Algorithm
@@ -53,7 +53,7 @@ class Pool:
     keepalive: bool = False
     rig_id: str = ""
     devices: Selection = ()
-    """The devices that may mine this pool. If there are none, all may."""
+    """The devices that may mine this pool. An empty selection allows every device."""
 
     @property
     def beneficiary(self) -> str:
@@ -70,7 +70,10 @@ class Pool:
             return file.readline(LONGEST_COOKIE).strip()
 
     def mask(self, text: str) -> str:
-        """Replace every secret that we send to this pool by ***. Do this before cutting text."""
+        """Replace every secret that is sent to this pool by ***.
+
+        Call this before truncating the text, because a truncated secret would not be recognised.
+        """
         spellings = {spelling for secret in self._secrets() for spelling in _spellings(secret)}
         for spelling in sorted(spellings, key=len, reverse=True):
             text = text.replace(spelling, "***")

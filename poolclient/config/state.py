@@ -1,4 +1,7 @@
-"""The files in which poolclient remembers things. Each is one JSON object with a `version`."""
+"""Reads and writes the files that keep state across restarts.
+
+Each file is one JSON object with a `version`.
+"""
 
 import contextlib
 import logging
@@ -24,7 +27,10 @@ def state_path(name: str) -> Path:
 
 
 def claim(path: Path) -> IO[str] | None:
-    """Warns if another process has. The claim lasts while what is returned is open."""
+    """Lock a state file for this process, and warn if another process holds the lock.
+
+    The lock lasts until the returned file is closed. Returns None if the lock file cannot be used.
+    """
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = path.with_suffix(".lock").open("w")
@@ -35,7 +41,10 @@ def claim(path: Path) -> IO[str] | None:
 
 
 def recall(path: Path, model: type[M]) -> M | None:
-    """A file that cannot be used is no reason not to mine."""
+    """Read a state file, or return None if it is missing or unusable.
+
+    An unusable file gets only a warning, because mining can go on without it.
+    """
     try:
         return model.model_validate_json(read_text(path)) if os.path.lexists(path) else None
     except UsageError as error:
@@ -54,7 +63,7 @@ def require_writable(folder: Path) -> None:
 
 
 def remember(path: Path, content: BaseModel) -> None:
-    """A power cut leaves either the old file or the new."""
+    """Write a state file atomically, so that a power cut leaves either the old or the new file."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ class Scheme:
     tls: bool = False
     default_port: int | None = None
     is_node: bool = False
-    """A node's URL may have a path, and its user is a login and not the one who is paid."""
+    """Whether the URL is a node's, which may have a path and whose user is only an RPC login."""
 
 
 STRATUM_TCP = Scheme("stratum+tcp", ("stratum", "tcp"))
@@ -30,7 +30,7 @@ class PoolUrl:
     extranonce_subscribe: bool = False
     path: str = field(default="", repr=False)
     bare: bool = field(default=False, compare=False)
-    """Whether it was written with no scheme, which leaves the protocol to the algorithm."""
+    """Whether the URL was written with no scheme, so that the algorithm decides the protocol."""
     proxy: ProxyUrl | None = None
 
     @property

@@ -1,4 +1,4 @@
-"""The small languages inside settings: addresses, proxies and device selections."""
+"""Parses setting values: addresses, proxies, fingerprints, device selections and names."""
 
 import re
 from dataclasses import dataclass, field
@@ -48,11 +48,15 @@ class ProxyUrl:
 
 
 def parse_address(text: str, lowest_port: int = 1, default_port: int | None = None) -> Address:
-    """Errors repeat nothing after the port's digits, where a misplaced password may stand."""
+    """Parse HOST:PORT, or raise UsageError with the cause.
+
+    No error quotes what follows the port's digits, which may be a misplaced password.
+    """
     safe = re.match(r"(\[.*?\]|[^:/]*)(:\d{0,5})?", text)
     shown = safe[0] + "..." if safe and safe[0] != text else text
     match = _ADDRESS.fullmatch(text)
-    if match is None or not _is_host(host := match["ipv6"] or match["name"]):
+    host = (match["ipv6"] or match["name"]) if match else ""
+    if match is None or not _is_host(host):
         raise UsageError(f"'{shown}' is not HOST:PORT ({_fault_in_address(text)})")
     port = match["port"] or str(default_port or "")
     if not port:
@@ -76,7 +80,7 @@ def _is_host(name: str) -> bool:
 
 
 def parse_listen(text: str) -> Address:
-    """A port alone means loopback, and port 0 means any that is free."""
+    """Parse an address to listen on. A port alone means loopback, and port 0 any free port."""
     text = text.strip().removeprefix("http://").removesuffix("/")
     if re.fullmatch(":?[0-9]+", text):
         text = f"127.0.0.1:{text.removeprefix(':')}"
@@ -95,7 +99,7 @@ def parse_proxy(text: str) -> ProxyUrl:
 
 
 def parse_fingerprint(text: str) -> bytes:
-    """As openssl, a browser or another miner prints it."""
+    """Parse a certificate's SHA-256 as openssl, a browser or another miner prints it."""
     digits = re.sub(r"(?i)^sha-?256( fingerprint)?[=:]|[\s:]", "", text.strip())
     if not re.fullmatch("[0-9a-fA-F]{64}", digits):
         raise UsageError(f"a certificate's SHA-256 has 64 hex digits, which '{text}' has not")
@@ -114,7 +118,7 @@ def parse_selection(text: str) -> Selection:
 
 
 def parse_name(text: str) -> str:
-    """An instance's name, fit to stand in a file name or a topic."""
+    """Return an instance's name, after checking that it is safe in a file name or an MQTT topic."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", text):
         raise UsageError(f"a name is up to 64 letters, digits, '_', '.' and '-', not '{text}'")
     return text

@@ -1,4 +1,4 @@
-"""Keeps one device process supplied with work, takes in what it reports, and watches it."""
+"""Supplies one device process with work, handles its reports and runs its watchdog."""
 
 import asyncio
 import logging
@@ -25,21 +25,21 @@ log = logging.getLogger(__name__)
 LEASES_AHEAD = 3
 """A device holds one lease that is ending, one that is beginning, and one in reserve."""
 MOST_LEASES = 96
-"""A process that has left this many leases unfinished, dropped ones included, is sent no more."""
+"""A process with this many unfinished leases, dropped ones included, is sent no more work."""
 LOOK_SECONDS = 1
-LOOKS_PER_REMINDER = 5
+CHECKS_PER_REMINDER = 5
 
 
 @dataclass(frozen=True)
 class HitSource:
-    """The device that reported a hit, and the watchdog of the process that it had then."""
+    """The device that reported a hit, and the watchdog of the process that found the hit."""
 
     device: int
     watchdog: Watchdog
 
 
 class WorkSource(Protocol):
-    """Cuts jobs into leases, and takes the hits that are found in them."""
+    """Splits jobs into leases (ranges of nonces), and verifies the hits that are found in them."""
 
     def lease(self, job: Job, size: int) -> Lease | None: ...
 
@@ -47,7 +47,10 @@ class WorkSource(Protocol):
 
 
 class Feeder:
-    """It lives as long as one process. Its commands are queued, so it fails only in `run`."""
+    """Drives one device process, and is discarded when that process ends.
+
+    `send` only queues a command, so every failure is raised from `run` and never in the sender.
+    """
 
     def __init__(
         self, process: DeviceProcess, reporter: Reporter, tuning: Tuning, work: WorkSource
@@ -58,7 +61,7 @@ class Feeder:
         self._watchdog = Watchdog(time.monotonic())
         self.has_hashed = False
         self.self_test: SelfTest | None = None
-        """This is set from when the process is told to prepare until it has passed the test."""
+        """The pending self-test. It is set from the Prepare command until the device passes."""
         self._preparing_since = 0.0
         self._awaits_ready = False
         self._algorithm: Algorithm | None = None
@@ -66,7 +69,7 @@ class Feeder:
         self._is_exhausted = False
         self._lease_size = 0
         self._leases: dict[int, Lease] = {}
-        self._wanted: set[int] = set()
+        self._active_serials: set[int] = set()
         """The serial numbers of the leases that have not been dropped."""
         self._may_hold_old_hashes = False
         """Whether work was dropped that the device may still be finishing."""
@@ -79,9 +82,9 @@ class Feeder:
         """Run until the process fails, and then raise FatalError."""
         self._reporter.update(pid=self._process.pid, state=DeviceState.PREPARING)
         self._process.send(messages.Open(self._reporter.device))
-        await first_to_fail(self._obey(), self._listen(), self._watch())
+        await first_to_fail(self._handle_commands(), self._handle_reports(), self._watch())
 
-    async def _obey(self) -> NoReturn:
+    async def _handle_commands(self) -> NoReturn:
         while True:
             match command := await self._commands.get():
                 case Assignment():
@@ -91,20 +94,27 @@ class Feeder:
                     self._process.send(command)
 
     def _switch(self, assignment: Assignment) -> None:
+        """Move the device to a new assignment, and drop the work that it makes obsolete."""
         job = assignment.job
         abandon = job is not None and job.clean
-        # The last leases of an exhausted job are kept, since its successor may be as small.
+        # The last leases of an exhausted job are kept, because the next job may have just as few
+        # nonces.
         keep_leases = self._is_exhausted and job is not None and not abandon
-        if (self._wanted and not keep_leases) or (abandon and self._may_hold_old_hashes):
+        has_leases_to_drop = bool(self._active_serials) and not keep_leases
+        has_stale_hashes = abandon and self._may_hold_old_hashes
+        if has_leases_to_drop or has_stale_hashes:
             self._process.send(messages.Drop(abandon))
-            self._wanted.clear()
+            self._active_serials.clear()
             self._may_hold_old_hashes = not abandon
         self._job, self._is_exhausted = job, False
         self._prepare(assignment.algorithm)
         self._top_up()
 
     def _prepare(self, algorithm: Algorithm) -> None:
-        """While one algorithm is being prepared, only the latest request for another is kept."""
+        """Have the device prepare for an algorithm, unless it is already prepared for it.
+
+        If a preparation is under way, only the latest request is kept, and it begins afterwards.
+        """
         if not algorithm.is_settled:
             return
         is_new = self._algorithm is None or algorithm.needs_preparing_after(self._algorithm)
@@ -112,14 +122,14 @@ class Feeder:
         if is_new and self.self_test is None:
             self._begin_preparing(algorithm)
 
-    async def _listen(self) -> NoReturn:
+    async def _handle_reports(self) -> NoReturn:
         while True:
             match report := await self._process.receive():
                 case messages.Progress():
                     self._take_progress(report, self._leases[report.serial])
                 case messages.Finished(serial):
                     del self._leases[serial]
-                    self._wanted.discard(serial)
+                    self._active_serials.discard(serial)
                     self._top_up()
                 case messages.Filling(fraction):
                     self._watchdog.alive()
@@ -152,7 +162,7 @@ class Feeder:
     def _begin_preparing(self, algorithm: Algorithm) -> None:
         self.self_test, self._preparing_since = SelfTest(algorithm), time.monotonic()
         self._awaits_ready = True
-        self._wanted.clear()
+        self._active_serials.clear()
         self._reporter.update(state=DeviceState.PREPARING, algorithm=algorithm.name)
         tuning = self._tuning.settings_for(algorithm)
         self._process.send(messages.Prepare(algorithm, tuning=tuning))
@@ -162,12 +172,13 @@ class Feeder:
         )  # fmt: skip
 
     def _top_up(self) -> None:
+        """Send leases until the device holds enough of them or the job has no nonces left."""
         if self.self_test or self._algorithm is None:
             return
         while self._job and self._needs_a_lease:
             if lease := self._work.lease(self._job, self._lease_size):
                 self._leases[lease.work.serial] = lease
-                self._wanted.add(lease.work.serial)
+                self._active_serials.add(lease.work.serial)
                 self._process.send(lease.work)
             else:
                 self._is_exhausted = True
@@ -176,30 +187,32 @@ class Feeder:
 
     @property
     def _needs_a_lease(self) -> bool:
-        has_room = len(self._wanted) < LEASES_AHEAD and len(self._leases) < MOST_LEASES
+        has_room = len(self._active_serials) < LEASES_AHEAD and len(self._leases) < MOST_LEASES
         return has_room and not self._is_exhausted
 
     async def _watch(self) -> NoReturn:
-        """A build reports nothing for a long time, but it shows in the process's CPU time."""
-        ticks, looks = None, 0
+        """Run the watchdog's checks every second, and log why a preparation is slow.
+
+        A kernel build reports nothing for a long time, so growing CPU time counts as a sign of
+        life.
+        """
+        ticks, checks = None, 0
         while True:
             await asyncio.sleep(LOOK_SECONDS)
-            looks += 1
+            checks += 1
             if self._awaits_ready:
                 ticks_before, ticks = ticks, cpu_ticks(self._process.pid)
                 if ticks != ticks_before:
                     self._watchdog.alive()
             duty = self._duty if self._leases and not self.self_test else 0
             self._watchdog.look(time.monotonic(), self._awaits_ready, duty)
-            if self.self_test and looks % LOOKS_PER_REMINDER == 0:
-                self._say_why_it_takes_long()
+            if self.self_test and checks % CHECKS_PER_REMINDER == 0:
+                self._log_slow_preparation()
 
-    def _say_why_it_takes_long(self) -> None:
-        seconds, filled = (
-            time.monotonic() - self._preparing_since,
-            self._reporter.report.dataset_progress,
-        )
-        if seconds >= LOOKS_PER_REMINDER * LOOK_SECONDS:
+    def _log_slow_preparation(self) -> None:
+        seconds = time.monotonic() - self._preparing_since
+        filled = self._reporter.report.dataset_progress
+        if seconds >= CHECKS_PER_REMINDER * LOOK_SECONDS:
             why = (
                 f"its dataset is {filled:.0%} filled"
                 if filled

@@ -1,6 +1,6 @@
-"""All that the daemon and a device process say to each other.
+"""The messages that the daemon and a device process exchange.
 
-They talk over a private socket pair, in pickles that follow their length.
+They travel over a private socket pair. Each message is a pickle, preceded by its length.
 """
 
 import pickle
@@ -17,19 +17,22 @@ LENGTH = struct.Struct("<I")
 
 @dataclass(frozen=True)
 class Discover:
-    """Answered by Found. Open may follow."""
+    """Asks the process to list the OpenCL devices. The reply is Found, and Open may follow."""
 
 
 @dataclass(frozen=True)
 class Open:
-    """Serve this device from now on."""
+    """Tells the process which device to use for the rest of its life."""
 
     device: DeviceInfo
 
 
 @dataclass(frozen=True)
 class Prepare:
-    """Drop all work, then build, allocate and sit the self-test. Answered by Ready."""
+    """Tells the process to drop all work and get ready for an algorithm. The reply is Ready.
+
+    The process builds the kernels, allocates their memory and runs the self-test.
+    """
 
     algorithm: Algorithm
     one_hash: bool = False
@@ -42,21 +45,24 @@ class Prepare:
 
 @dataclass(frozen=True)
 class Throttle:
-    """Work for this fraction of the time. At 0, half-done hashes keep their place."""
+    """Sets the fraction of the time that the device works. At 0, half-done hashes are kept."""
 
     duty: float
 
 
 @dataclass(frozen=True)
 class Drop:
-    """Begin no more of the work sent so far. With `abandon`, leave half-done hashes too."""
+    """Tells the process to start no more hashes of the work that was sent so far.
+
+    Half-done hashes are finished, unless `abandon` is set.
+    """
 
     abandon: bool
 
 
 @dataclass(frozen=True)
 class Hash:
-    """Answered by Digest."""
+    """Asks the device to hash one input. The reply is Digest."""
 
     data: bytes
 
@@ -76,16 +82,16 @@ class Filling:
 @dataclass(frozen=True)
 class Ready:
     found: list[int]
-    """The hits of the self-test, for the host to mark."""
+    """The nonces that the self-test found, which the host compares with its own."""
     lease_size: int
     layout: str
     parameters: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
-    """For each setting that the search has: its value, then others that are worth trying."""
+    """Maps each tuning parameter to its value in use, followed by other values worth trying."""
 
 
 @dataclass(frozen=True)
 class Progress:
-    """One launch has ended, or several."""
+    """Reports the hashes done and the hits found by one or more finished launches."""
 
     serial: int
     hashes: float
@@ -93,12 +99,12 @@ class Progress:
     hits: tuple[Hit, ...]
     lost_hits: int
     lease_size: int
-    """How many nonces the device would like at a time, at the speed it has measured."""
+    """How many nonces the device wants in each lease, given its measured hashrate."""
 
 
 @dataclass(frozen=True)
 class Finished:
-    """No more will be heard of this work."""
+    """Reports that the work with this serial number is done or dropped. No Progress follows."""
 
     serial: int
 
@@ -110,7 +116,7 @@ class Digest:
 
 @dataclass(frozen=True)
 class Fault:
-    """The process's last words."""
+    """Reports the error that ends the process."""
 
     reason: str
     misconfigured: bool = False

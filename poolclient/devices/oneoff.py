@@ -1,4 +1,4 @@
-"""Uses of the devices that need no pool: trying them, and hashing given inputs."""
+"""Uses a device without a pool: to run its self-test, or to hash given inputs."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -15,13 +15,13 @@ from poolclient.model.errors import FatalError
 from poolclient.settings.tuning import TuningSettings
 
 
-async def _prepare(process: DeviceProcess, order: messages.Prepare) -> messages.Ready:
-    process.send(order)
-    test = SelfTest(order.algorithm)
+async def _prepare(process: DeviceProcess, command: messages.Prepare) -> messages.Ready:
+    process.send(command)
+    test = SelfTest(command.algorithm)
     try:
         async with asyncio.timeout(LONGEST_PREPARATION):
             while not isinstance(ready := await process.receive(), messages.Ready):
-                pass  # Only reports of progress come before it.
+                pass  # Only Filling reports come before Ready.
     except TimeoutError:
         raise FatalError(f"it was not ready after {LONGEST_PREPARATION} s") from None
     await test.mark(ready.found)
@@ -31,17 +31,21 @@ async def _prepare(process: DeviceProcess, order: messages.Prepare) -> messages.
 async def try_device(
     device: DeviceInfo, threads: int | None, by_hand: TuningSettings, algorithm: Algorithm
 ) -> str:
-    """Like a miner, it does without stored settings that fail."""
+    """Run an algorithm's self-test on a device, and return a line that says that it passed.
+
+    If the test fails with stored tuning parameters, it is retried without them, as in mining.
+    Raises FatalError if the device still fails.
+    """
     algorithm = family_of(algorithm).typical(algorithm)
     tuning = Tuning(device, by_hand)
     while True:
-        order = messages.Prepare(algorithm, tuning=tuning.settings_for(algorithm))
+        command = messages.Prepare(algorithm, tuning=tuning.settings_for(algorithm))
         try:
             async with device_process(threads) as process:
                 process.send(messages.Open(device))
-                ready = await _prepare(process, order)
+                ready = await _prepare(process, command)
         except FatalError as error:
-            if not tuning.distrust(error):
+            if not tuning.drop_stored(error):
                 raise
         else:
             tuning.warn_of_unused(algorithm, ready.parameters)
@@ -55,8 +59,10 @@ async def hash_on_device(
         process.send(messages.Open(device))
         prepared = None
         for data in inputs:
-            if (wanted := for_input(algorithm, data)) != prepared:
-                await _prepare(process, messages.Prepare(prepared := wanted, one_hash=True))
+            wanted = for_input(algorithm, data)
+            if wanted != prepared:
+                await _prepare(process, messages.Prepare(wanted, one_hash=True))
+                prepared = wanted
             process.send(messages.Hash(data))
             if isinstance(digest := await process.receive(), messages.Digest):
                 yield digest.value

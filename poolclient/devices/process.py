@@ -40,7 +40,7 @@ class DeviceProcess:
         self.pid = process.pid
 
     async def kill(self) -> bool:
-        """Whether it has gone."""
+        """Kill the process, and tell whether it ended within KILL_SECONDS."""
         with contextlib.suppress(ProcessLookupError):
             self._process.kill()
         return await _ended(self._process, KILL_SECONDS) is not None
@@ -52,7 +52,7 @@ class DeviceProcess:
             self._writer.write(messages.frame(command))
 
     async def receive(self) -> messages.Report:
-        """The next report. A fault, or the end of the process, is raised."""
+        """Return the next report. Raises FatalError if the process reports a fault or has ended."""
         try:
             (length,) = messages.LENGTH.unpack(await self._reader.readexactly(messages.LENGTH.size))
             report = cast(messages.Report, pickle.loads(await self._reader.readexactly(length)))
@@ -65,11 +65,14 @@ class DeviceProcess:
 
 
 _warm: dict[int | None, tuple[contextlib.AsyncExitStack, DeviceProcess]] = {}
-"""By its threads, a process that has listed the devices and is yet to be given one."""
+"""Processes that have listed the devices and can be reused to open one, keyed by thread limit."""
 
 
 async def _ended(process: asyncio.subprocess.Process, seconds: float = EXIT_SECONDS) -> int | None:
-    """The wait is bounded: a process can be stuck in a driver where no signal reaches it."""
+    """Wait for a process to end, and return its exit status, or None after the timeout.
+
+    The timeout is needed because a process can be stuck in a driver, where no signal reaches it.
+    """
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await process.wait()
@@ -78,17 +81,23 @@ async def _ended(process: asyncio.subprocess.Process, seconds: float = EXIT_SECO
 
 @contextlib.asynccontextmanager
 async def device_process(threads: int | None = None) -> AsyncIterator[DeviceProcess]:
-    stack, process = _warm.pop(threads, None) or (contextlib.AsyncExitStack(), None)
-    async with stack:
-        yield process or await stack.enter_async_context(_new_process(threads))
+    """Yield a device process, a kept one if there is one, and kill it when the block ends."""
+    if threads in _warm:
+        stack, process = _warm.pop(threads)
+        async with stack:
+            yield process
+    else:
+        async with _new_process(threads) as process:
+            yield process
 
 
 @contextlib.asynccontextmanager
 async def _new_process(threads: int | None) -> AsyncIterator[DeviceProcess]:
-    # It has no use for our settings, among which there may be secrets.
+    # The child does not need the POOLCLIENT_ variables, and they may hold secrets.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("POOLCLIENT_")}
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)
-    environment["OPENBLAS_NUM_THREADS"] = "1"  # Or importing numpy starts one for every core.
+    # Without this limit, importing numpy starts a thread for every core.
+    environment["OPENBLAS_NUM_THREADS"] = "1"
     if threads:
         environment |= dict.fromkeys(THREAD_LIMITS, str(threads))
 
@@ -124,7 +133,11 @@ async def discover_devices(threads: int | None = None) -> tuple[DeviceInfo, ...]
 async def choose_devices(
     settings: DeviceSettings, pools: Sequence[Pool] = (), keep_warm: bool = False
 ) -> list[DeviceInfo]:
-    """With `keep_warm`, a device is to be opened next, and need not load the drivers again."""
+    """List the devices, and return those that the settings and the pools select.
+
+    With `keep_warm`, the process that listed them is kept for a later `device_process` call, which
+    then need not load the drivers again.
+    """
     async with contextlib.AsyncExitStack() as stack:
         process = await stack.enter_async_context(_new_process(settings.threads))
         open_to = [pool.devices for pool in pools] or [()]

@@ -34,7 +34,7 @@ QUARANTINE_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class _Ending:
+class _ProcessExit:
     """How one process ended."""
 
     error: FatalError
@@ -66,6 +66,7 @@ class Supervisor:
 
     @property
     def fits_no_pool(self) -> bool:
+        """Whether the device cannot hold its assigned algorithm, and has no other to turn to."""
         assignment = self._assignment
         is_unfit = self.report.state is DeviceState.UNFIT and self._reason_not_to_fit() is not None
         return is_unfit and assignment is not None and assignment.is_only_choice
@@ -85,7 +86,7 @@ class Supervisor:
         self._reporter.publish(self.report)
         while True:
             await self._wait_for_an_assignment_that_may_fit()
-            await self._recover_from(await self._one_process())
+            await self._recover_from(await self._run_one_process())
 
     def _reason_not_to_fit(self) -> str | None:
         algorithm = self._assignment.algorithm.name if self._assignment else ""
@@ -102,7 +103,7 @@ class Supervisor:
         if self.report.state is DeviceState.UNFIT:
             self._reporter.update(state=DeviceState.PREPARING, error=None)
 
-    async def _one_process(self) -> _Ending:
+    async def _run_one_process(self) -> _ProcessExit:
         try:
             async with device_process(self._threads) as process:
                 feeder = Feeder(process, self._reporter, self._tuning, self._work)
@@ -110,9 +111,11 @@ class Supervisor:
                 if not isinstance(error, UsageError):
                     self._reporter.update(state=DeviceState.RESTARTING, error=str(error))
                 was_preparing = feeder.self_test.algorithm if feeder.self_test else None
-                return _Ending(error, feeder.has_hashed, was_preparing, not await process.kill())
+                return _ProcessExit(
+                    error, feeder.has_hashed, was_preparing, not await process.kill()
+                )
         except OSError as error:  # Memory, processes or descriptors may have run out for a moment.
-            return _Ending(FatalError(f"its process cannot be started: {error.strerror}"))
+            return _ProcessExit(FatalError(f"its process cannot be started: {error.strerror}"))
         finally:
             self._reporter.update(pid=None, dataset_progress=None)
 
@@ -124,25 +127,31 @@ class Supervisor:
             await feeder.run()
         except FatalError as error:
             return error
-        except Exception as error:  # A fault on this side costs the device's process, and no pool.
+        except Exception as error:
+            # A bug in the daemon restarts this device's process, and is not blamed on a pool.
             return FatalError(f"a fault in poolclient, worth reporting: {error!r}")
         finally:
             self._feeder = None
 
-    async def _recover_from(self, ending: _Ending) -> None:
-        error = ending.error
-        if isinstance(error, UsageError) and ending.was_preparing and not ending.is_unkillable:
-            if not self._tuning.distrust(error):
-                self._report_unfit(ending.was_preparing, error)
+    async def _recover_from(self, ended: _ProcessExit) -> None:
+        """Report the algorithm as unfit, or count a fault and wait until a restart is due.
+
+        A fault that repeats, or that comes before the first hash, may be caused by a driver's cache
+        or by stored tuning parameters, so the next process does without both.
+        """
+        error = ended.error
+        if isinstance(error, UsageError) and ended.was_preparing and not ended.is_unkillable:
+            if not self._tuning.drop_stored(error):
+                self._report_unfit(ended.was_preparing, error)
             return
 
         recent = self._faults.add(time.monotonic())
-        is_no_accident = recent > 1 or not ending.had_hashed
-        if is_no_accident:
+        is_persistent = recent > 1 or not ended.had_hashed
+        if is_persistent:
             empty_unchecked_caches()
-        tuning_is_blamed = is_no_accident and self._tuning.distrust(error)
+        tuning_is_blamed = is_persistent and self._tuning.drop_stored(error)
         self._reporter.publish(DeviceFault(self.info.number))
-        if ending.is_unkillable:
+        if ended.is_unkillable:
             await self._quarantine(f"quarantined, since its process cannot be killed: {error}")
         elif recent >= MOST_FAULTS:
             span = f"{recent} faults in {FAULT_SECONDS // 60} minutes"

@@ -1,7 +1,7 @@
-"""The launch settings for one device: those given by hand, over those that `tune` has stored.
+"""Chooses one device's tuning parameters. The operator's override those that `tune` has stored.
 
-There is one file, in a stored format, for each model of device and each algorithm. It counts only
-with the driver and the kernels that it was measured on.
+There is one versioned file for each model of device and each algorithm. A file is used only with
+the driver and the kernels that it was measured on.
 """
 
 import hashlib
@@ -59,33 +59,32 @@ def _path(device: DeviceInfo, algorithm: Algorithm) -> Path:
 class Tuning:
     def __init__(self, device: DeviceInfo, by_hand: TuningSettings) -> None:
         self._device, self._by_hand = device, by_hand
-        self._following: Path | None = None
-        self._distrusted: set[Path] = set()
+        self._file_in_use: Path | None = None
+        self._dropped_files: set[Path] = set()
 
     def settings_for(self, algorithm: Algorithm) -> dict[str, int]:
-        path, by_hand = (
-            _path(self._device, algorithm),
-            self._by_hand.choose(self._device, algorithm),
-        )
-        is_wanted = by_hand.stored and path not in self._distrusted
+        """Return the parameters for an algorithm, and note for `drop_stored` which file is used."""
+        path = _path(self._device, algorithm)
+        by_hand = self._by_hand.choose(self._device, algorithm)
+        is_wanted = by_hand.stored and path not in self._dropped_files
         stored = self._read(path, algorithm) if is_wanted else {}
-        self._following = path if stored else None
+        self._file_in_use = path if stored else None
         return stored | by_hand.parameters
 
-    def warn_of_unused(self, algorithm: Algorithm, obeyed: Collection[str]) -> None:
+    def warn_of_unused(self, algorithm: Algorithm, supported: Collection[str]) -> None:
         by_hand = self._by_hand.choose(self._device, algorithm)
-        if unused := [key for key in by_hand.parameters if key not in obeyed]:
-            keys, known = ", ".join(unused), ", ".join(obeyed) or "none"
+        if unused := [key for key in by_hand.parameters if key not in supported]:
+            keys, known = ", ".join(unused), ", ".join(supported) or "none"
             log.warning(
                 "%s: %s ignores tuning %s; it takes %s", self._device, algorithm, keys, known
             )
 
-    def distrust(self, error: Exception) -> bool:
-        """Gives up the stored settings that were last used, if any were."""
-        if path := self._following:
+    def drop_stored(self, error: Exception) -> bool:
+        """Stop using the stored parameters that were last applied, and tell if there were any."""
+        if path := self._file_in_use:
             log.warning("%s: %s; trying without what is stored in %s", self._device, error, path)
-            self._distrusted.add(path)
-        self._following = None
+            self._dropped_files.add(path)
+        self._file_in_use = None
         return path is not None
 
     def _read(self, path: Path, algorithm: Algorithm) -> dict[str, int]:

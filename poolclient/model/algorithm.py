@@ -14,7 +14,10 @@ class Algorithm:
 
     @property
     def is_settled(self) -> bool:
-        """False while a parameter is still to be read from a header. A job's is always settled."""
+        """Whether every parameter is known, as it always is in a job's algorithm.
+
+        The value is False while a parameter, such as an N-factor, must still be read from a header.
+        """
         return True
 
     @property

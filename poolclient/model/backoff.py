@@ -1,4 +1,4 @@
-"""How long to wait before trying again."""
+"""Exponential backoff, which says how long to wait before a retry."""
 
 import random
 
@@ -8,7 +8,7 @@ JITTER = 1.5
 
 
 class Backoff:
-    """Delays that double from 1 s to 30 s, spread so that a fleet does not return in step."""
+    """Delays that double from 1 s to 30 s, with jitter so that many rigs do not retry together."""
 
     def __init__(self) -> None:
         self._least = SHORTEST

@@ -1,4 +1,4 @@
-"""What devices there are, and which of them to use."""
+"""Describes OpenCL devices and their sensor readings, and selects the devices to use."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -28,13 +28,14 @@ class DeviceInfo:
     memory: int
     pci_address: str | None = None
     same_as: int | None = None
-    """The lower number under which another driver offers this very hardware."""
+    """The lower device number under which another driver lists the same hardware, if one does."""
 
     def threads(self, configured: int | None) -> int | None:
+        """Return the thread limit for this device. The configured limit applies only to a CPU."""
         return configured if self.kind == "cpu" else None
 
     def is_among(self, selection: Selection) -> bool:
-        """Tell whether a selection has this device's number or kind. An empty one has them all."""
+        """Tell whether a selection is empty (all devices) or names this one's number or kind."""
         return not selection or self.number in selection or self.kind in selection
 
     def __str__(self) -> str:
@@ -42,7 +43,11 @@ class DeviceInfo:
 
 
 def select_devices(found: Sequence[DeviceInfo], selection: Selection) -> list[DeviceInfo]:
-    """Numbers are taken at their word. A kind means each such piece of hardware, once."""
+    """Return the selected devices. An empty selection means every GPU, or else the CPU.
+
+    A number selects exactly that device. A kind selects each piece of such hardware once, even if
+    several drivers list it.
+    """
     if not found:
         raise FatalError(WHAT_TO_INSTALL)
     chosen: dict[int, DeviceInfo] = {}
@@ -59,7 +64,11 @@ def select_devices(found: Sequence[DeviceInfo], selection: Selection) -> list[De
 
 @dataclass(frozen=True)
 class Reading:
-    """In degrees Celsius, watts, joules from any zero, and a fraction of full speed."""
+    """One reading of a device's sensors, with None for each value that is not available.
+
+    Temperature is in degrees Celsius, power in watts, energy in joules from an arbitrary zero, and
+    the fan's speed is a fraction of its maximum.
+    """
 
     temperature: float | None = None
     power: float | None = None
@@ -74,15 +83,17 @@ class Reading:
 def select_for_pools(
     found: Sequence[DeviceInfo], selection: Selection, pools: Collection[Selection]
 ) -> list[DeviceInfo]:
-    """Choose the devices for pools that may each be open to only some of them.
+    """Choose the devices to mine with, given that each pool may allow only some devices.
 
-    A selection has the last word. Without one, each pool brings its own devices, and a pool that
-    names none brings the default ones. A device that no pool is open to is left out.
+    The operator's `selection` decides, if there is one. Otherwise the devices that the pools name
+    are chosen, and a pool that names none adds the default devices. A device that no pool allows is
+    left out.
     """
-    for_pools = {
-        device for each in pools if not selection for device in select_devices(found, each)
-    }
-    for each in pools:  # A number that no device has is a mistake, whatever is selected.
+    for_pools: set[DeviceInfo] = set()
+    if not selection:
+        for_pools = {device for each in pools for device in select_devices(found, each)}
+    # A pool that names a device number that does not exist is an error, whatever is selected.
+    for each in pools:
         select_devices(found, tuple(wanted for wanted in each if isinstance(wanted, int)))
     chosen = select_devices(found, selection) if selection else [d for d in found if d in for_pools]
     usable = [device for device in chosen if any(device.is_among(each) for each in pools)]

@@ -16,7 +16,7 @@ class UsageError(FatalError, ValueError):
 
 
 def cause_of(error: OSError) -> str:
-    """The system's own words for a failure, without what asyncio wraps round them."""
+    """Return the operating system's text for an error, without the wording that asyncio adds."""
     if error.errno and error.errno > 0:
         return os.strerror(error.errno).lower()
     return (error.strerror or str(error) or "connection lost").lower()

@@ -1,4 +1,4 @@
-"""The values that travel round the loop: Job, Work, Hit, Share, Outcome."""
+"""The values that pass from a pool to a device and back: Job, Work, Hit, Share and Outcome."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,7 +9,7 @@ from poolclient.model.algorithm import Algorithm
 from poolclient.model.target import ByteOrder, TargetLike
 
 ALL_NONCES = range(2**32)
-"""A job whose header has a 64-bit nonce gives a range of its own."""
+"""The default nonces are all 32-bit values. A job with a 64-bit nonce gives its own range."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class HashResult:
 
 
 class Template(Protocol):
-    """A pure function from 0, 1, ... `count` - 1 to distinct messages."""
+    """A pure function that maps each index from 0 to `count` - 1 to a different header."""
 
     @property
     def count(self) -> int: ...
@@ -50,40 +50,43 @@ class Template(Protocol):
 
 @dataclass(frozen=True)
 class Job:
-    """What a source wants done."""
+    """A job from a pool or a node: the headers to hash, and the target that a share must meet."""
 
     id: str
     algorithm: Algorithm
     template: Template
     target: TargetLike
     difficulty: Fraction
-    """The target in the source's own units, for people to read."""
+    """The share difficulty in the pool's own units, as logs and statistics show it."""
     network_target: TargetLike | None = None
     previous_hash: bytes = b""
-    """The block that this job builds on."""
+    """The hash of the block that this job builds on."""
     clean: bool = True
-    """Whether all earlier jobs are void."""
+    """Whether this is a clean job, which makes the work on all earlier jobs stale."""
     nonces: range = ALL_NONCES
     height: int | None = None
     pool: int = 0
-    """The number of its source's record."""
+    """The number that identifies the job's pool in events and statistics."""
     origin: object = field(default=None, compare=False, repr=False)
-    """The link to its pool, which lives on through the job after a reload has removed the pool."""
+    """The link to the job's pool, which shares can still reach after a reload removes the pool."""
 
     @property
     def is_solo(self) -> bool:
         return self.target is self.network_target
 
     def would_take(self, share: "Share") -> bool:
-        """A pool may give an id again, for other work or at another difficulty. So a share is held
-        against what its id means now."""
+        """Tell whether a share has this job's work, a nonce in its range, and meets its target.
+
+        A pool may reuse a job id for other work or at another difficulty, so a share is checked
+        against the latest job that has its id.
+        """
         same_work = (self.algorithm, self.template) == (share.job.algorithm, share.job.template)
         return same_work and share.nonce in self.nonces and self.target.met_by(share.digest)
 
 
 @dataclass(frozen=True)
 class Work:
-    """One message and a slice of its nonces: all that a device needs to know."""
+    """One header and a range of its nonces, with all else that a device needs to search them."""
 
     serial: int
     algorithm: Algorithm
@@ -95,7 +98,7 @@ class Work:
 
 @dataclass(frozen=True)
 class Lease:
-    """The host's record of where a Work came from: message `index` of `job`."""
+    """The host's record of where a Work came from: header number `index` of `job`."""
 
     job: Job
     index: int
@@ -112,7 +115,7 @@ class Hit:
 
 @dataclass(frozen=True)
 class Share:
-    """A nonce for message `index` of `job` that the host found to meet the job's target."""
+    """A nonce for header number `index` of `job` that the host found to meet the job's target."""
 
     job: Job
     index: int
@@ -121,7 +124,7 @@ class Share:
     device: int
     is_block: bool = False
     is_first_block: bool = False
-    """The first block found on its tip, which no limit may discard."""
+    """Whether this is the first block candidate on its previous hash. No limit may discard it."""
     mix: bytes = b""
 
     @property
@@ -131,7 +134,7 @@ class Share:
 
     @property
     def evidence(self) -> dict[str, str]:
-        """What a pool's developer needs to see who is wrong."""
+        """The header, the hash and the target as text, with which a rejection can be checked."""
         digest, target = self.job.target.beside(self.digest)
         return {"header": self.header.hex(), "hash": digest, "target": target}
 
@@ -140,20 +143,20 @@ class ShareStatus(StrEnum):
     ACCEPTED = "accepted"
     REJECTED = "rejected"
     STALE = "stale"
-    """Sent, and refused for coming too late."""
+    """The share was sent, and the pool rejected it for coming too late."""
     DISCARDED = "discarded"
-    """Never sent."""
+    """The share was never sent."""
     UNANSWERED = "unanswered"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The one status of a share."""
+    """The final status of a share. Each share gets exactly one outcome."""
 
     share: Share
     status: ShareStatus
     reason: str = ""
     delay: float | None = None
-    """Seconds from sending to the answer."""
+    """The seconds from sending the share to receiving the pool's answer."""
     delivered: bool = False
-    """Unanswered only because this pool never answers: all that can be known went well."""
+    """Whether the share reached a pool that never answers, and so counts as a success."""

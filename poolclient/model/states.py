@@ -8,9 +8,9 @@ class PoolState(StrEnum):
     STANDBY = "standby"
     CONNECTING = "connecting"
     CONNECTED = "connected"
-    """Logged in, and being mined."""
+    """The miner is logged in to the pool, and is mining its jobs."""
     PROBING = "probing"
-    """Logged in and holding a job, to show that it can be gone back to."""
+    """The pool has given a job, and must stay up for a while before the miner fails back to it."""
     FAILED = "failed"
 
 
@@ -19,7 +19,7 @@ class DeviceState(StrEnum):
     IDLE = "idle"
     MINING = "mining"
     PAUSED = "paused"
-    """Only in a snapshot: it has work, and no duty."""
+    """The device has work, but its duty is 0. Only a snapshot shows this state."""
     UNFIT = "unfit"
     """The device cannot hold the algorithm of any pool that is open to it."""
     RESTARTING = "restarting"
@@ -28,7 +28,7 @@ class DeviceState(StrEnum):
 
 @dataclass(frozen=True)
 class Limits:
-    """All that holds the devices back."""
+    """The pause, duty, power and temperature limits that are in force for all devices."""
 
     paused: bool = False
     duty: float = 1.0
@@ -36,6 +36,7 @@ class Limits:
     temperature: float | None = None
     hysteresis: float = 0
     is_fallback: bool = False
+    """Whether the fallback duty and watts apply, because the remote controller is silent."""
 
     @property
     def allow_no_power(self) -> bool:

@@ -61,12 +61,12 @@ class Target:
 
     @classmethod
     def from_bits(cls, bits: int, difficulty_one: int = BITCOIN_DIFFICULTY_ONE) -> Self:
-        """Expand a header's compact form: a length in bytes, then the three leading bytes."""
+        """Expand a header's compact target (nBits): a length in bytes, then three leading bytes."""
         return cls(min(((bits & 0x7FFFFF) << 8 * (bits >> 24)) >> 24, EASIEST), difficulty_one)
 
     @property
     def screen(self) -> int:
-        """Kernels compare the top 32 bits of a hash with these."""
+        """The top 32 bits of the target, with which kernels compare the top 32 bits of a hash."""
         return self.value >> 224
 
     @property

@@ -1,11 +1,11 @@
-"""Numbers and foreign text, made fit for people to read."""
+"""Formats numbers and untrusted text for people to read."""
 
 import difflib
 from collections.abc import Iterable, Mapping
 
 
 def printable(text: str, limit: int = 300) -> str:
-    """One bounded line in which nothing can steer a terminal or forge a log entry."""
+    """Return the text as one truncated line that cannot control a terminal or forge a log entry."""
     shown = text[:limit]
     if not shown.isprintable():
         shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown)
@@ -13,7 +13,7 @@ def printable(text: str, limit: int = 300) -> str:
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A suggestion to append to an error, or nothing if no known word is close."""
+    """Return a suggestion to append to an error, or "" if no known word is close."""
     close = difflib.get_close_matches(word.lower(), list(known), n=1)
     return f" (did you mean '{close[0]}'?)" if close else ""
 
@@ -50,5 +50,5 @@ def format_duration(seconds: float) -> str:
 
 
 def format_tuning(settings: Mapping[str, int]) -> str:
-    """As --tuning takes them."""
+    """Format tuning parameters in the form that --tuning takes."""
     return ",".join(f"{key}={value}" for key, value in settings.items())

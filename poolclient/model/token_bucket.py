@@ -7,6 +7,7 @@ class TokenBucket:
         self._left, self._updated = burst, 0.0
 
     def take(self, now: float) -> bool:
+        """Spend one token if the bucket has one, and tell whether it did."""
         self._left = min(self._left + (now - self._updated) * self._per_second, self._burst)
         self._updated = now
         if self._left < 1:

@@ -1,4 +1,4 @@
-"""Settings before they are checked: flat, and each with the place where the user wrote it."""
+"""A setting's unvalidated value, together with the place where the user wrote it."""
 
 from dataclasses import dataclass
 from typing import Generic
@@ -7,11 +7,11 @@ from typing_extensions import TypeVar
 
 V = TypeVar("V", covariant=True, default=object)
 Key = tuple[str | int, ...]
-"""Such as ("pools", 0, "url")."""
+"""A key is the path to one setting, such as ("pools", 0, "url")."""
 
 
 @dataclass(frozen=True)
 class Given(Generic[V]):
     value: V
     origin: str
-    """The flag, the variable, or the file and key."""
+    """The flag, the variable, or the file and key that gave the value. Errors quote this."""

@@ -19,28 +19,32 @@ Text = Given[str]
 
 
 class Pairs(list[tuple[str, Any]]):
-    """A JSON object, with any key that it repeats."""
+    """A JSON object as a list of (key, value) pairs, so that repeated keys are kept."""
 
 
 class Table:
+    """A JSON object whose keys are removed as they are read, so that the rest can be reported."""
+
     def __init__(self, content: object, file: Path, place: str = "") -> None:
         if not isinstance(content, Pairs):
             raise UsageError(f"{file}: {place.rstrip('.') or 'it'} must be an object in {{ }}")
-        self._file, self._place, self._left = file, place, dict[str, list[Any]]()
+        self._file, self._place = file, place
+        self._unread: dict[str, list[Any]] = {}
         for key, value in content:
-            self._left.setdefault(key.strip().lower(), []).append(value)
+            self._unread.setdefault(key.strip().lower(), []).append(value)
 
     def origin(self, key: str) -> str:
         return f"{self._file}: {self._place}{key}"
 
     def take(self, key: str) -> Any:
-        first, *others = self._left.pop(key, [None])
+        """Remove a key and return its value, or None. Two different values are an error."""
+        first, *others = self._unread.pop(key, [None])
         if any(other != first for other in others):
             raise UsageError(f"{self.origin(key)} is given twice")
         return first
 
     def text(self, *keys: str) -> Text | None:
-        """Of the first key that has a value."""
+        """Take the first of the keys that has a value, and return it with ${VARIABLES} expanded."""
         for key in keys:
             if isinstance(value := self.take(key), bool | list):
                 raise UsageError(f"{self.origin(key)}: must be text in quotes")
@@ -49,10 +53,13 @@ class Table:
         return None
 
     def switch(self, key: str, default: bool = False) -> bool:
-        word = str(value := self.take(key)).strip().lower()
-        if value is not None and not re.fullmatch("true|false|[0-9]{1,9}", word):
+        value = self.take(key)
+        if value is None:
+            return default
+        word = str(value).strip().lower()
+        if not re.fullmatch("true|false|[0-9]{1,9}", word):
             raise UsageError(f"{self.origin(key)}: must be true or false")
-        return default if value is None else word not in ("false", "0")
+        return word not in ("false", "0")
 
     def tables(self, key: str) -> list["Table"]:
         items = self.take(key) or []
@@ -60,22 +67,25 @@ class Table:
         return [Table(item, self._file, f"{key}[{at}].") for at, item in enumerate(items)]
 
     def lacks(self, what: str) -> None:
-        """Have `what` listed with the keys that are ignored."""
-        self._left[what] = [True]
+        """Add `what`, a feature that poolclient lacks, to the keys that are reported as ignored."""
+        self._unread[what] = [True]
 
     def left_over(self) -> Iterator[tuple[str, Any]]:
-        """Yield each key that has not been taken, with its place. A remark is not a key."""
-        for key, values in self._left.items():
+        """Yield the path and the value of each key that has not been taken.
+
+        A key that begins with an underscore is a comment by convention, and is skipped.
+        """
+        for key, values in self._unread.items():
             if not key.startswith("_"):
                 yield from ((self._place + key, value) for value in values)
 
 
 def settings_in(place: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """Yield the value, and then every value inside it at any depth, each with its place."""
+    """Yield (path, value) for the value itself, and then for each setting nested inside it."""
     waiting = [(place, value)]
     while waiting:
-        yield (setting := waiting.pop())
-        place, value = setting
+        place, value = waiting.pop()
+        yield place, value
         if isinstance(value, Pairs):
             inside = [(f"{place}.{key.strip().lower()}", item) for key, item in value]
             waiting += reversed([each for each in inside if "._" not in each[0]])
@@ -85,7 +95,10 @@ def settings_in(place: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def parse(path: Path, text: str) -> Any:
-    """Numbers stay as they were typed, since one may be a password."""
+    """Parse JSON that may have comments and trailing commas. Objects are returned as `Pairs`.
+
+    Numbers are returned as the text that was typed, because a number may be a password.
+    """
     for pattern in (COMMENT, TRAILING_COMMA):
         text = pattern.sub(lambda found: found[1] or re.sub("[^\n]", " ", found[0]), text)
     try:
@@ -107,6 +120,7 @@ def parse(path: Path, text: str) -> Any:
 
 
 def _expanded(text: str, origin: str) -> str:
+    """Replace each ${NAME} by that variable. An error never quotes a name from a password."""
     variables = {"HOSTNAME": socket.gethostname(), **os.environ}
     try:
         return re.sub(r"\$\{(\w+)\}", lambda found: variables[found[1]], text)

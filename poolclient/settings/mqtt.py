@@ -1,4 +1,4 @@
-"""The settings for MQTT, and the broker that they come to."""
+"""The MQTT settings, and the broker address and login that they resolve to."""
 
 import re
 import socket
@@ -87,6 +87,7 @@ class MqttSettings(Section):
     discovery_prefix: Annotated[str, parsed_by(_prefix)] = "homeassistant"
 
     def resolve(self, name: str) -> Broker | None:
+        """Return the broker for the instance called `name`, or None if MQTT is off."""
         if self.url is None:
             return None
         if self.tls_ca_file and not self.url.tls:

@@ -1,7 +1,8 @@
 """Reads the algorithm from another miner's file, where several keys may each name a part of it.
 
-The most specific key wins: a full name over an old key that stands for part of one, and any kind of
-scrypt over the bare `scrypt` switch. Keys that cannot be reconciled are named in an error.
+The most specific key wins. A full name such as `cn/gpu` wins over a `variant` or `nfactor` key, and
+a scrypt variant wins over the bare `scrypt` switch. Keys that contradict each other are named in an
+error.
 """
 
 import contextlib
@@ -26,11 +27,13 @@ def read_algorithm(table: Table, inherited: Text | None, remarks: list[str]) -> 
     base = own or inherited
     if base is None or _canonical(base).partition(":")[0] == "scrypt":
         own = _with_nfactor(table, own, remarks)
-    own = own and Given(_in_our_words(own), own.origin)
+    if own is not None:
+        own = Given(_translated(own), own.origin)
     return _with_variant(table, own or inherited, remarks) or own
 
 
 def _named(table: Table, remarks: list[str]) -> Text | None:
+    """Return the algorithm on which the table's name keys, switches and kernel keys agree."""
     names = [name for name in map(table.text, NAME_KEYS) if name and name.value]
     claims = names + [Given(key, table.origin(key)) for key in SWITCHES if table.switch(key)]
     for kernel in (each for each in map(table.text, KERNEL_KEYS) if each and each.value):
@@ -50,17 +53,20 @@ def _named(table: Table, remarks: list[str]) -> Text | None:
 
 
 def _names_a_hash(kernel: Text, beside_a_name: bool) -> bool:
-    """A kernel's name may instead be that of one of several programs for the same hash."""
-    if _is_a_nickname(kernel):
+    """Tell whether a `kernel` key names the algorithm, and not just an implementation of it.
+
+    `beside_a_name` says whether the table also has a key such as `algorithm`.
+    """
+    if _is_cgminer_kernel(kernel):
         return is_kind_of_scrypt(_canonical(kernel))
     return _parsed(kernel) is not None or not beside_a_name
 
 
-def _is_a_nickname(text: Text) -> bool:
+def _is_cgminer_kernel(text: Text) -> bool:
     return text.value.lower().split(",")[0].strip() in KERNELS
 
 
-def _in_our_words(text: Text) -> str:
+def _translated(text: Text) -> str:
     try:
         return algorithm_of(text.value)
     except UsageError as error:
@@ -68,7 +74,7 @@ def _in_our_words(text: Text) -> str:
 
 
 def _parsed(text: Text) -> Algorithm | None:
-    name = _in_our_words(text)
+    name = _translated(text)
     with contextlib.suppress(UsageError):
         return parse_algorithm(name)
     return None
@@ -79,13 +85,14 @@ def _canonical(text: Text) -> str:
 
 
 def _with_nfactor(table: Table, own: Text | None, remarks: list[str]) -> Text | None:
+    """Apply sgminer's `nfactor` key, which sets scrypt's N unless the name already fixes N."""
     nfactor = table.text("nfactor", "pool-nfactor")
     if nfactor is None:
         return own
     if not re.fullmatch(r"\s*[0-9]{1,2}\s*", nfactor.value):
         raise UsageError(f"{nfactor.origin}: must be a whole number, such as 10")
     sized = Given(f"scrypt:{2 ** int(nfactor.value)}", nfactor.origin)
-    if own is None or _is_a_nickname(own) or _canonical(own) == "scrypt":
+    if own is None or _is_cgminer_kernel(own) or _canonical(own) == "scrypt":
         return sized
     if _canonical(own) != _canonical(sized):
         remarks.append(f"{nfactor.origin} is ignored, because {own.value} is a full name")
@@ -93,11 +100,15 @@ def _with_nfactor(table: Table, own: Text | None, remarks: list[str]) -> Text | 
 
 
 def _with_variant(table: Table, named: Text | None, remarks: list[str]) -> Text | None:
-    """Early xmrig names the variant apart from the algorithm."""
+    """Return the name with early xmrig's separate `variant` key applied.
+
+    Returns None if the table has no such key, or if the key is ignored.
+    """
     variant = table.text("variant")
     if variant is None:
         return None
-    name, is_automatic = named.value if named else "cryptonight", variant.value in ("-1", "auto")
+    name = named.value if named else "cryptonight"
+    is_automatic = variant.value in ("-1", "auto")
     if not is_family_name(name):
         implied = find_variant(f"{name.partition('/')[0]}/{variant.value}")
         if not is_automatic and (implied is None or implied != find_variant(name)):

@@ -1,7 +1,8 @@
 """Other miners' limits on heat, hours and hardware that poolclient does not follow.
 
-Their owner relies on each of them, as on a worker's name, so each gets a warning of its own, with
-the consequence and the cure. Files and flags share the table.
+An operator relies on each such limit, and also on a worker's name. So ignoring any of them gets a
+warning of its own, which gives the consequence and the cure. The readers of files and of flags both
+use this table.
 """
 
 import re
@@ -51,8 +52,9 @@ CONSEQUENCES = {
     ),
 }
 BACKENDS = {"cpu": "no-cpu", "opencl": "no-gpu", "cuda": "no-gpu"}
-"""Switching one of xmrig's backends off means what these keys mean."""
+"""Disabling one of these xmrig backends has the consequence of the flag that it maps to."""
 NO_LIMIT = {"max-threads-hint": "100", "max-cpu-usage": "100", "time-limit": "-1"}
+"""With these values the keys limit nothing, so they need no warning."""
 MEANINGFUL_AT_ZERO = re.compile(r".*(device|gpu|platform|index|priority).*")
 
 
@@ -63,7 +65,10 @@ def consequence_of_flag(flag: str) -> str | None:
 
 
 def consequence_of_key(place: str, value: object) -> str | None:
-    """Return what ignoring the key means, if it limits anything. A place is like `cpu.enabled`."""
+    """Return the consequence of ignoring a key, or None if the key and its value limit nothing.
+
+    `place` is the key's path in the file, such as `cpu.enabled`.
+    """
     *parents, key = re.sub(r"\[\d+\]", "", place).replace("_", "-").split(".")
     backend = parents[-1] if parents and key == "enabled" else key
     word = str(value).strip().lower()

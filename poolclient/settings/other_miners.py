@@ -1,7 +1,7 @@
-"""Reads the pools out of another miner's JSON file: cgminer's family's, xmrig's or ccminer's.
+"""Reads the pools from the JSON settings file of cgminer and its forks, xmrig or ccminer.
 
-No key means one thing to one of them and another to the next, so one reader serves all. It takes
-each key that it understands out of its table. Whatever is left at the end is named in a warning.
+No key has different meanings in two of these miners, so one reader serves them all. The reader
+removes each key that it understands from its table, and names the remaining keys in a warning.
 """
 
 import re
@@ -33,29 +33,39 @@ def is_json(path: Path, text: str) -> bool:
 
 
 def read_file(path: Path, text: str) -> tuple[dict[Key, Text], list[str]]:
-    """Return its settings, and what its owner should know."""
+    """Return the settings that the file gives, and the warnings that its user should see."""
     top, remarks = Table(parse(path, text), path), list[str]()
     profiles = {str(each.take("name")): each for each in top.tables("profiles")}
-    usual = read_algorithm(top, None, remarks)
-    by_profile = {name: read_algorithm(each, usual, remarks) for name, each in profiles.items()}
+    default_algorithm = read_algorithm(top, None, remarks)
+    by_profile = {
+        name: read_algorithm(each, default_algorithm, remarks) for name, each in profiles.items()
+    }
     default_profile = _profile(top, "default-profile", by_profile)
-    if usual and default_profile and usual.value != default_profile.value:
-        remarks.append(f"{default_profile.origin} is not the default, because {usual.origin} is")
-    usual = usual or default_profile
+    if default_algorithm and default_profile and default_algorithm.value != default_profile.value:
+        remarks.append(
+            f"{default_profile.origin} is not the default, because {default_algorithm.origin} is"
+        )
+    default_algorithm = default_algorithm or default_profile
 
     pools = top.tables("pools")
-    listed = [(top, dict(_pool(top, url)))] if (url := top.text("url")) else []
-    shared = _login(top) | {"proxy": top.text("socks-proxy", "proxy")}  # Unless that pool took it.
-    listed += [
-        (each, dict(_pool(each, url))) for each in _in_use(pools) if (url := _url(each)).value
-    ]
+    listed = []
+    if url := top.text("url"):
+        listed.append((top, dict(_pool(top, url))))
+    # The top-level login is the default for every pool, unless a top-level URL has taken it.
+    shared = _login(top) | {"proxy": top.text("socks-proxy", "proxy")}
+    for table in _in_use(pools):
+        url = _url(table)
+        if url.value:
+            listed.append((table, dict(_pool(table, url))))
     for table, fields in listed:
         from_profile = _profile(table, "profile", by_profile)
-        fields["algorithm"] = read_algorithm(table, from_profile or usual, remarks) or from_profile
+        fields["algorithm"] = (
+            read_algorithm(table, from_profile or default_algorithm, remarks) or from_profile
+        )
 
     tables = list(dict.fromkeys([top, *(table for table, _ in listed), *profiles.values()]))
     settings: dict[Key, Text | None] = {
-        ("algorithm",): _take_common_variant([fields for _, fields in listed]) or usual,
+        ("algorithm",): _take_common_variant([fields for _, fields in listed]) or default_algorithm,
         ("power", "temperature_limit"): _cutoff(tables),
         **{("nfactor", ours): _agreed(tables, theirs) for ours, theirs in SCHEDULE.items()},
     }
@@ -66,33 +76,40 @@ def read_file(path: Path, text: str) -> tuple[dict[Key, Text], list[str]]:
             remarks.append(
                 f"{url.origin}: http:// means a node here; for a pool, write stratum+tcp://"
             )
-    remarks = [*_name_what_is_left(path, tables), *remarks]
+    remarks = [*_warnings_for_unread_keys(path, tables), *remarks]
     return {key: item for key, item in settings.items() if item}, remarks
 
 
-def _name_what_is_left(path: Path, tables: Sequence[Table]) -> list[str]:
-    """List the trivia in one line, and give each limit its own. What is switched off is neither."""
-    trivia, warnings = [], []
+def _warnings_for_unread_keys(path: Path, tables: Sequence[Table]) -> list[str]:
+    """Return warnings about the unread keys: one for each limit, and one that lists all the rest.
+
+    A key whose value is false, null or empty is not reported.
+    """
+    minor_keys, warnings = [], []
     for place, value in (left for table in tables for left in table.left_over()):
-        limits: dict[str, str] = {}  # The first key that has each consequence stands for the rest.
-        has_trivia = False
+        # Of several keys with the same consequence, only the first is named.
+        limits: dict[str, str] = {}
+        has_minor_key = False
         for inner, item in settings_in(place, value):
             if consequence := consequence_of_key(inner, item):
                 limits.setdefault(consequence, inner)
             elif item and not isinstance(item, Pairs):
-                has_trivia = True
+                has_minor_key = True
         warnings += [f"{path}: {key} is ignored, so {why}" for why, key in limits.items()]
-        if has_trivia or (value and not limits):
-            trivia.append(place)
-    names = printable(", ".join(dict.fromkeys(trivia)), 1500)
-    summary = [f"{path}: of its keys, these are ignored: {names}"] if trivia else []
+        if has_minor_key or (value and not limits):
+            minor_keys.append(place)
+    names = printable(", ".join(dict.fromkeys(minor_keys)), 1500)
+    summary = [f"{path}: of its keys, these are ignored: {names}"] if minor_keys else []
     if len(warnings) > MOST_WARNINGS:
         warnings[MOST_WARNINGS:] = [f"{path}: {len(warnings) - MOST_WARNINGS} more are ignored"]
     return summary + warnings
 
 
 def _take_common_variant(pools: Sequence[dict[str, Text | None]]) -> Text | None:
-    """A `variant` that all pools share becomes the default algorithm, so that -a overrides it."""
+    """If all pools name one algorithm by a `variant` key, remove it from them and return it.
+
+    The caller makes that algorithm the default, so that -a can override it.
+    """
     algorithms = [pool["algorithm"] for pool in pools]
     variants = [each for each in algorithms if each and each.origin.endswith("variant")]
     if len(variants) < len(pools) or len({each.value for each in variants}) != 1:
@@ -103,11 +120,11 @@ def _take_common_variant(pools: Sequence[dict[str, Text | None]]) -> Text | None
 
 
 def _cutoff(tables: Sequence[Table]) -> Text | None:
-    """One limit serves every card and pool, so it is the lowest that the file has."""
+    """Return the lowest temperature limit in the file, since one limit applies to every card."""
     given = [limit for table in tables for limit in map(table.text, CUTOFFS) if limit]
     limits = [Given(lowest(each.value), each.origin) for each in given]
     limits = [each for each in limits if each.value != "0"]
-    # One that is not a number comes first, so that it is refused by name.
+    # A limit that is not a number sorts first, so that validation refuses it and names its key.
     return min(limits, key=lambda each: _number(each.value), default=None)
 
 
@@ -117,7 +134,7 @@ def _number(text: str) -> float:
 
 
 def _agreed(tables: Sequence[Table], keys: Sequence[str]) -> Text | None:
-    """Return the one value that these keys have, wherever they stand."""
+    """Return the value that these keys have in any table. Raises UsageError if two differ."""
     given = [text for table in tables for text in map(table.text, keys) if text]
     for other in given[1:]:
         if other.value != given[0].value:
@@ -126,6 +143,7 @@ def _agreed(tables: Sequence[Table], keys: Sequence[str]) -> Text | None:
 
 
 def _profile(table: Table, key: str, profiles: dict[str, Text | None]) -> Text | None:
+    """Return the algorithm of the sgminer profile that the key names, if it names one."""
     name = table.text(key)
     if name and name.value and name.value not in profiles:
         raise UsageError(f"{name.origin}: there is no profile '{name.value}'")
@@ -133,7 +151,7 @@ def _profile(table: Table, key: str, profiles: dict[str, Text | None]) -> Text |
 
 
 def _in_use(pools: list[Table]) -> list[Table]:
-    """In the order of their priority."""
+    """Return the pools that are enabled, in order of priority."""
     ranked = []
     for at, pool in enumerate(pools):
         state = pool.text("state") or Given("enabled", "")
@@ -157,6 +175,7 @@ def _url(pool: Table) -> Text:
 
 
 def _pool(pool: Table, url: Text) -> Iterator[tuple[str, Text | None]]:
+    """Yield one pool's settings as (poolclient's key, value) pairs. None means not given."""
     proxy, is_node = pool.text("socks5", "pool-proxy"), pool.switch("daemon")
     if proxy and proxy.value.isdecimal():
         proxy = Given(f"127.0.0.1:{proxy.value}", proxy.origin)
@@ -165,7 +184,8 @@ def _pool(pool: Table, url: Text) -> Iterator[tuple[str, Text | None]]:
     if is_node:  # xmrig sends a daemon no login, whatever its file says.
         yield "password", None
     for theirs, ours in POOL_TEXTS.items():
-        yield ours, text if (text := pool.text(theirs)) and text.value else None
+        text = pool.text(theirs)
+        yield ours, text if text and text.value else None
     for key in filter(pool.switch, POOL_SWITCHES):
         yield key.replace("-", "_"), Given("true", pool.origin(key))
 

@@ -1,4 +1,4 @@
-"""The settings of one pool, and what must hold between them."""
+"""The settings of one pool, and the checks that they are consistent with each other."""
 
 import contextlib
 import re
@@ -74,7 +74,7 @@ class PoolSettings(Section):
     rig_id: Annotated[str, parsed_by(str.strip)] = ""
 
     def resolve(self, algorithm: Algorithm) -> Pool:
-        """Apply the defaults, and check the login as the protocol wants it. Raises UsageError."""
+        """Return the `Pool` with defaults applied and its login checked. Raises UsageError."""
         url = self.url
         if url.bare:
             url = replace(url, scheme=protocols_for(algorithm)[0].schemes[0])
@@ -104,6 +104,7 @@ class PoolSettings(Section):
         check_certificates(self.tls_ca_file)
 
     def _password(self) -> str:
+        """Return the password from its own setting, or else from the URL, or else the default."""
         given = read_secret(self.password, self.password_file)
         return next(
             text for text in (given, self.url.password, DEFAULT_PASSWORD) if text is not None

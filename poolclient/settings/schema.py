@@ -36,7 +36,7 @@ MOST_WATTS = 100_000
 
 
 def _hosts(value: object) -> frozenset[str]:
-    """A name may come as it stands in a browser's address bar."""
+    """Parse a list of host names. Each may have a scheme and a port, as copied from a browser."""
     names = (re.sub("^https?://|/$", "", word) for word in joined(value).replace(",", " ").split())
     return frozenset(values.parse_address(name, 1, 1).host.lower().rstrip(".") for name in names)
 
@@ -48,15 +48,16 @@ def _duty(value: object) -> float:
     return duty
 
 
-def _without(unit: str) -> BeforeValidator:
+def _strip_unit(unit: str) -> BeforeValidator:
+    """Return a validator that strips a unit, given as a regular expression, from a value's end."""
     return BeforeValidator(
         lambda value: re.sub(f"(?i)(?<=.){unit}$", "", value) if isinstance(value, str) else value
     )
 
 
 Duty = Annotated[float, PlainValidator(_duty)]
-Watts = Annotated[float, Field(ge=0, le=MOST_WATTS), NOT_A_SWITCH, _without("W")]
-Celsius = Annotated[float, NOT_A_SWITCH, _without("°?C")]
+Watts = Annotated[float, Field(ge=0, le=MOST_WATTS), NOT_A_SWITCH, _strip_unit("W")]
+Celsius = Annotated[float, NOT_A_SWITCH, _strip_unit("°?C")]
 
 
 def _listen(text: str) -> Address | None:
@@ -117,7 +118,7 @@ else:
 
 
 class Settings(_AlgorithmSettings):
-    """The settings that an algorithm has to itself are inherited."""
+    """All the settings. Those that belong to a particular algorithm come from the base class."""
 
     name: Annotated[str, parsed_by(values.parse_name)] = "default"
     algorithm: Annotated[Algorithm | None, parsed_by(parse_algorithm)] = None
@@ -131,11 +132,12 @@ class Settings(_AlgorithmSettings):
     cgminer: CgminerSettings = CgminerSettings()
 
     def takes_orders(self) -> bool:
+        """Tell whether the miner accepts remote control commands, over HTTP or MQTT."""
         by_http = self.http.read_token() and self.http.listen
         return bool(by_http or (self.mqtt.url and self.mqtt.commands))
 
     def require_algorithm(self, chosen: Algorithm | None = None) -> Algorithm:
-        """`chosen` or else the default one, with the settings that concern it applied."""
+        """Return `chosen`, or else the default algorithm, with its own settings applied."""
         algorithm = chosen or self.algorithm
         if algorithm is None:
             raise UsageError(f"no algorithm: give -a or set 'algorithm' ({NAMES})")

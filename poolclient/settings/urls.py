@@ -22,23 +22,29 @@ URL_FAULTS = {
 
 
 def split_proxy(text: str) -> tuple[str, str]:
-    """Split cgminer's `socks5:HOST:PORT|URL` after the bar. The first part may be empty."""
-    # An http:// URL whose password has a bar in it is a node's, and not a proxy's.
-    through = re.fullmatch(r"(?is)\s*(socks\w*:[^|]*\||http0?:(?!//.*@)[^|]*\|)(.*)", text)
-    return (through[1], through[2].strip()) if through else ("", text.strip())
+    """Split cgminer's `socks5:HOST:PORT|URL` into the proxy, with its "|", and the URL.
+
+    The proxy is "" if the text has none.
+    """
+    # In http://USER:PASS@HOST, a "|" belongs to a node's password and does not end a proxy.
+    proxy_prefix = re.fullmatch(r"(?is)\s*(socks\w*:[^|]*\||http0?:(?!//.*@)[^|]*\|)(.*)", text)
+    return (proxy_prefix[1], proxy_prefix[2].strip()) if proxy_prefix else ("", text.strip())
 
 
 def parse_pool_url(text: str) -> PoolUrl:
-    """No error repeats the part before the last @, where a password may stand."""
-    through, text = split_proxy(text)
-    kind, _, proxy = through.removesuffix("|").partition(":")
+    """Parse a pool's or a node's URL, or raise UsageError with the cause.
+
+    No error quotes the part before the last @, which may hold a password.
+    """
+    proxy_prefix, text = split_proxy(text)
+    kind, _, proxy = proxy_prefix.removesuffix("|").partition(":")
     match = re.fullmatch(r"([\w+.-]*)://(.*)", text, re.DOTALL)
     scheme, rest = (match[1].lower(), match[2]) if match else ("stratum+tcp", text)
     for pattern, cause in URL_FAULTS.items():
         if re.search(pattern, text):
             raise UsageError(cause)
-    if not match and (slip := re.match(r"([\w+]+)(:/|//|;//)|(\w+\+\w+)[:/][^@]*$", rest)):
-        raise UsageError(f"'{slip[1] or slip[3]}' must be followed by ://")
+    if not match and (typo := re.match(r"([\w+]+)(:/|//|;//)|(\w+\+\w+)[:/][^@]*$", rest)):
+        raise UsageError(f"'{typo[1] or typo[3]}' must be followed by ://")
     if scheme.startswith("socks"):
         raise UsageError("this is a proxy's URL: write socks5:HOST:PORT|URL, or give --proxy")
     if scheme.startswith("stratum2"):
@@ -67,5 +73,5 @@ def parse_pool_url(text: str) -> PoolUrl:
         extranonce_subscribe=bool(fragment),
         path=slash + path if path else "",
         bare=not match,
-        proxy=parse_proxy(f"{kind}://{proxy.removeprefix('//')}") if through else None,
+        proxy=parse_proxy(f"{kind}://{proxy.removeprefix('//')}") if proxy_prefix else None,
     )

@@ -1,4 +1,4 @@
-"""Keeps files that only save time, so that no damage to them costs more than making them again.
+"""Keeps cached files with checksums, so that a damaged file is rebuilt and never loaded.
 
 A driver or numba that loads a damaged binary may crash rather than refuse it. So nothing in the
 cache is used before its checksum has been verified.
@@ -37,7 +37,7 @@ def read_checked(path: Path) -> bytes | None:
 
 
 def write_checked(path: Path, content: bytes) -> None:
-    """Store the content after its checksum. A failure only means that it is not stored."""
+    """Write the content, preceded by its checksum. A failure to write is ignored."""
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
@@ -76,7 +76,7 @@ class CheckedFolder:
     """
 
     def __init__(self, path: Path) -> None:
-        """Raises OSError if the folder cannot be used."""
+        """Open the folder and remove its damaged files. Raises OSError if it cannot be used."""
         require_room(path)
         self.path, self._record = path, path / "checksums"
         self._lock = os.open(path / "lock", os.O_RDWR | os.O_CREAT, 0o666)
@@ -87,15 +87,19 @@ class CheckedFolder:
             raise
 
     def record(self) -> None:
-        """Note the checksums of new files. Their writers replace files, and never alter them."""
+        """Record the checksums of the files that are new since the last record.
+
+        Drivers and numba replace files and never alter them, so a file whose inode is unchanged
+        keeps its recorded checksum.
+        """
         before, after = self._recorded(), {}
         for name, file in self._files():
             with contextlib.suppress(OSError):
-                status = file.stat()
-                if name in before and before[name][0] == status.st_ino:
+                stat = file.stat()
+                if name in before and before[name][0] == stat.st_ino:
                     after[name] = before[name]
-                elif status.st_size and not any(word in file.name for word in ("tmp", "temp")):
-                    after[name] = status.st_ino, _checksum(file)
+                elif stat.st_size and not any(word in file.name for word in ("tmp", "temp")):
+                    after[name] = stat.st_ino, _checksum(file)
         if after != before:
             write_checked(self._record, json.dumps(after).encode())
 
@@ -112,7 +116,8 @@ class CheckedFolder:
                 intact[name] = recorded[name]
             elif name in recorded or is_alone:
                 file.unlink(missing_ok=True)
-        if intact != recorded:  # A removed file's replacement may be given the same inode.
+        # A removed file's entry must go too, because its replacement may get the same inode.
+        if intact != recorded:
             write_checked(self._record, json.dumps(intact).encode())
         wait_for_lock(self._lock, shared=True)
 
@@ -129,7 +134,7 @@ class CheckedFolder:
 
 
 def _checksum(file: Path) -> str:
-    """A file that cannot be read matches no checksum."""
+    """Return a file's SHA-256 in hex, or a text that equals no SHA-256 if it is unreadable."""
     try:
         return hashlib.sha256(file.read_bytes()).hexdigest()
     except OSError:

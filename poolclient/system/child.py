@@ -1,4 +1,4 @@
-"""The first thing that a process from `processes.start_child` does."""
+"""The start-up code that every process from `processes.start_child` must run first."""
 
 import ctypes
 import os

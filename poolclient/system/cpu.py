@@ -1,4 +1,4 @@
-"""What Linux tells of the host's processor and memory, and how to ask it for huge pages."""
+"""Reads the host's CPU features, cache size and memory from Linux, and asks for huge pages."""
 
 import contextlib
 import ctypes
@@ -16,7 +16,7 @@ CPUS = Path("/sys/devices/system/cpu")
 
 
 def x86_features() -> set[str]:
-    """What every core has. Other architectures have no `flags` lines."""
+    """Return the x86 feature flags that every core has, or an empty set on other architectures."""
     with contextlib.suppress(OSError):
         if cores := re.findall(r"^flags\s*:(.*)", CPU_INFO.read_text(), re.MULTILINE):
             return set.intersection(*(set(flags.split()) for flags in cores))
@@ -24,10 +24,11 @@ def x86_features() -> set[str]:
 
 
 def own_cache() -> int:
-    """Bytes in all the outermost caches that this process can reach, or 0 if there is no telling.
+    """Return the total bytes of last-level cache on the CPUs that we may use, or 0 if unknown.
 
-    OpenCL tells of one cache only, and runtimes disagree on its level. A virtual machine is told of
-    its host's whole cache: where that is too much for so few CPUs, other guests have the rest.
+    OpenCL reports only one cache, and runtimes disagree on its level. A virtual machine sees its
+    host's whole cache. If that is implausibly large for its few CPUs, other guests share the cache,
+    and the result is 0.
     """
     sizes: dict[int, int] = {}
     with contextlib.suppress(OSError, ValueError):
@@ -35,10 +36,10 @@ def own_cache() -> int:
             outermost = max((CPUS / f"cpu{cpu}/cache").glob("index*"))
             sharers = int((outermost / "shared_cpu_map").read_text().replace(",", ""), 16)
             sizes[sharers] = 1024 * int((outermost / "size").read_text().strip().removesuffix("K"))
-    ample = any(size > MOST_CACHE_PER_CPU * cpus.bit_count() for cpus, size in sizes.items())
-    return 0 if ample and "hypervisor" in x86_features() else sum(sizes.values())
+    is_too_large = any(size > MOST_CACHE_PER_CPU * cpus.bit_count() for cpus, size in sizes.items())
+    return 0 if is_too_large and "hypervisor" in x86_features() else sum(sizes.values())
 
 
 def ask_for_huge_pages(address: int, size: int) -> None:
-    """For memory not yet touched. Linux is free to refuse."""
+    """Ask Linux to back memory that has not been touched yet with huge pages. Linux may refuse."""
     ctypes.CDLL(None).madvise(ctypes.c_void_p(address), ctypes.c_size_t(size), mmap.MADV_HUGEPAGE)

@@ -61,7 +61,10 @@ def _unchecked_folder() -> Path:
 
 
 def _other_folders() -> dict[str, str]:
-    """A folder that the operator has chosen for a driver is left as it is."""
+    """Create the other drivers' cache folders, and return the variables that name them.
+
+    A variable that the operator has already set is left as it is.
+    """
     folders = {}
     for driver, variable in OTHER_VARIABLES.items():
         if variable not in os.environ:
@@ -73,7 +76,11 @@ def _other_folders() -> dict[str, str]:
 
 @contextlib.contextmanager
 def _temporary_folder() -> Iterator[str | None]:
-    """The usual place may be on the same full disk as the cache, or may not allow execution."""
+    """Yield a temporary folder that has room and allows execution, or None if there is none.
+
+    /dev/shm is tried second, because TMPDIR may be on the same full disk as the cache, or be
+    mounted noexec.
+    """
     for place in (Path(os.environ.get("TMPDIR") or "/tmp"), Path("/dev/shm")):
         try:
             require_room(place)

@@ -17,7 +17,7 @@ def descriptor_limit() -> int:
 
 
 def try_lock(file: OpenFile) -> bool:
-    """Take an exclusive lock that lasts until the file is closed, unless someone holds a lock."""
+    """Try to take an exclusive lock, which lasts until the file is closed. Tell if it worked."""
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -26,12 +26,12 @@ def try_lock(file: OpenFile) -> bool:
 
 
 def wait_for_lock(file: OpenFile, *, shared: bool = False) -> None:
-    """Take a lock that lasts until the file is closed. It replaces any that this file holds."""
+    """Wait for a lock, which lasts until the file is closed and replaces any that it holds."""
     fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
 
 
 def try_process_lock(file: OpenFile) -> bool:
-    """Take an exclusive lock that only other processes can clash with, unless one holds it."""
+    """Try to take an exclusive lock that only other processes conflict with. Tell if it worked."""
     try:
         fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -44,7 +44,9 @@ def open_to_append(path: Path) -> int:
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o666)
     for stream in (STANDARD_OUTPUT, STANDARD_ERROR):
         with contextlib.suppress(OSError):
-            if os.path.sameopenfile(descriptor, stream):  # It must not write over what we append.
+            # If the stream goes to the same file, it must append too, or it would overwrite what is
+            # written through this descriptor.
+            if os.path.sameopenfile(descriptor, stream):
                 fcntl.fcntl(stream, fcntl.F_SETFL, fcntl.fcntl(stream, fcntl.F_GETFL) | os.O_APPEND)
     return descriptor
 

@@ -29,7 +29,7 @@ def describe_exit(status: int) -> str:
 
 
 def cpu_ticks(pid: int) -> int | None:
-    """A count that grows while the process computes."""
+    """Return the CPU ticks of a process and its reaped children, or None if it has gone."""
     with contextlib.suppress(OSError):
         fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
         return sum(map(int, fields[11:15]))

@@ -6,7 +6,7 @@ from importlib import metadata
 
 
 def configure_runtimes() -> None:
-    os.environ["PYOPENCL_NO_CACHE"] = "1"  # Binaries are cached by `program`.
+    os.environ["PYOPENCL_NO_CACHE"] = "1"  # poolclient.opencl.program caches the binaries itself.
 
     # The `cpu` extra installs Intel's runtime where no OpenCL loader looks.
     with contextlib.suppress(metadata.PackageNotFoundError):

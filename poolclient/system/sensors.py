@@ -1,7 +1,7 @@
-"""A device's temperature, power and fan, from NVML or from Linux's hwmon.
+"""Reads a device's temperature, power and fan speed from NVML or from Linux's hwmon.
 
-A card is found by its PCI address, since every driver numbers them in an order of its own. What
-cannot be read is None, and is tried afresh the next time.
+A card is found by its PCI address, because each driver numbers the cards in its own order. A value
+that cannot be read is None, and is tried again at the next reading.
 """
 
 import asyncio
@@ -23,17 +23,18 @@ TIMEOUT_SECONDS = 2
 
 
 class Sensor:
-    """It reads on a thread of its own, so that a driver that hangs costs only its readings."""
+    """Reads one device's sensors on a thread, so that a hung driver blocks nothing else."""
 
     def __init__(self, device: DeviceInfo) -> None:
         self._device, self._thread = device, ThreadPoolExecutor(1)
-        self._asked: asyncio.Future[Reading] | None = None
+        self._pending: asyncio.Future[Reading] | None = None
 
     async def read(self) -> Reading:
-        if self._asked is None or self._asked.done():
-            self._asked = asyncio.wrap_future(self._thread.submit(read_now, self._device))
-            await asyncio.wait([self._asked], timeout=TIMEOUT_SECONDS)
-        return self._asked.result() if self._asked.done() else Reading()
+        """Return a fresh reading, or an empty one while the driver has not answered in time."""
+        if self._pending is None or self._pending.done():
+            self._pending = asyncio.wrap_future(self._thread.submit(read_now, self._device))
+            await asyncio.wait([self._pending], timeout=TIMEOUT_SECONDS)
+        return self._pending.result() if self._pending.done() else Reading()
 
 
 def read_now(device: DeviceInfo) -> Reading:
@@ -51,7 +52,7 @@ def read_now(device: DeviceInfo) -> Reading:
 
 @functools.cache
 def _nvml_card(address: str) -> Any:
-    """A failure is not cached, so a driver that loads late is found."""
+    """Return NVML's handle for a card. A failure is not cached, because a driver may load late."""
     pynvml.nvmlInit()
     try:
         return pynvml.nvmlDeviceGetHandleByPciBusId(address)
@@ -73,7 +74,7 @@ def _from_nvml(address: str) -> Reading:
         energy=ask(pynvml.nvmlDeviceGetTotalEnergyConsumption, 1e-3),
         fan=ask(pynvml.nvmlDeviceGetFanSpeed, 1e-2),
     )
-    if reading.temperature is None:  # Older drivers have only the older call.
+    if reading.temperature is None:  # Older drivers lack nvmlDeviceGetTemperatureV.
         return replace(reading, temperature=ask(pynvml.nvmlDeviceGetTemperature, 1, core))
     return reading
 

@@ -3,7 +3,7 @@
 import socket
 
 KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
-"""The system gives up on a path that has dropped every packet for a minute."""
+"""With these values, the system closes an idle connection whose peer is silent for a minute."""
 
 
 def keep_alive(connection: socket.socket) -> None:

@@ -1,4 +1,4 @@
-"""The interface that systemd offers a service. Under another parent, it does nothing."""
+"""Talks to systemd as a service. These functions do nothing outside systemd."""
 
 import contextlib
 import os
@@ -12,8 +12,8 @@ def notify(**fields: object) -> None:
     if path := os.environ.get("NOTIFY_SOCKET"):
         message = "\n".join(f"{key}={printable(str(value))}" for key, value in fields.items())
         address = "\0" + path[1:] if path.startswith("@") else path
-        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as way:
-            way.sendto(message.encode(), socket.MSG_DONTWAIT, address)
+        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sock:
+            sock.sendto(message.encode(), socket.MSG_DONTWAIT, address)
 
 
 def watchdog_seconds() -> float:
@@ -22,7 +22,7 @@ def watchdog_seconds() -> float:
 
 
 def is_journal(stream: TextIO) -> bool:
-    """systemd's journal dates each line itself."""
+    """Tell whether a stream goes to systemd's journal, which adds its own timestamps."""
     with contextlib.suppress(KeyError, OSError):
         journal, ours = os.environ["JOURNAL_STREAM"], os.fstat(stream.fileno())
         return journal == f"{ours.st_dev}:{ours.st_ino}"

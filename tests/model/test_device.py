@@ -25,6 +25,6 @@ def test_a_missing_device_is_named_with_those_that_exist():
         select_devices(FOUND[3:], ("gpu",))
 
 
-def test_with_no_device_it_says_what_to_install():
+def test_the_error_for_no_device_says_what_to_install():
     with pytest.raises(FatalError, match="apt install pocl-opencl-icd"):
         select_devices([], ())

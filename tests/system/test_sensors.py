@@ -1,4 +1,4 @@
-"""On a copy of sysfs as the kernel's documentation lays it out, and with NVML's calls played."""
+"""Tests the sensors on a fake sysfs, laid out as the kernel documents it, and a mocked NVML."""
 
 import asyncio
 import threading
@@ -70,7 +70,7 @@ def test_nvml_is_asked_by_address_and_what_it_lacks_is_unknown(monkeypatch):
     assert sensors.read_now(card("0000:0a:00.0")) == Reading(58, 90, 4000, None)
 
 
-async def test_a_driver_that_hangs_is_asked_once_and_costs_only_its_readings(monkeypatch):
+async def test_a_driver_that_hangs_is_queried_once_and_gives_empty_readings(monkeypatch):
     asked, released = [], threading.Event()
     monkeypatch.setattr(sensors, "TIMEOUT_SECONDS", 0.2)
     monkeypatch.setattr(sensors, "read_now", lambda device: asked.append(1) or released.wait())
@@ -93,7 +93,7 @@ async def test_a_card_that_grows_hot_is_rested_at_the_next_reading(sysfs, caplog
     assert caplog.text.count("at 85 °C, it rests") == 1
 
 
-async def test_a_limit_that_no_sensor_backs_is_said_to_be_so(caplog):
+async def test_a_limit_without_a_sensor_is_refused_or_warned_of(caplog):
     with pytest.raises(UsageError, match=r"no power sensor.*--duty"):
         await check_sensors(PowerSettings(watts="300 W"), [card(None)])
     await check_sensors(PowerSettings(temperature_limit=80), [card(None)])

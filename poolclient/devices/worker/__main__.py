@@ -13,7 +13,9 @@ configure_runtimes()
 
 from poolclient.devices.worker.loop import serve  # noqa: E402 (pyopencl reads the environment)
 
-gc.freeze()  # A collection that looked at every module would outlast the launches in flight.
+# A garbage collection that scanned every imported module would take longer than the queued
+# launches, and leave the device idle.
+gc.freeze()
 with contextlib.suppress(EOFError, ConnectionError):
     serve(channel)
 os._exit(0)  # Drivers can hang or crash in their exit handlers.

@@ -1,8 +1,8 @@
-"""The life of a device process: take commands, keep the device busy, report.
+"""The main loop of a device process, which takes commands, launches kernels and reports results.
 
 Two launches stay queued, so the device goes from one to the next without waiting for Python. The
-process learns that one has ended by polling, and sleeps on its socket in between: a blocking
-OpenCL wait would spin a whole core on NVIDIA's driver, and would not hear a new job.
+process polls to learn that a launch has ended, and sleeps on its socket in between. A blocking
+OpenCL wait would spin a whole core on NVIDIA's driver, and could not be interrupted by a new job.
 """
 
 import math
@@ -59,32 +59,34 @@ class Worker:
         """Whether the current work ends as soon as no hash is half-done."""
         self._in_flight: deque[tuple[int, Launch]] = deque()
         self._cycle = DutyCycle()
-        self._voided_at = time.monotonic()
+        self._clean_job_at = time.monotonic()
         self._unfinished: set[int] = set()
 
     def run(self) -> None:
         while True:
-            timeout = self._nap()
+            timeout = self._poll_timeout()
             while self._channel.readable(timeout):
-                self._obey(self._channel.receive())
+                self._handle(self._channel.receive())
                 timeout = 0
             reports = self._retire()
             self._launch()
             for report in reports:
                 self._outbox.add(report, time.monotonic())
-            for finished in self._finished():
+            for finished in self._take_finished():
                 self._outbox.send(finished)
             if not self._in_flight:
                 self._outbox.flush()
 
-    def _nap(self) -> float | None:
-        """How long nothing but a command can need attention."""
+    def _poll_timeout(self) -> float | None:
+        """Return how long the loop may wait for a command, or None if it may wait for ever."""
         if self._in_flight:
             return self._search.hardware.launch_seconds / POLLS_PER_LAUNCH
-        rest = self._cycle.rest(time.monotonic()) if self._current or self._waiting else math.inf
+        if not self._current and not self._waiting:
+            return None
+        rest = self._cycle.rest(time.monotonic())
         return None if rest == math.inf else rest
 
-    def _obey(self, command: messages.Command) -> None:
+    def _handle(self, command: messages.Command) -> None:
         match command:
             case Work():
                 self._waiting.append(command)
@@ -102,25 +104,28 @@ class Worker:
         self._waiting.clear()
         self._winding_down = True
         if abandon:
-            self._voided_at = time.monotonic()
+            self._clean_job_at = time.monotonic()
         if abandon or not self._half_done:
             self._current = None
 
-    def _prepare(self, order: messages.Prepare) -> None:
+    def _prepare(self, command: messages.Prepare) -> None:
         self._drop(abandon=True)
-        before, self._prepared = self._prepared, order
+        before, self._prepared = self._prepared, command
         if before is not None:
             self._search.drain()
             self._in_flight.clear()
-        if before is not None and order.can_keep_memory_of(before):
-            self._search.build_kernels_for(order.algorithm)
+        if before is not None and command.can_keep_memory_of(before):
+            self._search.build_kernels_for(command.algorithm)
         else:
             if before is not None:
-                del self._search  # The next search needs its memory.
-            hardware = replace(self._hardware, one_hash=order.one_hash, tuning=order.tuning)
-            self._search = open_search(self._context, hardware, order.algorithm, self._report_fill)
+                # The old search's memory is freed first, because the new search may need it.
+                del self._search
+            hardware = replace(self._hardware, one_hash=command.one_hash, tuning=command.tuning)
+            self._search = open_search(
+                self._context, hardware, command.algorithm, self._report_fill
+            )
         search = self._search
-        found = search.search_through(self_test_work(order.algorithm))
+        found = search.search_through(self_test_work(command.algorithm))
         self._outbox.send(
             messages.Ready(found, search.lease_size, search.layout, search.parameters)
         )
@@ -129,12 +134,13 @@ class Worker:
         self._outbox.send(messages.Filling(fraction))
 
     def _retire(self) -> list[messages.Progress]:
+        """Remove the launches that have ended from the queue, and return a report for each."""
         reports = []
         while self._in_flight and self._in_flight[0][1].is_done:
             serial, launch = self._in_flight.popleft()
-            calm = int(time.monotonic() - self._voided_at)
-            if calm != self._search.hardware.calm_seconds:
-                self._search.hardware = replace(self._search.hardware, calm_seconds=calm)
+            since_clean_job = int(time.monotonic() - self._clean_job_at)
+            if since_clean_job != self._search.hardware.calm_seconds:
+                self._search.hardware = replace(self._search.hardware, calm_seconds=since_clean_job)
             hits, lost = self._search.retire(launch)
             self._cycle.worked(launch.seconds)
             reports.append(
@@ -145,6 +151,7 @@ class Worker:
         return reports
 
     def _launch(self) -> None:
+        """Enqueue launches until IN_FLIGHT are queued, unless the duty cycle calls for a rest."""
         if self._cycle.rest(time.monotonic()):
             return
         while len(self._in_flight) < IN_FLIGHT and (self._current or self._waiting):
@@ -160,7 +167,8 @@ class Worker:
             if launch is None or (self._winding_down and not self._half_done):
                 self._current = None
 
-    def _finished(self) -> list[messages.Finished]:
+    def _take_finished(self) -> list[messages.Finished]:
+        """Return a report, once only, for each work that is no longer waiting or running."""
         held = {work.serial for work in self._waiting} | {serial for serial, _ in self._in_flight}
         if self._current:
             held.add(self._current[0])

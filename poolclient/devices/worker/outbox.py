@@ -7,7 +7,11 @@ from poolclient.devices.worker.channel import Channel
 
 
 class Outbox:
-    """Hits go at once. So does the end of a long batch, which is a mark to time by."""
+    """Merges progress reports, and sends them once the timeout has passed since the last one.
+
+    A report with hits is sent at once. So is the end of a batch that took several launches, because
+    hashrates are measured between the ends of batches.
+    """
 
     def __init__(self, channel: Channel, timeout: float) -> None:
         self._channel, self._timeout = channel, timeout
@@ -18,15 +22,13 @@ class Outbox:
     def add(self, progress: Progress, now: float) -> None:
         if self._held and self._held.serial != progress.serial:
             self.flush()
-        held, ends_batch = self._held, self._in_batch and progress.batch_done == 1
-        self._held = replace(progress, hashes=held.hashes + progress.hashes) if held else progress
+        if self._held:
+            progress = replace(progress, hashes=self._held.hashes + progress.hashes)
+        self._held = progress
+        ends_batch = self._in_batch and progress.batch_done == 1
         self._in_batch = progress.batch_done < 1
-        if (
-            progress.hits
-            or progress.lost_hits
-            or ends_batch
-            or now - self._sent_at >= self._timeout
-        ):
+        is_due = now - self._sent_at >= self._timeout
+        if progress.hits or progress.lost_hits or ends_batch or is_due:
             self._sent_at = now
             self.flush()
 
