@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class PoolReport:
     number: int
-    """Unlike the pool's place in the list, this outlasts a reload."""
+    """This identifies the pool. Unlike its index in the list of pools, it outlasts a reload."""
     url: str
     user: str
     algorithm: Algorithm

@@ -33,7 +33,7 @@ class Miner:
     """A miner installs no signal handler and leaves no process, so a program may run several."""
 
     def __init__(self, plan: Plan, stop: asyncio.Event, shares_wanted: int | None = None) -> None:
-        """It runs until `stop` is set, and sets it itself once it has `shares_wanted`."""
+        """The miner runs until `stop` is set, and sets it once `shares_wanted` are accepted."""
         self.plan, self._stop, self._shares_wanted = plan, stop, shares_wanted
         self._block_found_at = -math.inf
         require_writable(plan.settings.log.shares_file)
@@ -63,7 +63,10 @@ class Miner:
         return self._statistics.snapshot(self.plan.settings.name, time.monotonic())
 
     async def run(self, next_plan: Callable[[], Awaitable[Plan]] | None = None) -> None:
-        """Raises FatalError if it cannot go on. `next_plan` waits until a reload is wanted."""
+        """Mine until stopped, or raise FatalError if mining cannot go on.
+
+        `next_plan` waits until a reload is wanted, and then returns the new plan.
+        """
         settings = self.plan.settings
         try:
             await self._rig.thermal.sense()
@@ -102,7 +105,7 @@ class Miner:
             notify(READY=1)
 
     async def _adopt(self, plan: Plan) -> None:
-        """All that can fail comes before anything is changed."""
+        """Switch to a new plan. The steps that can fail come first, so failure changes nothing."""
         settings, before = plan.settings, self.plan.settings
         takes_orders = settings.takes_orders()
         if settings.log.shares_file != before.log.shares_file:

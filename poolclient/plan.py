@@ -27,7 +27,7 @@ async def make_plan(
     provide_files: Callable[[Iterable[Algorithm]], Awaitable[None]],
     before: Plan | None = None,
 ) -> Plan:
-    """On a reload, the devices and files that are as they were `before` are not sought again."""
+    """Resolve the pools and devices. A reload reuses what is unchanged from the plan `before`."""
     pools = await asyncio.to_thread(settings.resolve_pools)  # This reads the files of secrets.
     if before and _device_choices(before.settings, before.pools) == _device_choices(
         settings, pools

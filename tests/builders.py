@@ -1,7 +1,9 @@
-"""Small values for tests to start from."""
+"""Builds the small values that tests start from."""
 
 from dataclasses import dataclass
 from fractions import Fraction
+
+import pytest
 
 from poolclient.algorithms import parse_algorithm
 from poolclient.model.device import DeviceInfo
@@ -14,7 +16,7 @@ CARD = DeviceInfo(0, "gpu", "d", "driver", 1, 1)
 
 @dataclass(frozen=True)
 class Counting:
-    """Messages that hold `start`, `start` + 1, and so on."""
+    """A template whose headers hold `start`, `start` + 1, and so on."""
 
     start: int = 0
     count: int = 3
@@ -32,3 +34,8 @@ def make_job(**changes):
         "difficulty": Fraction(1),
     }
     return Job(**fields | changes)
+
+
+def slow_case(*values):
+    """Mark one case of a test as slow, because it computes for seconds."""
+    return pytest.param(*values, marks=pytest.mark.slow)

@@ -37,13 +37,15 @@ def start_until_closed(stack, command):
 
 
 async def until(condition):
-    """Waits for a function, plain or async, to give something true, and returns that."""
+    """Wait for a function, plain or async, to return something true, and return that."""
+    pause = 0.001
     async with asyncio.timeout(TIMEOUT):
         while True:
             value = condition()
             if value := await value if asyncio.iscoroutine(value) else value:
                 return value
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(pause)
+            pause = min(1.5 * pause, 0.02)
 
 
 class Program:

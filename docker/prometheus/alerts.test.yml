@@ -93,6 +93,21 @@ tests:
             exp_annotations:
               summary: Device 0 of bad is quarantined
 
+  - name: A device that fits no pool, but not one that has moved on to the next pool
+    interval: 1m
+    input_series:
+      - series: poolclient_device_state{instance="bad", device="0", state="unfit"}
+        values: 1x10
+      - series: poolclient_device_state{instance="good", device="0", state="unfit"}
+        values: 0x8 1 0
+    alert_rule_test:
+      - alertname: PoolclientDeviceUnfit
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { instance: bad, device: 0, severity: warning }
+            exp_annotations:
+              summary: Device 0 of bad fits none of its pools
+
   - name: Three faults in an hour, but not two
     interval: 1m
     input_series:

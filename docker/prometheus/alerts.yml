@@ -25,7 +25,7 @@ groups:
           summary: "{{ $labels.instance }} cannot use pool {{ $labels.pool }}"
 
       - alert: PoolclientSharesRefused
-        # Five at least, since one among a few shares is chance.
+        # At least five shares must be refused, since one among a few can be chance.
         expr: |
           sum without (outcome) (increase(poolclient_shares_total{outcome=~"rejected|stale"}[30m])) >= 5
             > 0.05 * sum without (outcome) (increase(poolclient_shares_total[30m]))
@@ -39,6 +39,13 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "Device {{ $labels.device }} of {{ $labels.instance }} is quarantined"
+
+      - alert: PoolclientDeviceUnfit
+        expr: sum without (state) (poolclient_device_state{state="unfit"}) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Device {{ $labels.device }} of {{ $labels.instance }} fits none of its pools"
 
       - alert: PoolclientDeviceRestarting
         expr: increase(poolclient_device_faults_total[1h]) > 2.5

@@ -41,7 +41,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 async def _plan_unless_stopped(settings: Settings, stop: asyncio.Event) -> Plan | None:
-    """A driver that hangs while it lists its devices must not hold up a stop."""
+    """Make the plan, or return None if a stop comes first, as it may while a driver hangs."""
     planning = asyncio.create_task(make_plan(settings, partial(provide_files, stop=stop)))
     stopping = asyncio.create_task(stop.wait())
     try:
@@ -56,7 +56,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         await reload_wanted.wait()
         reload_wanted.clear()
         notify(RELOADING=1, MONOTONIC_USEC=time.monotonic_ns() // 1000)
-        # A file that is a pipe, or on a share that has gone, may never answer.
+        # A thread reads the file, because a pipe or a lost network mount may block for ever.
         settings = await asyncio.to_thread(read_settings, options)
         return await make_plan(settings, partial(provide_files, stop=stop), miner.plan)
 

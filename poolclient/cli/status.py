@@ -10,7 +10,7 @@ from poolclient.cli.arguments import Parser, settings_from
 from poolclient.cli.output import print_table
 from poolclient.config.values import Address
 from poolclient.model.errors import FatalError, UsageError
-from poolclient.model.snapshot import Snapshot
+from poolclient.model.snapshot import DeviceStatus, PoolStatus, Snapshot
 from poolclient.model.text import format_duration, format_rate, printable
 from poolclient.outputs.log import (
     describe_power,
@@ -21,6 +21,17 @@ from poolclient.outputs.log import (
 from poolclient.outputs.routes import STATUS_ROUTE
 
 TIMEOUT = aiohttp.ClientTimeout(total=5)
+POOL_HEADINGS = ("pool", "algorithm", "state", "difficulty", "accepted", "devices")
+DEVICE_HEADINGS = (
+    "device",
+    "state",
+    "rate",
+    "temperature",
+    "power",
+    "hardware errors",
+    "faults",
+    "algorithm",
+)
 
 
 def add_arguments(parser: Parser) -> None:
@@ -51,7 +62,9 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
 
     state = f"{now.state} ({now.reason})" if now.reason else now.state
     print(printable(f"poolclient '{now.name}', up {format_duration(now.uptime)}: {state}", 1000))
-    print(f"rate    {describe_rates(now)}\nshares  {describe_shares(now)}")
+    for line in describe_rates(now):
+        print(printable(f"rate    {line}", 1000))
+    print(f"shares  {describe_shares(now)}")
     for line in describe_power(now):
         print(f"power   {line}")
     if now.mqtt:
@@ -60,33 +73,31 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     if now.reload_error:
         print(printable(f"the last reload failed: {now.reload_error}", 1000))
     print(*describe_prospects(now), "", sep="\n")
-    print_table(
-        ("pool", "algorithm", "state", "difficulty", "accepted"),
-        [
-            (
-                p.url,
-                p.algorithm,
-                f"{p.state}: {p.error}" if p.error else p.state,
-                f"{p.difficulty:g}" if p.difficulty else "-",
-                p.shares.accepted,
-            )
-            for p in now.pools
-        ],
-    )
+    print_table(POOL_HEADINGS, [_pool_row(pool) for pool in now.pools])
     print()
-    print_table(
-        ("device", "state", "rate", "temperature", "power", "hardware errors", "faults"),
-        [
-            (
-                f"{d.number} {d.name}",
-                d.error or d.state,
-                format_rate(d.hashrate),
-                "unknown" if d.temperature is None else f"{d.temperature:.0f} °C",
-                "unknown" if d.power is None else f"{d.power:.0f} W",
-                d.hardware_errors,
-                d.faults,
-            )
-            for d in now.devices
-        ],
-    )
+    print_table(DEVICE_HEADINGS, [_device_row(device) for device in now.devices])
     return 0
+
+
+def _pool_row(pool: PoolStatus) -> tuple[object, ...]:
+    return (
+        pool.url,
+        pool.algorithm,
+        f"{pool.state}: {pool.error}" if pool.error else pool.state,
+        f"{pool.difficulty:g}" if pool.difficulty else "-",
+        pool.shares.accepted,
+        ",".join(map(str, pool.devices)) or "-",
+    )
+
+
+def _device_row(device: DeviceStatus) -> tuple[object, ...]:
+    return (
+        f"{device.number} {device.name}",
+        device.error or device.state,
+        format_rate(device.hashrate),
+        "unknown" if device.temperature is None else f"{device.temperature:.0f} °C",
+        "unknown" if device.power is None else f"{device.power:.0f} W",
+        device.hardware_errors,
+        device.faults,
+        device.algorithm or "-",
+    )

@@ -1,4 +1,4 @@
-"""Search the launch settings, and remember the best."""
+"""Search the tuning parameters, and remember the best values."""
 
 import argparse
 import asyncio

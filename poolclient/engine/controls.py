@@ -1,7 +1,7 @@
-"""What an operator may order, by whichever way the order comes; and the limits that follow.
+"""Takes the operator's orders, from HTTP or MQTT, and turns them into limits and a pool choice.
 
-Orders outlast a restart, in a stored format. They stand above the settings, but count only while
-there is a way to give new ones, so that none can hold the rig for ever.
+Orders are stored, so they outlast a restart. They override the settings. They count only while the
+settings allow new orders to be given, because otherwise nobody could end a stored pause.
 """
 
 import asyncio
@@ -30,11 +30,11 @@ TICK_SECONDS = 0.5
 
 
 class RefusedError(Exception):
-    """An order that this rig cannot follow."""
+    """This is raised for an order that the rig cannot follow."""
 
 
 class Targets(BaseModel):
-    """One that is left out stays as it is. With null, it goes back to the settings."""
+    """Power targets. An omitted field is unchanged, and null restores the configured value."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
@@ -47,7 +47,7 @@ class Targets(BaseModel):
             raise ValueError("give duty or watts")
         return self
 
-    def over(self, limits: Limits) -> Limits:
+    def applied_to(self, limits: Limits) -> Limits:
         return replace(limits, **self.model_dump(exclude_none=True))
 
 
@@ -60,7 +60,7 @@ class Orders(BaseModel, frozen=True):
     pool: str | None = None
     targets: Targets = NO_TARGETS
     configured: Targets = NO_TARGETS
-    """What the settings said when `targets` were ordered. An edit since then is the later word."""
+    """The settings' targets when `targets` was ordered. If they change, the order is dropped."""
 
 
 NO_ORDERS = Orders(version=1)
@@ -80,11 +80,11 @@ class Controls:
         self._file: Path | None = None
         self._orders = self._stored = NO_ORDERS
         self._heard = -math.inf
-        """When a target last came."""
+        """When the controller last sent a duty or a watt target."""
         self._writing = asyncio.Lock()
 
     async def use(self, settings: Settings, pools: Sequence[Pool], takes_orders: bool) -> None:
-        """At the start, and after each reload."""
+        """Adopt these settings and pools. This is called at the start and after each reload."""
         self._pools = _by_name(pools)
         is_start, self._settings = self._settings is None, settings
         self._power, file = settings.power, state_path(f"{settings.name}.json")
@@ -107,19 +107,19 @@ class Controls:
         await self._carry_out()
 
     async def choose_pool(self, place: int | None) -> None:
-        """That pool before the others, which stay its backups. None restores their order."""
+        """Put the pool at this index first, with the others as backups. None restores the order."""
         names = list(self._pools)
         if place is not None and not 0 <= place < len(names):
             raise RefusedError(f"there is no pool {place}; the last is {len(names) - 1}")
         self._amend(pool=None if place is None else names[place])
         await self._carry_out()
 
-    async def aim(self, targets: Targets) -> None:
-        blind = [device for device in self._snapshot().devices if "power" not in device.sensors]
-        if blind and targets.watts:
+    async def set_targets(self, targets: Targets) -> None:
+        unmetered = [device for device in self._snapshot().devices if "power" not in device.sensors]
+        if unmetered and targets.watts:
             raise RefusedError(
-                f"device {blind[0].number} has no power sensor, so a watt target cannot be held; "
-                "set a duty instead"
+                f"device {unmetered[0].number} has no power sensor, so a watt target cannot be "
+                "held; set a duty instead"
             )
         merged = self._orders.targets.model_copy(update=targets.model_dump(exclude_unset=True))
         self._amend(targets=merged, configured=self._configured)
@@ -128,7 +128,7 @@ class Controls:
         await self._carry_out()
 
     async def run(self) -> NoReturn:
-        """Notices when the controller falls silent."""
+        """Check the limits at intervals, so that a silent controller leads to the fallback."""
         while True:
             await asyncio.sleep(TICK_SECONDS)
             self._set_limits()
@@ -139,7 +139,7 @@ class Controls:
 
     @property
     def _fallback(self) -> Targets:
-        """Silence never makes the rig work harder than its settings do."""
+        """The targets for when the controller is silent, capped by the configured targets."""
 
         def lower(fallback: float | None, usual: float | None) -> float | None:
             return fallback if fallback is None or usual is None else min(fallback, usual)
@@ -174,7 +174,8 @@ class Controls:
             hysteresis=power.hysteresis,
             is_fallback=silent,
         )
-        limits = (fallback if silent else self._orders.targets).over(self._configured.over(limits))
+        ordered = fallback if silent else self._orders.targets
+        limits = ordered.applied_to(self._configured.applied_to(limits))
         if limits != before:
             self._limits = limits
             self._publish(LimitsChanged(limits))
@@ -182,10 +183,11 @@ class Controls:
 
 
 def _by_name(pools: Sequence[Pool]) -> dict[str, Pool]:
-    """A pool's name, unlike its place, still means it after the settings have been edited."""
+    """Give each pool a name that, unlike its index, survives a reordering of the settings."""
     named, seen = {}, Counter[str]()
     for pool in dict.fromkeys(pools):
-        seen[name := f"{pool.url} {pool.algorithm} {pool.user}"] += 1
+        name = f"{pool.url} {pool.algorithm} {pool.user}"
+        seen[name] += 1
         named[f"{name} {seen[name]}"] = pool
     return named
 

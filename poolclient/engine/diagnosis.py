@@ -2,7 +2,7 @@
 
 Many pools say what a rejected share hashed to, or what difficulty it had. Hashing the same header
 with our other algorithms then shows which of them the pool uses. If it uses the chosen one, the
-same figures show what it means by difficulty 1.
+same figures show which difficulty multiplier it expects.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 REJECTIONS_BEFORE_ADVICE = 3
 REJECTIONS_PER_ACCEPTED = 9
-"""Under wrong settings a few shares are good by luck, so each excuses only so many rejections."""
+"""With wrong settings a few shares pass by luck, so each offsets only this many rejections."""
 HASH = re.compile(r"\b[0-9a-f]{64}\b")
 DIFFICULTY = re.compile(r"(?:share of|share \(|share diff\w*:?)\s*(\d+\.\d{3,40}(?:e-?\d{1,2})?)")
 """This is how node-stratum-pool, Miningcore and their relatives give a share's difficulty."""
@@ -35,14 +35,14 @@ class Diagnosis:
     """Advises once, when a pool that has accepted next to nothing has rejected several shares."""
 
     def __init__(self, pool: Pool) -> None:
-        self._pool, self._excess = pool, 0
+        self._pool, self._excess_rejections = pool, 0
         self._finding: str | None = None
         self._task: asyncio.Task[None] | None = None
 
     @property
     def advice(self) -> str | None:
-        """This is None for a pool whose accepted shares have shown the settings to be right."""
-        if self._excess < REJECTIONS_BEFORE_ADVICE:
+        """The likely cause and cure, or None if accepted shares show the settings to be right."""
+        if self._excess_rejections < REJECTIONS_BEFORE_ADVICE:
             return None
         return self._finding or protocol_of(self._pool).advice_on_rejections(self._pool)
 
@@ -50,9 +50,9 @@ class Diagnosis:
         if outcome.share.job.is_solo:
             return
         if outcome.status is ShareStatus.ACCEPTED:
-            self._excess -= REJECTIONS_PER_ACCEPTED
+            self._excess_rejections -= REJECTIONS_PER_ACCEPTED
         elif outcome.status is ShareStatus.REJECTED:
-            self._excess += 1
+            self._excess_rejections += 1
             if self.advice and self._task is None:
                 self._task = asyncio.create_task(self._advise(outcome))
 

@@ -11,9 +11,9 @@ from poolclient.model.states import Limits
 
 LEAST_DUTY = 0.01
 FIRST_DUTY = 0.1
-"""A watt target is approached from below."""
+"""A rig with a watt target starts at this low duty, so that it does not overshoot."""
 GAIN = 0.6
-"""Power grows no faster than duty, so any gain under 1 settles, even with a sensor that lags."""
+"""The fraction of the error in power that each step corrects. Any gain below 1 converges."""
 
 
 @dataclass
@@ -27,7 +27,7 @@ class DeviceLoad:
 
 
 class Governor:
-    """A watt target is for the whole rig, so its devices share one duty. Heat stops each alone."""
+    """Gives all devices one duty that meets the rig's watt target, and stops each that is hot."""
 
     def __init__(self) -> None:
         self._duty_for_watts = FIRST_DUTY
@@ -38,7 +38,7 @@ class Governor:
         self._working_devices = 0
 
     def correct(self, limits: Limits, devices: Sequence[DeviceLoad], watts: float | None) -> None:
-        """Take in what the rig drew since the last call."""
+        """Move the duty toward the watt target, given what the rig drew since the last call."""
         if watts is None:
             return
         working = _count_working(devices)
@@ -51,7 +51,7 @@ class Governor:
             self._working_watts, self._working_devices = watts, working
 
     def apply(self, limits: Limits, devices: Sequence[DeviceLoad]) -> None:
-        """Sets each device's `hot` and `duty`."""
+        """Decide for each device whether it is too hot, and what its duty is."""
         for device in devices:
             device.hot = _is_hot(device, limits)
         if limits.watts != self._target:
@@ -75,7 +75,7 @@ class Governor:
         self._target = target
 
     def _share_with(self, working: int) -> None:
-        """A device that has cooled or restarted must not join the others at their raised duty."""
+        """Lower the duty in proportion when more devices work, so that the total power holds."""
         if working > self._working_devices > 0:
             self._duty_for_watts *= self._working_devices / working
             self._working_devices = working
@@ -86,7 +86,7 @@ def _count_working(devices: Sequence[DeviceLoad]) -> int:
 
 
 def _is_hot(device: DeviceLoad, limits: Limits) -> bool:
-    """One that loses its sensor stays as it was."""
+    """Judge the device's temperature, with hysteresis. With no reading, keep the last verdict."""
     if limits.temperature is None:
         return False
     if device.temperature is None:

@@ -1,4 +1,4 @@
-"""How well a pool has been working, and which pool a device should therefore mine.
+"""Tracks how well each pool has been working, and chooses the pool that a device should mine.
 
 Pools are listed in order of priority. A device mines the best one that has a job, but goes back to
 one that has failed only after that pool has held a job for its failback delay. Meanwhile the
@@ -22,12 +22,12 @@ SHARES_TO_RESET_DELAY = 5
 """This many accepted shares in a row undo the doubling of the failback delay."""
 MOST_DOUBLINGS = 16
 STREAK_SHARES, STREAK_SECONDS, STREAK_FRACTION = 10, 20, 0.9
-"""A pool is left once it has rejected this fraction of so many shares, over so many seconds."""
+"""A pool is left after a streak of at least these shares and seconds, with this part rejected."""
 
 
 @dataclass
 class _RejectStreak:
-    """The answers since a rejection, for as long as nearly all of them are rejections."""
+    """Counts a pool's answers from a rejection on, for as long as nearly all are rejections."""
 
     began: float
     answers: int = 0
@@ -66,7 +66,7 @@ class PoolHealth:
         self._streak = streak if streak.rejections >= STREAK_FRACTION * streak.answers else None
 
     def rejects_nearly_all(self, now: float) -> bool:
-        """A short burst of rejections, as after a rise in difficulty, does not count."""
+        """Say whether the reject streak is too long to be a burst, as after a difficulty rise."""
         streak = self._streak
         if streak is None or self._accepted_in_a_row:
             return False
@@ -82,7 +82,7 @@ class PoolHealth:
         self.ready_since, self.due = None, now + max(self._backoff.next_delay(), wait)
 
     def record_failure(self, now: float, over_shares: bool = False, wait: float = 0) -> None:
-        """`over_shares` says that the pool gave jobs, but ignored or rejected the shares."""
+        """Note a failed connection. `over_shares` means that it ignored or rejected our shares."""
         self.record_end(now, wait)
         self.failing, self._accepted_in_a_row = True, 0
         if over_shares:
@@ -91,7 +91,7 @@ class PoolHealth:
         self.failback_delay = min(FAILBACK_DELAY * 2**doublings, LONGEST_FAILBACK_DELAY)
 
     def set_aside(self) -> None:
-        """No longer needed. When it is again, it has its turn before those below it."""
+        """Forget an unneeded pool's failure, so that it is tried before lower pools next time."""
         self.ready_since, self.failing = None, False
 
 
@@ -99,13 +99,17 @@ S = TypeVar("S", bound=PoolHealth)
 
 
 def pool_to_mine(pools: Sequence[S], present: S | None, now: float) -> S | None:
+    """Choose the best pool that has a job, preferring those that are past their failback delay."""
     ready = {pool: now - pool.ready_since for pool in pools if pool.ready_since is not None}
     trusted = [pool for pool, age in ready.items() if pool is present or age >= pool.failback_delay]
     return next(iter(trusted or ready), None)
 
 
 def pools_to_connect(pools: Sequence[S], present: S | None) -> Sequence[S]:
-    """Down to the one being mined; with none, down to the first that has not just failed."""
+    """List the pools from the best down to the one being mined.
+
+    If none is being mined, the list ends at the first pool that has not just failed.
+    """
     if not pools:
         return []
     last = present or next((pool for pool in pools if not pool.failing), pools[-1])

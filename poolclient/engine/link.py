@@ -1,4 +1,4 @@
-"""One pool: its source, kept connected for as long as it is wanted, and how it has behaved."""
+"""Keeps one pool connected for as long as it is wanted, and records how it behaves."""
 
 import asyncio
 import logging
@@ -22,13 +22,13 @@ from poolclient.tasks import end_all
 log = logging.getLogger(__name__)
 
 FIRST_JOB_SECONDS = 28
-"""The time from the start of an attempt to its first job, whatever the protocol."""
+"""An attempt to connect fails if it has brought no job after this long, in any protocol."""
 MOST_RECONNECTS, LONGEST_RECONNECT_WAIT = 3, 5
-"""A pool may ask for so many reconnections, of so many seconds each, before a backup is tried."""
+"""A pool that asks for more reconnections, or for a longer wait in seconds, counts as failed."""
 
 
 class Link(PoolHealth):
-    """It owns the state of one pool, and calls `on_change` whenever that changes."""
+    """A link owns the state of one pool, and calls `on_change` whenever that changes."""
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class Link(PoolHealth):
         self.is_misconfigured = False
         """Whether the last attempt showed the settings to be wrong."""
         self._deadline: asyncio.Timeout | None = None
-        """This ends the present attempt: if no job comes in time, or at once over rejections."""
+        """This timeout ends the attempt if no job comes, or when the pool rejects every share."""
         self._last_rejection = ""
         self._reconnects = 0
         self._has_given_a_job = self._is_exhausted = False
@@ -141,7 +141,7 @@ class Link(PoolHealth):
             return self._reason_for_the_deadline()
         except SourceError as error:
             return error
-        except Exception as error:  # Whatever a pool sends may cost its connection, and no more.
+        except Exception as error:  # Nothing that a pool sends may end more than its connection.
             return SourceError(f"a fault in poolclient, worth reporting: {error!r}")
         finally:
             self._deadline = None

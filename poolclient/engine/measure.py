@@ -1,4 +1,4 @@
-"""Measures the search that mines, on a made-up job at a difficulty that gives a few hits."""
+"""Measures hashrates with the code that mines, on a made-up job that gives a few hits."""
 
 import asyncio
 import time
@@ -31,10 +31,11 @@ from poolclient.tasks import end_all
 WARM_UP_SECONDS = 1
 LOOK_SECONDS = 0.1
 GPU_IN_CORES = 256
+"""To choose a target, a GPU is guessed to be as fast as this many CPU cores."""
 GIVEN_UP = (DeviceState.FAILED, DeviceState.UNFIT)
 
 Mark = tuple[float, float]
-"""A count, and the time when it stood at that."""
+"""A running total, and the time at which it had that value."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class _Stopwatch:
         self.faults = self._shares = self._hardware_errors = 0
         self._hashes: Mark = (0, 0)
         self._whole: Mark | None = None
-        """The count of hashes when last none was half-done."""
+        """The count of hashes at the end of the last batch that finished."""
         self._joules: Mark = (0, 0)
         self.start()
 
@@ -146,7 +147,10 @@ async def measure(
     on_progress: Callable[[float], None] = lambda elapsed: None,
     whole_batches: bool = False,
 ) -> list[Measurement]:
-    """On all the devices at once. With `whole_batches`, it goes on until it has timed one."""
+    """Measure all the devices at once, for `seconds`.
+
+    With `whole_batches`, go on past that until every device has had a whole batch timed.
+    """
     family = family_of(algorithm)
     algorithm = family.typical(algorithm)
     watches = [_Stopwatch(device) for device in devices]
@@ -169,8 +173,9 @@ async def measure(
         if all(watch.report.state in GIVEN_UP for watch in watches):
             await mining  # The rig is about to end, and knows whether the settings are to blame.
         for watch in watches:
-            # A figure across a restart would mean nothing. But stored tuning may fail at first,
-            # and a fault is counted only once its supervisor has judged it.
+            # A rate measured across a restart would be wrong, so a fault ends the measurement.
+            # Before the first hash, we wait until the supervisor has counted the fault, and allow
+            # one fault if stored tuning is in use, because the device then retries without it.
             faults_allowed = 1 if tuning.choose(watch.device, algorithm).stored else 0
             may_wait = watch.faults <= faults_allowed and not watch.has_hashed
             if watch.report.state in GIVEN_UP or (watch.report.error and not may_wait):

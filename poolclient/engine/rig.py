@@ -1,4 +1,4 @@
-"""All the devices together: assignments go in, and verified shares come out."""
+"""Runs all the devices: assignments go in, and verified shares come out."""
 
 import asyncio
 from collections.abc import Sequence
@@ -100,7 +100,8 @@ class Rig:
                 await self._changed.wait()
                 self._changed.clear()
                 leaving = set(running) - set(self._supervisors.values())
-                await end_all([running[each] for each in leaving])  # Others may need their memory.
+                # The old processes end first, because the new ones may need their memory.
+                await end_all([running[each] for each in leaving])
                 for each in leaving:
                     del running[each]
                 for each in self._supervisors.values():

@@ -1,9 +1,10 @@
 """Cuts the current job into leases, so that no nonce is ever searched twice.
 
 Pools repeat work: under the same job id, under a new one, after a change of difficulty, on a new
-connection. So the cursors are keyed on content, never on ids. One says, for a template (known by
-its first message), which message is next. The other says, for a message, which nonce is next; it
-also covers templates that differ yet overlap, as those with rolled times do. Neither wraps.
+connection. So the scheduler's two cursors are keyed on content, never on ids. One cursor holds the
+next header of each template, and knows a template by its first header. The other holds the next
+nonce of each header, which also covers different templates that share headers, as those with rolled
+times do. Neither cursor ever wraps around.
 """
 
 import itertools
@@ -19,11 +20,11 @@ KERNEL_NONCES = 2**32
 """All the nonces of a lease share their upper 32 bits, so that a kernel counts in one word."""
 
 Key = tuple[Algorithm, Header, int]
-"""With the first nonce, since a proxy may give the same message again with other nonces."""
+"""A key includes the job's first nonce, since a proxy may resend a header with other nonces."""
 
 
 class _Cursors:
-    """Positions that start at 0. The least recently moved are forgotten."""
+    """Maps keys to positions, which start at 0. The least recently moved keys are forgotten."""
 
     def __init__(self) -> None:
         self._positions: OrderedDict[Key, int] = OrderedDict()
@@ -39,8 +40,12 @@ class _Cursors:
 
 
 def _watched_target(job: Job, size: int, best: TargetLike | None) -> TargetLike:
-    """Solo, days pass between shares. So that there is a best hash to show, a device also reports
-    those that beat the best so far, though no more than about one to a lease."""
+    """Return the target below which a device is to report hashes.
+
+    That is the job's target, except in solo mining, where days pass between shares. There a device
+    also reports hashes that beat the best so far, about one for each lease at most, so that the
+    status has a best share to show.
+    """
     if not (job.is_solo and isinstance(job.target, Target)):
         return job.target
     record = best.value if isinstance(best, Target) else EASIEST
@@ -54,7 +59,7 @@ class Scheduler:
         self._serials = itertools.count(1)
 
     def lease(self, job: Job, size: int, best: TargetLike | None = None) -> Lease | None:
-        """Up to `size` unsearched nonces of one message, or None if the job is used up."""
+        """Hand out up to `size` unsearched nonces of one header, or None if the job is used up."""
         target = _watched_target(job, size, best)
         template_key = job.algorithm, job.template.header(0), job.nonces.start
         for index in range(self._next_header[template_key], job.template.count):

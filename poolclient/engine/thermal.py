@@ -22,7 +22,7 @@ READING_SECONDS = 1
 
 @dataclass
 class PowerMeter:
-    """Turns a sensor's readings into power and energy. An energy counter misses no burst."""
+    """Turns readings into power and energy. An energy counter is preferred: it misses no burst."""
 
     _before: Reading = field(default_factory=Reading)
     _read_at: float = 0.0
@@ -40,12 +40,8 @@ class PowerMeter:
 
 class _Device:
     def __init__(self, info: DeviceInfo) -> None:
-        self.info, self.sensor, self.meter, self.load = (
-            info,
-            Sensor(info),
-            PowerMeter(),
-            DeviceLoad(),
-        )
+        self.info, self.sensor = info, Sensor(info)
+        self.meter, self.load = PowerMeter(), DeviceLoad()
 
 
 class ThermalControl:

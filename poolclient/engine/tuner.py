@@ -16,7 +16,7 @@ from poolclient.model.text import format_rate, format_tuning
 log = logging.getLogger(__name__)
 
 LEAST_GAIN = 1.01
-"""Less than this cannot be told from noise."""
+"""A trial must be faster by this factor to win, since a smaller gain may be noise."""
 
 Trial = Callable[[Mapping[str, int]], Awaitable[Measurement]]
 
@@ -26,13 +26,16 @@ class Verdict:
     default: Measurement
     best: Measurement
     settings: Mapping[str, int]
-    """All that `best` was given: those that were held, and those that beat the defaults."""
+    """The parameters that `best` ran with: those the user fixed, and those that beat a default."""
 
 
 async def tune(
     trial: Trial, held: Mapping[str, int], on_progress: Callable[[float], None]
 ) -> Verdict:
-    """Raises FatalError if the defaults themselves fail. Progress is a fraction."""
+    """Find the fastest values for the tuning parameters that are not `held` fixed.
+
+    `on_progress` gets a fraction from 0 to 1. This raises FatalError if the defaults fail.
+    """
 
     async def checked(settings: Mapping[str, int]) -> Measurement:
         result = await trial(settings)
@@ -60,7 +63,7 @@ async def tune(
                 best, chosen = result, settings
     if chosen == start:
         return Verdict(default, default, start)
-    # The best of many was also the luckiest, and the device has warmed up since the first.
+    # Measure both again, because the winner may have been lucky and the device has warmed up.
     default = await checked(start)
     confirmed = await better(chosen, default)
     return Verdict(default, confirmed, chosen) if confirmed else Verdict(default, default, start)

@@ -54,7 +54,7 @@ class Verifier:
         self._overflowed = False
 
     def add(self, source: HitSource, lease: Lease, hit: Hit) -> None:
-        """Possible blocks go first. In a flood the oldest shares, soonest stale, give way."""
+        """Queue a hit, with possible blocks first. A full queue drops its oldest share."""
         waiting = _Waiting(source, lease, hit.nonce, hit.maybe_block, time.monotonic())
         urgent = hit.maybe_block and lease.job.previous_hash not in self._solved_tips
         if urgent and len(self._blocks) < BLOCK_BACKLOG:
@@ -81,7 +81,7 @@ class Verifier:
             )
 
     async def run(self) -> NoReturn:
-        """When it is stopped, it still checks possible blocks. Other hits count as discarded."""
+        """Verify hits until cancelled. Then verify only possible blocks, and discard the rest."""
         try:
             while True:
                 await self._arrived.wait()
@@ -113,12 +113,12 @@ class Verifier:
             return self._blocks.popleft()
         if not self._shares:
             return None
-        # Behind a backlog of slow hashes, each share would be stale by its turn.
+        # With a backlog, take the newest share, since each would be stale if it waited its turn.
         behind = time.monotonic() - self._shares[0].since > BEHIND_SECONDS
         return self._shares.pop() if behind else self._shares.popleft()
 
     async def _hash(self, hit: _Waiting) -> HashResult:
-        """A hash that a stop has interrupted goes on in its thread, and is not begun again."""
+        """Hash a hit in a thread. If a cancelled call was hashing this hit, reuse its result."""
         if self._hashing is None or self._hashing[0] is not hit:
             hashing = asyncio.to_thread(reference_result, hit.lease.work.algorithm, hit.header)
             self._hashing = hit, asyncio.ensure_future(hashing)
@@ -134,7 +134,8 @@ class Verifier:
         # Leases never overlap, so only a faulty device could give one share twice.
         is_new = nonce in work.nonces and (work.serial, nonce) not in self._recent
         self._recent.append((work.serial, nonce))
-        source.watchdog.checked(is_right := is_new and work.target.screens_in(digest))
+        is_right = is_new and work.target.screens_in(digest)
+        source.watchdog.checked(is_right)
         if not is_right:
             self._hardware_error(source.device, nonce)
             return

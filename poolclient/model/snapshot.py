@@ -1,4 +1,4 @@
-"""All that is known about the daemon now. Every status output renders this and nothing else.
+"""The snapshot holds all that is known about the daemon now, and every output renders it.
 
 Its JSON form is public: fields may be added, but none is renamed, removed or given a new meaning.
 """
@@ -26,7 +26,7 @@ class PauseReason(StrEnum):
 
 
 class Rates(BaseModel, frozen=True):
-    """Hashes a second."""
+    """Hashrates over three sliding windows, in hashes a second."""
 
     last_10s: float
     last_1m: float
@@ -35,7 +35,7 @@ class Rates(BaseModel, frozen=True):
 
 class TotalRates(Rates, frozen=True):
     accepted: float
-    """What the shares accepted in the last 15 minutes imply."""
+    """The hashrate that the shares accepted in the last 15 minutes imply."""
 
 
 class Shares(BaseModel, frozen=True):
@@ -70,7 +70,7 @@ class PoolStatus(BaseModel, frozen=True):
     connected_for: float | None
     since_last_share: float | None
     difficulties: dict[ShareStatus, float]
-    """The sum over the shares of each status."""
+    """For each share status, the sum of the difficulties of the shares that have it."""
     refusals: dict[str, int]
     devices: list[int] = []
     """The numbers of the devices that are mining this pool."""
@@ -88,7 +88,7 @@ class DeviceStatus(BaseModel, frozen=True):
     hashrates: Rates
     hashes: int
     batch_progress: float | None
-    """For hashes that take seconds or more, how far along those under way are."""
+    """How far the batch under way is, from 0 to 1. Only batches of a second or more have this."""
     hardware_errors: int
     faults: int
     shares: Shares
@@ -103,7 +103,7 @@ class DeviceStatus(BaseModel, frozen=True):
     algorithm: str | None = None
     """The algorithm that the device is ready for or preparing, which its rates are for."""
     pool: int | None = None
-    """The place in `pools` of the pool that the device is mining."""
+    """The index in the snapshot's `pools` of the pool that the device is mining."""
     unfit: dict[str, str] = {}
     """Why the device cannot hold an algorithm, by the algorithm's name."""
     dataset_progress: float | None = None
@@ -121,14 +121,14 @@ class AlgorithmStatus(BaseModel, frozen=True):
 
 class PowerStatus(BaseModel, frozen=True):
     watts: float | None
-    """What all the devices draw, if that is known of each."""
+    """The power that all the devices draw together, or None if any device's is unknown."""
     energy: float | None
     target_watts: float | None
     target_duty: float
     is_fallback: bool
     temperature_limit: float | None
     has_sensors: bool
-    """Whether a watt target can be held."""
+    """Whether every device has a power sensor, which a watt target needs."""
 
 
 class BrokerStatus(BaseModel, frozen=True):
@@ -143,7 +143,7 @@ class Snapshot(BaseModel, frozen=True):
     uptime: float
     state: State
     reason: str | None
-    """Why it is not mining."""
+    """Why the rig is not mining, or None while it is."""
     hashrate: float
     hashrates: TotalRates
     hashes: int
@@ -167,6 +167,15 @@ class Snapshot(BaseModel, frozen=True):
         return [each for each in self.algorithms if each.devices]
 
     @property
+    def is_mixed(self) -> bool:
+        """Whether the devices are on several algorithms, so that a total hashrate means little."""
+        return len(self.algorithms_in_use) > 1
+
+    @property
+    def mined_pools(self) -> list[PoolStatus]:
+        return [pool for pool in self.pools if pool.state is PoolState.CONNECTED]
+
+    @property
     def mined_pool(self) -> PoolStatus | None:
-        """The first of the pools that are being mined."""
-        return next((pool for pool in self.pools if pool.state is PoolState.CONNECTED), None)
+        """The first of the pools that are being mined, for outputs that have room for only one."""
+        return next(iter(self.mined_pools), None)

@@ -1,1 +1,1 @@
-"""The snapshot, and the outputs that render it."""
+"""The outputs, which render the snapshot and pass on the operator's orders."""

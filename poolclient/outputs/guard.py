@@ -1,7 +1,8 @@
-"""Who may ask what of the HTTP server. Every request passes through `admit`, and nothing else.
+"""Decides which HTTP requests are allowed. `admit` makes every such decision.
 
-A web page that the operator opens can send requests to this machine. Its Origin gives it away,
-unless its author has pointed the page's own name at us, and then its Host does.
+Any web page that the operator opens can send requests to this machine. Such a request has a foreign
+Origin header. If the page's author has pointed its host name at this machine (DNS rebinding), the
+request has a foreign Host header. Both headers are therefore checked.
 """
 
 import hmac
@@ -17,7 +18,7 @@ from poolclient.model.text import printable
 
 LONGEST_BODY = 2**16
 PRIVATE_DOMAINS = (".localhost", ".local", ".lan", ".internal", ".home.arpa")
-"""Nobody can register a name under these."""
+"""No public name can be registered under these suffixes, so no outside page can use one."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Access:
 
 
 def admit(request: web.BaseRequest, access: Access) -> None:
-    """Raises the refusal. Whatever is not a plain read needs the token, on loopback too."""
+    """Raise an HTTP error unless the request is allowed. Only GET and HEAD need no token."""
     is_read = request.method in ("GET", "HEAD")
     if (request.content_length or 0) > LONGEST_BODY:
         raise web.HTTPRequestEntityTooLarge(LONGEST_BODY, request.content_length or 0)
@@ -43,7 +44,10 @@ def admit(request: web.BaseRequest, access: Access) -> None:
 
 
 def _check_names(request: web.BaseRequest, access: Access, is_read: bool) -> None:
-    """Whoever serves a network may be read there by any name, as a scraper's settings have it."""
+    """Refuse a request whose Host or Origin header is foreign.
+
+    A read that arrives from the network may have any Host, since a scraper may use any name for us.
+    """
     host, origin = request.headers.get("Host", "localhost"), request.headers.get("Origin")
     local = _address(request.get_extra_info("sockname", ("127.0.0.1",))[0])
     is_public_read = is_read and local is not None and not local.is_loopback

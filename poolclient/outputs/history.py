@@ -1,4 +1,4 @@
-"""The recent past, for the dashboard: samples of the rates, and the log's notable lines."""
+"""Keeps the last hour's hashrates and the log's notable lines, for the dashboard."""
 
 import asyncio
 import contextlib
@@ -16,7 +16,12 @@ from poolclient.model.text import printable
 SAMPLE_SECONDS, SAMPLES = 5, 720
 EVENTS = 100
 ROUTINE = ("poolclient.outputs.log", "poolclient.wire", "poolclient.testpool")
-"""Jobs and shares, which would bury the rest."""
+"""These loggers write a line for each job or share, which would bury the notable lines."""
+
+
+class AlgorithmSample(BaseModel):
+    hashrate: float
+    accepted: float
 
 
 class Sample(BaseModel):
@@ -24,6 +29,8 @@ class Sample(BaseModel):
     hashrate: float
     accepted: float
     watts: float | None
+    algorithms: dict[str, AlgorithmSample]
+    """The rates of each algorithm that a device was on, by the algorithm's name."""
 
 
 class Event(BaseModel):
@@ -33,7 +40,7 @@ class Event(BaseModel):
 
 
 class Past(BaseModel):
-    """The oldest come first."""
+    """Both lists have their oldest entry first."""
 
     samples: list[Sample]
     events: list[Event]
@@ -58,13 +65,19 @@ class History(logging.Handler):
 
     async def run(self) -> NoReturn:
         while True:
-            now = self._snapshot()
-            self._samples.append(
-                Sample(
-                    uptime=now.uptime,
-                    hashrate=now.hashrate,
-                    accepted=now.hashrates.accepted,
-                    watts=now.power.watts,
-                )
-            )
+            self._samples.append(_sample_of(self._snapshot()))
             await asyncio.sleep(SAMPLE_SECONDS)
+
+
+def _sample_of(now: Snapshot) -> Sample:
+    algorithms = {
+        each.algorithm: AlgorithmSample(hashrate=each.hashrate, accepted=each.hashrates.accepted)
+        for each in now.algorithms_in_use
+    }
+    return Sample(
+        uptime=now.uptime,
+        hashrate=now.hashrate,
+        accepted=now.hashrates.accepted,
+        watts=now.power.watts,
+        algorithms=algorithms,
+    )

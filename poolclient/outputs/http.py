@@ -1,4 +1,4 @@
-"""The HTTP server."""
+"""Serves the routes over HTTP, and moves to a new address when the settings change."""
 
 import contextlib
 import functools
@@ -37,7 +37,7 @@ HEADERS = {
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
-    """Whoever can reach the port must not be able to fill the log."""
+    """Keep clients' malformed requests out of the log, so that nobody can flood it."""
     theirs = HttpProcessingError | web.RequestPayloadError | ConnectionError
     return not (record.exc_info and isinstance(record.exc_info[1], theirs))
 
@@ -113,7 +113,7 @@ class HttpServer:
         self._address: Address | None = None
 
     async def apply(self, settings: HttpSettings) -> None:
-        """Raises UsageError, and then goes on as it was."""
+        """Adopt these settings. If they cannot be used, raise UsageError and keep the old ones."""
         access, asked_before = Access(settings.read_token(), settings.hosts), self._address
         before = self._listener.address
         if self._runner.server is None:
@@ -137,7 +137,7 @@ class HttpServer:
     async def _listen(self, address: Address | None) -> None:
         if address and address == self._address:
             return
-        self._listener.close()  # First, since the new address may overlap the old.
+        self._listener.close()  # The new address may overlap the old, so the old closes first.
         self._address = None
         if address:
             bound = await self._listener.listen(address, cast(web.Server, self._runner.server))

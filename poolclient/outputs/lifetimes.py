@@ -1,4 +1,4 @@
-"""Every way in which the daemon is watched and steered, and their lifetimes."""
+"""Starts, reconfigures and stops the outputs through which the daemon is watched and steered."""
 
 import asyncio
 import contextlib
@@ -33,11 +33,11 @@ class Outputs:
         self._http = HttpServer(snapshot, self._history.past, controls)
         self._cgminer = CgminerServer(snapshot)
         self._mqtt: dict[Broker, asyncio.Task[NoReturn]] = {}
-        """One at most."""
+        """This holds the task of the MQTT client, and is empty when there is no broker."""
         logging.getLogger("poolclient").addHandler(self._history)
 
     async def apply(self, settings: Settings) -> None:
-        """Raises UsageError, and then goes on as it was."""
+        """Adopt these settings. If they cannot be used, raise UsageError and keep the old ones."""
         broker, before = settings.mqtt.resolve(settings.name), self._cgminer.address
         try:
             await self._cgminer.listen(settings.cgminer.listen)

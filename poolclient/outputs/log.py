@@ -1,4 +1,4 @@
-"""The log's account of mining: jobs, shares, rates and the closing summary."""
+"""Writes the log's lines about jobs, shares and rates, and the closing summary."""
 
 import logging
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from poolclient.algorithms import block_id
 from poolclient.config.pool import Pool
 from poolclient.model.job import Job, Outcome, ShareStatus
-from poolclient.model.snapshot import Snapshot, State
+from poolclient.model.snapshot import Snapshot, State, TotalRates
 from poolclient.model.states import PoolState
 from poolclient.model.text import format_duration, format_rate
 
@@ -24,8 +24,14 @@ def describe_shares(snapshot: Snapshot) -> str:
     return ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
 
 
-def describe_rates(snapshot: Snapshot) -> str:
-    rates = snapshot.hashrates
+def describe_rates(snapshot: Snapshot) -> list[str]:
+    """Describe the rig's hashrates in one line, or on a mixed rig in one for each algorithm."""
+    if not snapshot.is_mixed:
+        return [_describe(snapshot.hashrates)]
+    return [f"{each.algorithm} {_describe(each.hashrates)}" for each in snapshot.algorithms_in_use]
+
+
+def _describe(rates: TotalRates) -> str:
     return (
         f"{format_rate(rates.last_10s)} (10 s), {format_rate(rates.last_1m)} (1 min), "
         f"{format_rate(rates.last_15m)} (15 min), {format_rate(rates.accepted)} by accepted shares"
@@ -33,7 +39,7 @@ def describe_rates(snapshot: Snapshot) -> str:
 
 
 def describe_power(snapshot: Snapshot) -> Iterator[str]:
-    """One line, if there is anything to say."""
+    """Yield one line on power and duty, or none if power is unknown and nothing limits it."""
     power, duty = snapshot.power, max(device.duty for device in snapshot.devices)
     draw = "unknown" if power.watts is None else f"{power.watts:.0f} W"
     if power.target_watts is not None:
@@ -43,7 +49,7 @@ def describe_power(snapshot: Snapshot) -> Iterator[str]:
 
 
 def describe_prospects(snapshot: Snapshot) -> Iterator[str]:
-    """What there is to watch while no share comes: a solo miner's odds, a slow hash's progress."""
+    """Yield lines that show life between shares: solo odds, and the progress of slow work."""
     for pool in snapshot.pools:
         is_mined = pool.state is PoolState.CONNECTED
         if is_mined and pool.difficulty and pool.difficulty == pool.network_difficulty:
@@ -56,6 +62,8 @@ def describe_prospects(snapshot: Snapshot) -> Iterator[str]:
     for device in snapshot.devices:
         if (done := device.batch_progress) is not None:
             yield f"device {device.number}: the hashes under way are {done:.0%} done"
+        if (done := device.dataset_progress) is not None:
+            yield f"device {device.number}: its dataset is {done:.0%} ready"
 
 
 class MiningLog:
@@ -63,7 +71,7 @@ class MiningLog:
         self._discards = 0
 
     def job(self, job: Job, pool: Pool) -> None:
-        voids = ", earlier jobs are void" if job.clean else ""
+        clean = ", earlier jobs are void" if job.clean else ""
         height = f" at height {job.height}" if job.height else ""
         other = f" for {job.algorithm}" if job.algorithm.name != pool.algorithm.name else ""
         log.info(
@@ -73,14 +81,13 @@ class MiningLog:
             other,
             height,
             job.difficulty,
-            voids,
+            clean,
         )
 
     def outcome(self, outcome: Outcome, pool: Pool, so_far: int) -> None:
         share, status = outcome.share, outcome.status
-        if (
-            status is ShareStatus.DISCARDED
-        ):  # A flood of these would bury the rest. All are still counted.
+        if status is ShareStatus.DISCARDED:
+            # A flood of discarded shares would bury the other lines. The statistics count them all.
             self._discards += 1
             if self._discards > DISCARDS_PER_REPORT:
                 return
@@ -106,7 +113,8 @@ class MiningLog:
     def report(self, snapshot: Snapshot) -> None:
         self._discards = 0
         if snapshot.state is State.MINING:
-            log.info("rate %s; shares: %s", describe_rates(snapshot), describe_shares(snapshot))
+            rates = "; ".join(describe_rates(snapshot))
+            log.info("rate %s; shares: %s", rates, describe_shares(snapshot))
             for line in describe_power(snapshot):
                 log.info("power %s", line)
             for line in describe_prospects(snapshot):
@@ -115,12 +123,9 @@ class MiningLog:
             log.info("not mining: %s", snapshot.reason)
 
     def summary(self, snapshot: Snapshot) -> None:
-        blocks = (
-            f"; {snapshot.blocks} of those accepted met the network's target"
-            if snapshot.blocks
-            else ""
-        )
-        log.info(
-            "stopped after %s at %s", format_duration(snapshot.uptime), describe_rates(snapshot)
-        )
+        rates = "; ".join(describe_rates(snapshot))
+        log.info("stopped after %s at %s", format_duration(snapshot.uptime), rates)
+        blocks = ""
+        if snapshot.blocks:
+            blocks = f"; {snapshot.blocks} of those accepted met the network's target"
         log.info("shares: %s%s", describe_shares(snapshot), blocks)

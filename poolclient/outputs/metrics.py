@@ -1,6 +1,6 @@
-"""The snapshot as Prometheus metrics. Their names and labels are public.
+"""Renders the snapshot as Prometheus metrics, whose names and labels are public.
 
-What is unknown is left out. No label holds a wallet, a job or a pool's own words.
+A value that is unknown is left out. No label holds a wallet, a job or a pool's own words.
 """
 
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from prometheus_client import Metric, generate_latest
 from prometheus_client.registry import Collector
 
 from poolclient.model.job import ShareStatus
-from poolclient.model.snapshot import PauseReason, Shares, Snapshot, State
+from poolclient.model.snapshot import DeviceStatus, PauseReason, PoolStatus, Shares, Snapshot, State
 from poolclient.model.states import DeviceState, PoolState
 
 MEDIA_TYPE = "text/plain; version=0.0.4"
@@ -28,6 +28,8 @@ HELP = {
     "power_fallback": "1 while the targets are those for a silent controller.",
     "temperature_limit_celsius": "The temperature at which a device rests.",
     "mqtt_connected": "1 while the MQTT broker is connected.",
+    "algorithm_hashes_total": "Hashes of one algorithm, as the devices count them.",
+    "algorithm_accepted_hashes_total": "The hashes that one algorithm's accepted shares stand for.",
     "pool_info": "Each configured pool, by its place.",
     "pool_state": "1 for the state that a pool is in.",
     "pool_shares_total": "A pool's shares, by their status.",
@@ -36,6 +38,8 @@ HELP = {
     "pool_answer_delay_seconds": "How long a pool took to answer its last share.",
     "device_info": "Each device in use.",
     "device_state": "1 for the state that a device is in.",
+    "device_assignment_info": "The algorithm that a device is on, and the pool that it mines.",
+    "device_unfit": "1 for each algorithm that a device has found that it cannot hold.",
     "hashes_total": "Hashes done, as a device counts them.",
     "hardware_errors_total": "Hits that hashed differently on the host.",
     "device_faults_total": "Times that a device's process died or was killed.",
@@ -72,6 +76,18 @@ def render(now: Snapshot) -> str:
 
 
 def _points(now: Snapshot) -> Iterator[Point]:
+    yield from _rig_points(now)
+    for algorithm in now.algorithms:
+        labels = {"algorithm": algorithm.algorithm}
+        yield "algorithm_hashes_total", labels, algorithm.hashes
+        yield "algorithm_accepted_hashes_total", labels, algorithm.accepted_hashes
+    for place, pool in enumerate(now.pools):
+        yield from _pool_points(place, pool)
+    for device in now.devices:
+        yield from _device_points(device)
+
+
+def _rig_points(now: Snapshot) -> Iterator[Point]:
     yield "build_info", {"name": now.name, "version": now.version}, 1
     yield "uptime_seconds", {}, now.uptime
     yield from _one_of("state", {}, State, now.state)
@@ -87,28 +103,35 @@ def _points(now: Snapshot) -> Iterator[Point]:
     yield "temperature_limit_celsius", {}, now.power.temperature_limit
     yield "mqtt_connected", {}, now.mqtt.connected if now.mqtt else None
 
-    for place, pool in enumerate(now.pools):
-        labels = {"pool": str(place)}
-        yield "pool_info", {**labels, "url": pool.url, "algorithm": pool.algorithm}, 1
-        yield from _one_of("pool_state", labels, PoolState, pool.state)
-        yield from _by_status("pool_shares_total", labels, pool.shares)
-        yield "pool_connections_total", labels, pool.connections
-        yield "pool_difficulty", labels, pool.difficulty
-        yield "pool_answer_delay_seconds", labels, pool.last_delay
 
-    for device in now.devices:
-        labels = {"device": str(device.number)}
-        identity = {"model": device.name, "pci_address": device.pci_address or ""}
-        yield "device_info", labels | identity, 1
-        yield from _one_of("device_state", labels, DeviceState, device.state)
-        yield "hashes_total", labels, device.hashes
-        yield "hardware_errors_total", labels, device.hardware_errors
-        yield "device_faults_total", labels, device.faults
-        yield "device_duty_ratio", labels, device.duty
-        yield "device_temperature_celsius", labels, device.temperature
-        yield "device_power_watts", labels, device.power
-        yield "device_energy_joules_total", labels, device.energy
-        yield "device_fan_ratio", labels, device.fan
+def _pool_points(place: int, pool: PoolStatus) -> Iterator[Point]:
+    labels = {"pool": str(place)}
+    yield "pool_info", {**labels, "url": pool.url, "algorithm": pool.algorithm}, 1
+    yield from _one_of("pool_state", labels, PoolState, pool.state)
+    yield from _by_status("pool_shares_total", labels, pool.shares)
+    yield "pool_connections_total", labels, pool.connections
+    yield "pool_difficulty", labels, pool.difficulty
+    yield "pool_answer_delay_seconds", labels, pool.last_delay
+
+
+def _device_points(device: DeviceStatus) -> Iterator[Point]:
+    labels = {"device": str(device.number)}
+    identity = {"model": device.name, "pci_address": device.pci_address or ""}
+    yield "device_info", labels | identity, 1
+    yield from _one_of("device_state", labels, DeviceState, device.state)
+    if device.algorithm:
+        pool = "" if device.pool is None else str(device.pool)
+        yield "device_assignment_info", {**labels, "algorithm": device.algorithm, "pool": pool}, 1
+    for algorithm in device.unfit:
+        yield "device_unfit", {**labels, "algorithm": algorithm}, 1
+    yield "hashes_total", labels, device.hashes
+    yield "hardware_errors_total", labels, device.hardware_errors
+    yield "device_faults_total", labels, device.faults
+    yield "device_duty_ratio", labels, device.duty
+    yield "device_temperature_celsius", labels, device.temperature
+    yield "device_power_watts", labels, device.power
+    yield "device_energy_joules_total", labels, device.energy
+    yield "device_fan_ratio", labels, device.fan
 
 
 def _one_of(name: str, labels: Labels, states: type[StrEnum], state: StrEnum) -> Iterator[Point]:

@@ -1,4 +1,4 @@
-"""The OpenAPI description of the routes."""
+"""Builds the OpenAPI description from the table of routes."""
 
 from collections.abc import Sequence
 from typing import Any

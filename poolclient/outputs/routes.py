@@ -22,7 +22,7 @@ class NoFields(BaseModel, extra="forbid"):
 
 
 class PoolChoice(BaseModel):
-    """A place in `pools`, from 0. With null, the pools go back to their configured order."""
+    """The index of a pool in `pools`, from 0. With null, the configured order is restored."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
@@ -35,13 +35,13 @@ class Read:
     summary: str
     render: Callable[[], BaseModel | dict[str, Any] | str | web.Response]
     gives: type[BaseModel] | str
-    """A model, or a media type."""
+    """The pydantic model of a JSON answer, or the media type of any other answer."""
     failure: tuple[int, str] | None = None
 
 
 @dataclass(frozen=True)
 class Control:
-    """A POST, answered with the snapshot."""
+    """A POST route that gives the daemon an order, and is answered with the snapshot."""
 
     path: str
     summary: str
@@ -91,5 +91,5 @@ def controls(orders: Controls) -> list[Control]:
             lambda choice: orders.choose_pool(choice.pool),
             PoolChoice,
         ),
-        Control("/api/v1/power", "Set a duty or a watt target.", orders.aim, Targets),
+        Control("/api/v1/power", "Set a duty or a watt target.", orders.set_targets, Targets),
     ]

@@ -1,4 +1,4 @@
-"""A record of every checked share and its status, in JSON Lines.
+"""Writes every verified share and its status to the share log, in JSON Lines.
 
 Its lines are a stored format: fields may be added, but none is renamed, removed or given a new
 meaning. A file is opened anew for each line, so that it can be rotated at any moment. A pipe stays
@@ -34,7 +34,7 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 def require_writable(path: Path | None) -> None:
-    """Raise UsageError if the path is wrong. A full disk or a missing reader may pass."""
+    """Raise UsageError if the path is wrong. A full disk or a pipe with no reader is no error."""
     try:
         if path and not (path.is_fifo() and os.access(path, os.W_OK)):
             os.close(open_to_append(path))

@@ -1,4 +1,4 @@
-"""Tells systemd how the service stands. Under any other parent, it does nothing.
+"""Reports the service's status to systemd. Under any other parent, the reports go nowhere.
 
 Neither readiness nor the watchdog depends on a pool: a restart would not bring one back.
 """
@@ -18,14 +18,17 @@ def status_line(now: Snapshot) -> str:
     shares = f"{now.shares.accepted} accepted, {now.shares.rejected + now.shares.stale} refused"
     if now.reload_error:
         shares += f"; not reloaded: {now.reload_error}"
-    if now.reason or not (pool := now.mined_pool):
+    if now.reason or not now.mined_pools:
         return f"{now.state}: {now.reason}; {shares}"
     watts = "" if now.power.watts is None else f" for {now.power.watts:.0f} W"
-    return f"mining {pool.algorithm} at {pool.url}: {format_rate(now.hashrate)}{watts}; {shares}"
+    pools = ", and ".join(
+        f"{pool.algorithm} at {pool.url}: {format_rate(pool.hashrate)}" for pool in now.mined_pools
+    )
+    return f"mining {pools}{watts}; {shares}"
 
 
 async def keep_informed(snapshot: Callable[[], Snapshot]) -> NoReturn:
-    """From the event loop, so that the watchdog bites if that stands still."""
+    """Feed the watchdog from the event loop, so that systemd restarts us if the loop is stuck."""
     timeout = watchdog_seconds()
     notify(READY=1)
     while True:

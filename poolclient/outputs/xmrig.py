@@ -1,4 +1,4 @@
-"""The snapshot in the shape of xmrig's summary, for monitors that were written for that."""
+"""Renders the snapshot as xmrig's summary, for monitors that were written for xmrig."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ ROUTES = ("/1/summary", "/2/summary", "/api.json")
 
 
 def summary(now: Snapshot) -> dict[str, Any]:
-    """Version 1's, of which version 2's is a part."""
+    """Return version 1 of the summary, which has every field of version 2 as well."""
     pool, shares, agent = now.mined_pool or now.pools[0], now.shares, f"poolclient/{now.version}"
     refused, connected = shares.rejected + shares.stale, pool.connected_for or 0
     interval = now.uptime / shares.accepted if shares.accepted else 0
@@ -30,11 +30,7 @@ def summary(now: Snapshot) -> dict[str, Any]:
         "paused": now.state is State.PAUSED,
         "algo": pool.algorithm,
         "algorithms": list(dict.fromkeys(each.algorithm for each in now.pools)),
-        "hashrate": {
-            "total": _windows(now.hashrates),
-            "highest": max(_windows(now.hashrates)),
-            "threads": [_windows(device.hashrates) for device in now.devices],
-        },
+        "hashrate": _hashrate(now, pool.algorithm),
         "results": {
             "diff_current": _whole(pool.difficulty),
             "shares_good": shares.accepted,
@@ -62,10 +58,19 @@ def summary(now: Snapshot) -> dict[str, Any]:
     }
 
 
+def _hashrate(now: Snapshot, algorithm: str) -> dict[str, Any]:
+    """The summary names one algorithm, so on a mixed rig only that algorithm's devices count."""
+    devices = [each for each in now.devices if each.algorithm == algorithm or not now.is_mixed]
+    by_algorithm = {each.algorithm: each.hashrates for each in now.algorithms if now.is_mixed}
+    total = _windows(by_algorithm.get(algorithm, now.hashrates))
+    threads = [_windows(device.hashrates) for device in devices]
+    return {"total": total, "highest": max(total), "threads": threads}
+
+
 def _windows(rates: Rates) -> list[float]:
     return [round(rate, 2) for rate in (rates.last_10s, rates.last_1m, rates.last_15m)]
 
 
 def _whole(difficulty: float | None) -> int:
-    """Readers parse these as 64-bit integers."""
+    """Round a difficulty and cap it, because monitors parse it as a signed 64-bit integer."""
     return min(round(difficulty or 0), 2**63 - 1)

@@ -29,6 +29,7 @@ def test_the_known_digests_end_in_every_finaliser():
     assert {case["finaliser"] for case in OWN_CRYPTONIGHT} >= {"blake", "groestl", "jh", "skein"}
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(st.integers(0, 2**40))
 def test_cn_r_agrees_with_moneros_code_at_any_height(height):

@@ -6,6 +6,7 @@ from poolclient.algorithms import for_input, parse_algorithm, reference_hash
 from poolclient.algorithms.bismuth.target import Substring
 from poolclient.algorithms.scrypt_chacha import Schedule
 from poolclient.algorithms.whirlpoolx import whirlpool
+from tests.builders import slow_case
 from tests.known import BISMUTH, DIGESTS, OTHERS, further, known_input
 
 
@@ -53,7 +54,7 @@ def test_a_bismuth_solution_meets_its_difficulty_and_no_more(case):
     assert not Substring(key, difficulty + 1).met_by(digest)
 
 
-@pytest.mark.parametrize("difficulty", [24, 27, 29, 31])
+@pytest.mark.parametrize("difficulty", [24, 27, slow_case(29), slow_case(31)])
 def test_bismuths_odds_agree_with_a_count(difficulty):
     target = Substring(hashlib.sha224(b"key").hexdigest(), difficulty)
     tries = round(200 * target.expected_hashes)

@@ -2,6 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from poolclient.engine.scheduler import REMEMBERED, Scheduler
+from poolclient.model.job import Header
 from poolclient.model.target import Target
 from tests.builders import SCRYPT, Counting, make_job
 
@@ -58,3 +59,16 @@ def test_a_solo_lease_also_asks_for_hashes_that_beat_the_best_but_only_for_few()
     asked = [scheduler.lease(solo, 2**20, best).work.target.value for best in bests]
     assert asked == [2**236 - 1, 2**220, 2**200]
     assert scheduler.lease(pooled, 2**20).work.target == network
+
+
+def test_a_64_bit_nonce_is_leased_in_pieces_that_share_their_upper_half():
+    class Wide(Counting):
+        def header(self, index):
+            return Header(bytes(40), 32, nonce_size=8, nonce_order="big")
+
+    edge = 0xABCD << 48 | 1 << 32
+    job, scheduler = make_job(template=Wide(count=1), nonces=range(edge - 3, edge + 5)), Scheduler()
+    below, above = scheduler.lease(job, 100).work, scheduler.lease(job, 100).work
+    assert (below.nonces, above.nonces) == (range(edge - 3, edge), range(edge, edge + 5))
+    assert above.header.with_nonce(edge + 1)[32:].hex() == "abcd000100000001"
+    assert scheduler.lease(job, 100) is None

@@ -1,4 +1,4 @@
-"""The outputs and the controls around statistics that a test feeds, with no pool and no device."""
+"""Runs the outputs and controls on statistics that a test feeds, with no real pool or device."""
 
 import contextlib
 from dataclasses import replace
@@ -25,14 +25,14 @@ from poolclient.model.device import Reading
 from poolclient.model.states import DeviceState, Limits, PoolState
 from poolclient.outputs.lifetimes import Outputs
 from poolclient.settings.schema import Settings
-from tests.builders import CARD, SHA256D
+from tests.builders import CARD, SCRYPT, SHA256D
 from tests.programs import free_ports
 
 TOKEN = {"Authorization": "Bearer key"}
 
 
 class Scene:
-    """A rig's statistics, made from events that the test tells in place of its parts."""
+    """A rig's statistics, made from events that a test publishes for the pools and devices."""
 
     def __init__(self, pools, devices):
         self.statistics, self.pools, self.temperature = Statistics(0), list(pools), None
@@ -54,7 +54,7 @@ class Scene:
 
 
 def scene_of(pool=PoolState.CONNECTED, device=DeviceState.MINING, card=CARD, **fields):
-    """One pool and one device."""
+    """Return a scene with one pool and one device."""
     devices = (0,) if pool is PoolState.CONNECTED else ()
     scene = Scene([PoolReport(0, "url", "me", SHA256D, pool, devices=devices, **fields)], [card])
     scene.tell(DeviceReport(0, device, algorithm="sha256d"))
@@ -62,7 +62,7 @@ def scene_of(pool=PoolState.CONNECTED, device=DeviceState.MINING, card=CARD, **f
 
 
 def metered_scene(card=CARD):
-    """Two pools, and a card that has drawn 180 W for 20 s."""
+    """Return a scene with two pools, and a card that has drawn 180 W for 20 s."""
     scene = scene_of(card=card)
     scene.pools.append(PoolReport(1, "stratum+ssl://second.example:443", "me", SHA256D))
     scene.change_pool(0, url="stratum+tcp://first.example:3333")
@@ -71,6 +71,26 @@ def metered_scene(card=CARD):
         reading = Reading(temperature=61, energy=5000 + 180 * second, fan=0.4)
         scene.tell(SensorRead(0, reading, 180 if second else 0), at=second)
         scene.hash(2.5e6 if second else 0, second)
+    return scene
+
+
+def mixed_scene():
+    """Return a scene with one device on scrypt, one on sha256d, and one that is unfit."""
+    pools = [
+        PoolReport(0, "stratum+tcp://a.example:1", "me", SCRYPT, PoolState.CONNECTED, devices=(0,)),
+        PoolReport(
+            1, "stratum+tcp://b.example:2", "me", SHA256D, PoolState.CONNECTED, devices=(1,)
+        ),
+    ]
+    scene = Scene(pools, [replace(CARD, number=number) for number in range(3)])
+    unfit = {"scrypt": "too little memory"}
+    scene.tell(
+        DeviceReport(0, DeviceState.MINING, algorithm="scrypt"),
+        DeviceReport(1, DeviceState.MINING, algorithm="sha256d", unfit=unfit),
+        DeviceReport(2, DeviceState.UNFIT, "it cannot mine scrypt: too little memory", unfit=unfit),
+    )
+    for second in range(1, 21):
+        scene.tell(HashesDone(0, "scrypt", 3000), HashesDone(1, "sha256d", 2e6), at=second)
     return scene
 
 

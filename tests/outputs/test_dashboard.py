@@ -1,5 +1,6 @@
-"""In a real Chromium, against a daemon that mines."""
+"""Tests the dashboard in a real Chromium."""
 
+import asyncio
 import re
 from decimal import Decimal
 
@@ -8,7 +9,9 @@ from playwright.async_api import async_playwright, expect
 
 from poolclient.config.values import Address
 from poolclient.protocols.stratum.testpool.pool import StratumPool
+from poolclient.tasks import end_all
 from tests.builders import SCRYPT
+from tests.outputs.stage import mixed_scene, staged
 from tests.programs import TIMEOUT, require, until
 
 HTML = '<img src=x onerror="window.owned=1"><b>bold</b>'
@@ -17,7 +20,7 @@ expect.set_options(timeout=1000 * TIMEOUT)
 
 
 class RudePool(StratumPool):
-    """Answers one share with markup."""
+    """This pool rejects one share, with markup as the reason."""
 
     has_spoken = False
 
@@ -82,3 +85,20 @@ async def test_it_shows_shares_as_they_come_and_steers_the_daemon(page, programs
         assert await miner.stop() == 0
     await expect(page.locator("#state")).to_have_text("unreachable")
     assert (problems, [url for url in asked if not url.startswith(home)]) == ([], [])
+
+
+@pytest.mark.slow
+async def test_a_mixed_rig_shows_each_algorithm_and_what_each_device_mines(page):
+    async with staged(mixed_scene()) as stage:
+        running = asyncio.create_task(stage.outputs.run())
+        await page.goto(f"http://127.0.0.1:{stage.port}/")
+        rates = page.locator("#hashrate > span")
+        await expect(rates).to_have_text(["3 kH/s scrypt", "2 MH/s sha256d"])
+        await expect(page.locator("#chart h3")).to_have_text(["scrypt", "sha256d"])
+        await expect(page.locator("#chart svg").first).to_contain_text("3 kH/s")
+        devices = page.locator("#devices tr")
+        await expect(devices.nth(2)).to_contain_text("sha256d at stratum+tcp://b.example:2")
+        await expect(devices.nth(3).locator(".badge")).to_have_text("unfit")
+        await expect(devices.nth(3)).to_contain_text("it cannot mine scrypt: too little memory")
+        assert await page.evaluate("document.documentElement.scrollWidth") <= 360
+        await end_all([running])

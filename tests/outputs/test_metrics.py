@@ -5,8 +5,9 @@ import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from poolclient.events import BrokerChanged
+from poolclient.events import BrokerChanged, DeviceReport
 from poolclient.model.job import Outcome, Share, ShareStatus
+from poolclient.model.states import DeviceState
 from poolclient.outputs import metrics
 from tests.builders import CARD, make_job
 from tests.outputs.stage import metered_scene, scene_of, staged
@@ -24,6 +25,7 @@ def samples(text):
 @pytest.mark.slow
 async def test_promtool_passes_every_metric_and_no_label_holds_a_pools_words():
     scene, job = metered_scene(replace(CARD, name='a "card"\\\n')), make_job(id="JOB")
+    scene.tell(DeviceReport(0, DeviceState.MINING, algorithm="sha256d", unfit={"scrypt": "REASON"}))
     scene.change_pool(0, user="WALLET", job=job)
     scene.settle(Outcome(Share(job, 0, 0, bytes(32), 0), ShareStatus.REJECTED, "REASON", 0.25), 10)
     async with staged(scene, power={"watts": 200, "temperature_limit": 80}) as stage:

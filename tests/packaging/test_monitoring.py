@@ -32,7 +32,6 @@ def test_each_alert_fires_when_it_should():
     assert set(re.findall(r"alertname: (\w+)", cases.read_text())) == ALERTS
 
 
-@pytest.mark.slow
 def test_each_alert_is_documented():
     page = (ROOT / "docs/containers.md").read_text()
     assert set(re.findall(r"`(Poolclient\w+)`", page)) == ALERTS

@@ -1,4 +1,4 @@
-"""Router with default settings, for every protocol, over real sockets, on a simulated clock."""
+"""Tests the router's failover in every protocol, over real sockets, on a simulated clock."""
 
 import asyncio
 import contextlib
@@ -262,6 +262,7 @@ async def test_a_reload_keeps_an_unchanged_pool_and_moves_at_once_to_a_better_on
     assert (farm.pools.reports[1].number, farm.pools.reports[1].connections) == (record.number, 1)
 
 
+@pytest.mark.slow
 async def test_thousands_of_refused_logins_leave_nothing_behind(farm, monkeypatch, caplog):
     async def refuse(*_):
         raise RejectionError(Code.UNAUTHORIZED, "no such user")

@@ -84,7 +84,7 @@ class Statistics:
                 records.broker = event
 
     def _record_for_a_device(self, event: Event, now: float) -> None:
-        """A device that a reload has removed may still report, which counts only for the rig."""
+        """Update one device's record. Ignore late events from a device that a reload removed."""
         devices = self._records.devices
         match event:
             case HashesDone(number) if number in devices:
@@ -116,7 +116,7 @@ class Statistics:
                 records.blocks += 1
 
     def _take_report(self, device: DeviceRecord, report: DeviceReport, now: float) -> None:
-        """No rate reaches back before a change of algorithm, or before the first work."""
+        """Store the report. Restart the rates if the algorithm changed, timed from first work."""
         records, algorithm = self._records, report.algorithm
         if algorithm != device.report.algorithm:
             device.rate, device.batch_done = Meter(), 0

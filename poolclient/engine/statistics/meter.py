@@ -1,4 +1,4 @@
-"""Rates over sliding windows, in bounded memory."""
+"""Measures rates over sliding windows, in bounded memory."""
 
 import bisect
 from collections import deque
@@ -31,11 +31,12 @@ class Meter:
             self._history.append((now, self.total))
 
     def rate(self, window: float, now: float) -> float:
-        """Amount per second over the last `window` seconds, or since the start if that is later."""
+        """Return the amount a second over the last `window` seconds, or since a later start."""
         if not self._history:
             return 0.0
         if now - self.updated < RESOLUTION and self.updated > self._history[0][0]:
-            now = self.updated  # Amounts come in lumps, and the next is not late yet.
+            # Amounts arrive in bursts, so end the window at the last one while it is fresh.
+            now = self.updated
         opening = max(now - window, self._history[0][0])
         at = bisect.bisect_right(self._history, opening, key=lambda sample: sample[0])
         sampled, before = self._history[at - 1]

@@ -75,7 +75,7 @@ def rates_of(devices: Sequence[DeviceRecord], now: float) -> Rates:
 
 
 def _pause_reasons(records: Records) -> list[PauseReason]:
-    """They are worked out afresh each time, so none can outlive its cause."""
+    """Work out the reasons for a pause from the present state, so none outlives its cause."""
     unusable = DeviceState.FAILED, DeviceState.UNFIT
     usable = [device for device in records.devices.values() if device.report.state not in unusable]
     causes = {
@@ -134,6 +134,9 @@ def _pool(records: Records, report: PoolReport, now: float) -> PoolStatus:
     record, job = records.pools.get(report.number) or PoolRecord(), report.job
     network = job.network_target if job else None
     rates = rates_of(records.devices_at(report), now)
+    seconds_to_block = None
+    if network and rates.last_1m:
+        seconds_to_block = network.expected_hashes / rates.last_1m
     return PoolStatus(
         url=report.url,
         redirected_to=report.redirected_to,
@@ -157,9 +160,7 @@ def _pool(records: Records, report: PoolReport, now: float) -> PoolStatus:
         refusals=record.rejections,
         devices=list(report.devices),
         hashrate=rates.last_10s,
-        seconds_to_block=network.expected_hashes / rates.last_1m
-        if network and rates.last_1m
-        else None,
+        seconds_to_block=seconds_to_block,
     )
 
 

@@ -1,1 +1,1 @@
-"""The reading half of cgminer's API, for monitors that were written for that."""
+"""The read-only commands of cgminer's API, for monitors that were written for cgminer."""

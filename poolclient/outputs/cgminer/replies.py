@@ -1,4 +1,4 @@
-"""Requests and replies, as cgminer and sgminer spell them. No command here changes anything."""
+"""Answers requests in the format of cgminer's API. No command here changes anything."""
 
 import json
 import re
@@ -23,11 +23,15 @@ DEVICE_STATUS = {
     DeviceState.PREPARING: "Initialising",
     DeviceState.RESTARTING: "Sick",
     DeviceState.FAILED: "Dead",
+    DeviceState.UNFIT: "Dead",
 }
 
 
 def is_whole(request: bytes) -> bool:
-    """Nothing marks a request's end. One in plain text is a word, and comes in one piece."""
+    """Judge whether a request has fully arrived, since the protocol has no terminator.
+
+    A JSON request ends with a brace. A plain-text request is short enough to come in one piece.
+    """
     text = request.strip(b"\0 \t\r\n")
     return bool(text) and (not text.startswith(b"{") or text.endswith(b"}"))
 
@@ -69,15 +73,18 @@ def _status(now: Snapshot, letter: str, code: int, message: str) -> dict[str, Ro
 def _as_text(reply: dict[str, Rows]) -> str:
     def field(key: str, value: object) -> str:
         text = json.dumps(value) if isinstance(value, bool) else str(value)
-        text = f"{Decimal(text):f}" if isinstance(value, float) else text  # With no exponent.
+        if isinstance(value, float):
+            text = f"{Decimal(text):f}"  # This writes the number without an exponent.
         return f"{key}=" + re.sub(r"[,|=\\]", r"\\\g<0>", text)
 
-    named = ("SUMMARY", "VERSION", "CONFIG")  # The others' rows begin with their own number.
-    return "".join(
-        ",".join([*[section] * (section in named), *(field(*item) for item in row.items())]) + "|"
-        for section, rows in reply.items()
-        for row in rows
-    )
+    def line(section: str, row: dict[str, Any]) -> str:
+        fields = [field(key, value) for key, value in row.items()]
+        # In the other sections, a row's first field already says what the row is.
+        if section in ("SUMMARY", "VERSION", "CONFIG"):
+            fields.insert(0, section)
+        return ",".join(fields) + "|"
+
+    return "".join(line(section, row) for section, rows in reply.items() for row in rows)
 
 
 def _unix_time(seconds_ago: float | None) -> int:
@@ -85,7 +92,7 @@ def _unix_time(seconds_ago: float | None) -> int:
 
 
 def _speeds(rates: Rates, hashes: int, uptime: float) -> dict[str, float]:
-    """Each reader expects a unit and a short window of its own."""
+    """Give each hashrate in every unit and window, because monitors differ in which they read."""
     short = dict.fromkeys(("5s", "15s", "30s"), rates.last_10s)
     long = {"1m": rates.last_1m, "5m": rates.last_15m, "15m": rates.last_15m}
     windows = {"av": hashes / max(uptime, 1e-3), **short, **long}
@@ -155,7 +162,7 @@ def _pools(now: Snapshot) -> Rows:
 
 
 def _devs(now: Snapshot) -> Rows:
-    """-1 is cgminer's own word for a reading that it has not got."""
+    """List the devices. As in cgminer, a sensor reading that is unknown is given as -1."""
     return [
         {
             "GPU": device.number,
@@ -167,6 +174,7 @@ def _devs(now: Snapshot) -> Rows:
             **_counts(device.shares),
             "Hardware Errors": device.hardware_errors,
             "Intensity": "D",
+            "Algorithm": device.algorithm or "",
             "Device Elapsed": round(now.uptime),
         }
         for device in now.devices

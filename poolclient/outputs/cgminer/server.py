@@ -1,4 +1,4 @@
-"""One request on each connection, one reply, and it closes."""
+"""Serves cgminer's API: each connection gets one reply to one request, and is then closed."""
 
 import asyncio
 import contextlib
@@ -26,7 +26,7 @@ class CgminerServer:
         self.address: Address | None = None
 
     async def listen(self, address: Address | None) -> None:
-        """Raises UsageError, and then listens nowhere."""
+        """Move to this address. If it cannot be bound, raise UsageError and listen nowhere."""
         if address == self.address:
             return
         self._listener.close()

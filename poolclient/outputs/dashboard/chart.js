@@ -1,7 +1,8 @@
-// The hash rate chart, drawn afresh at the size that it has on the screen.
+// Draws the hashrate charts afresh, at the size that they have on the screen.
 
 const MARGIN = { top: 10, right: 2, bottom: 22, left: 74 };
 const SHORTEST_SECONDS = 60;
+const NO_RATES = { hashrate: 0, accepted: 0 };
 
 export function formatRate(hashes) {
   const rounded = Number(hashes.toPrecision(3));
@@ -9,7 +10,22 @@ export function formatRate(hashes) {
   return `${Number((rounded / 1000 ** power).toPrecision(3))} ${"kMGTP"[power - 1] ?? ""}H/s`;
 }
 
-export function drawChart(svg, samples) {
+/** Draws one chart for each algorithm in use, since their rates can differ a millionfold. */
+export function drawCharts(holder, samples) {
+  const latest = samples.findLast((each) => Object.keys(each.algorithms).length) ?? samples.at(-1);
+  const charts = Object.keys(latest.algorithms).map((algorithm) => ({
+    algorithm,
+    heading: Object.assign(document.createElement("h3"), { textContent: algorithm }),
+    svg: shape("svg", { role: "img", "aria-label": `The ${algorithm} hash rate over the last hour` }),
+  }));
+  holder.replaceChildren(...charts.flatMap(({ heading, svg }) => [heading, svg]));
+  for (const { algorithm, svg } of charts) {
+    const ratesAt = ({ uptime, algorithms }) => ({ uptime, ...(algorithms[algorithm] ?? NO_RATES) });
+    drawChart(svg, samples.map(ratesAt));
+  }
+}
+
+function drawChart(svg, samples) {
   const { width, height } = svg.getBoundingClientRect();
   const [left, right, bottom] = [MARGIN.left, width - MARGIN.right, height - MARGIN.bottom];
   const now = samples.at(-1).uptime;

@@ -1,9 +1,9 @@
 // Polls the daemon and shows what it says. All text goes in as text nodes, never as markup.
 // Addresses are relative, so that the page also works under a proxy's prefix.
 
-import { drawChart, formatRate } from "./chart.js";
+import { drawCharts, formatRate } from "./chart.js";
 
-const STATUS_MS = 1000, HISTORY_MS = 5000, PATIENCE_MS = 10000;
+const STATUS_MS = 1000, HISTORY_MS = 5000, TIMEOUT_MS = 10000;
 const UNKNOWN = "unknown";
 
 const byId = (id) => document.getElementById(id);
@@ -20,7 +20,7 @@ function element(name, properties, ...children) {
   return made;
 }
 
-/** Leaves alone what has not changed, so that a selection or an open list survives. */
+/** Replaces an element's content only if it differs, so that a selection or open list survives. */
 function fill(id, ...children) {
   const fresh = element("div", {}, ...children);
   if (fresh.innerHTML !== byId(id).innerHTML) byId(id).replaceChildren(...fresh.childNodes);
@@ -58,7 +58,7 @@ function showState(state, notices) {
 }
 
 function showStatus(now) {
-  const { shares, power, hashrates } = now;
+  const { shares, power } = now;
   showState(now.state, [
     now.reason && `Not mining: ${now.reason}.`,
     now.reload_error && `The settings were not reloaded: ${now.reload_error}`,
@@ -67,9 +67,7 @@ function showStatus(now) {
   ]);
   fill("name", now.name);
   fill("about", `version ${now.version}, up for ${duration(now.uptime)}`);
-  fill("hashrate", formatRate(now.hashrate));
-  fill("longer-rates", `${formatRate(hashrates.last_15m)} over 15 min`);
-  fill("accepted-rate", formatRate(hashrates.accepted));
+  showRates(now);
   fill("accepted", count(shares.accepted));
   const answered = shares.accepted + refused(shares);
   fill("acceptance", answered ? `${percent(shares.accepted / answered)} of those answered` : "");
@@ -77,7 +75,7 @@ function showStatus(now) {
   fill("target", describeTarget(power));
 
   fillTable("devices", now.devices, {
-    Device: (device) => [`${device.number}: ${device.name}`, note(device.error, "error")],
+    Device: (device) => [`${device.number}: ${device.name}`, ...describeWork(device, now.pools)],
     State: (device) => badge(device.hot ? "cooling" : device.state),
     Rate: (device) => formatRate(device.hashrate),
     Duty: (device) => percent(device.duty),
@@ -88,6 +86,7 @@ function showStatus(now) {
   fillTable("pools", now.pools, {
     Pool: (pool) => [pool.url, note(`${pool.algorithm}, ${pool.user}`), note(pool.error, "error")],
     State: (pool) => badge(pool.state),
+    Rate: (pool) => (pool.devices.length ? formatRate(pool.hashrate) : "–"),
     Difficulty: (pool) => (pool.difficulty ? `${Number(pool.difficulty.toPrecision(4))}` : "–"),
     Accepted: (pool) => count(pool.shares.accepted),
     Refused: (pool) => count(refused(pool.shares)),
@@ -97,6 +96,31 @@ function showStatus(now) {
   fillCounts("shares", outcomes.map(([outcome, n]) => [outcome.replace("_", " "), n]));
   fillCounts("refusals", now.pools.flatMap((pool) => Object.entries(pool.refusals)));
   showControls(now);
+}
+
+/** Shows the rig's rates, or on a mixed rig each algorithm's, since a sum would mean nothing. */
+function showRates(now) {
+  const inUse = now.algorithms.filter((each) => each.devices.length);
+  const rows = inUse.length > 1 ? inUse : [now];
+  const lines = (describe) =>
+    rows.map(({ algorithm, hashrates }) =>
+      element("span", {}, describe(hashrates), algorithm ? " " : "", note(algorithm)),
+    );
+  fill("hashrate", ...lines((rates) => formatRate(rates.last_10s)));
+  fill("longer-rates", ...lines((rates) => `${formatRate(rates.last_15m)} over 15 min`));
+  fill("accepted-rate", ...lines((rates) => formatRate(rates.accepted)));
+}
+
+/** Returns notes on what a device mines and where, and on why it cannot mine something else. */
+function describeWork(device, pools) {
+  const where = device.pool === null ? "" : ` at ${pools[device.pool].url}`;
+  const unfit = device.state === "unfit" ? [] : Object.entries(device.unfit);
+  return [
+    note(device.algorithm && device.algorithm + where),
+    note(device.dataset_progress !== null && `its dataset is ${percent(device.dataset_progress)} ready`),
+    ...unfit.map(([algorithm, reason]) => note(`it cannot mine ${algorithm}: ${reason}`, "warning")),
+    note(device.error, "error"),
+  ];
 }
 
 function describeTarget(power) {
@@ -126,7 +150,7 @@ let samples = [];
 
 function showHistory(past) {
   if (!(samples = past.samples).length) return;
-  drawChart(byId("chart"), samples);
+  drawCharts(byId("chart"), samples);
   const line = ({ time, level, text }) => {
     const when = new Date(time);
     const isToday = when.toDateString() === new Date().toDateString();
@@ -137,7 +161,7 @@ function showHistory(past) {
 }
 
 async function ask(route, options = {}) {
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
   const response = await fetch(`api/v1/${route}`, { ...options, signal });
   if (!response.ok) throw new Error(await response.text());
   return response.json();
@@ -153,7 +177,7 @@ async function poll(route, show, interval) {
 }
 
 async function order(route, body) {
-  // A header carries bytes, one to a character.
+  // fetch sends each character of a header as one byte, so the token is first encoded as UTF-8.
   const token = String.fromCharCode(...new TextEncoder().encode(byId("token").value.trim()));
   const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
   try {
@@ -181,7 +205,7 @@ addEventListener("submit", (event) => {
   event.preventDefault();
   FORMS[event.target.id]?.();
 });
-addEventListener("resize", () => samples.length && drawChart(byId("chart"), samples));
+addEventListener("resize", () => samples.length && drawCharts(byId("chart"), samples));
 for (const id of ["pause", "resume"]) byId(id).addEventListener("click", () => order(id));
 byId("token").value = sessionStorage.getItem("token") ?? "";
 poll("status", showStatus, STATUS_MS);

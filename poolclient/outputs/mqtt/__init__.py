@@ -1,1 +1,1 @@
-"""State, commands and Home Assistant's discovery, over MQTT."""
+"""Publishes the state and Home Assistant's discovery message over MQTT, and takes commands."""

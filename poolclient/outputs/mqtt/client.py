@@ -1,4 +1,4 @@
-"""Stays connected to the broker. Nothing waits for it, so one that is away costs only a warning."""
+"""Keeps a connection to the MQTT broker. A broker that is down costs only a warning."""
 
 import asyncio
 import contextlib
@@ -32,7 +32,7 @@ FAREWELL_SECONDS = 0.5
 WAITING_COMMANDS, LONGEST_COMMAND = 64, 512
 
 _library_log = logging.getLogger("aiomqtt")
-_library_log.disabled = True  # Whatever matters reaches us as an error, and is reported once.
+_library_log.disabled = True  # The library also raises its errors, and we report each one once.
 
 
 def _client(broker: Broker, **more: Any) -> aiomqtt.Client:
@@ -62,7 +62,7 @@ def _explain(error: Exception, broker: Broker) -> str:
 
 
 async def try_broker(broker: Broker) -> str:
-    """With no identifier, so that a daemon that is running keeps its connection."""
+    """Try the login with no client id, since reusing it would disconnect a running daemon."""
     try:
         async with _client(broker):
             return "it took the login"
@@ -85,7 +85,7 @@ class MqttClient:
             began = time.monotonic()
             try:
                 await self._one_connection()
-            except Exception as error:  # Whatever a broker sends may cost its connection, no more.
+            except Exception as error:  # No fault here may end more than this connection.
                 if (problem := _explain(error, self.broker)) != self._link.error:
                     log.warning("%s: %s; mining on, and trying again", self.broker.url, problem)
                 if self._link.connected and time.monotonic() - began >= STEADY_SECONDS:
@@ -106,14 +106,14 @@ class MqttClient:
                 self._report(connected=True, error=None)
                 log.info("%s: publishing under %s", self.broker.url, self._base)
                 await first_to_fail(self._publish(client), self._listen(client))
-            finally:  # A broker sends the will only for a client that vanishes.
+            finally:  # After a clean disconnect, the broker does not publish our last will.
                 with contextlib.suppress(aiomqtt.MqttError):
                     await client.publish(
                         self._availability, "offline", 1, retain=True, timeout=FAREWELL_SECONDS
                     )
 
     async def _publish(self, client: aiomqtt.Client) -> NoReturn:
-        """All is retained, so Home Assistant finds it whenever it starts."""
+        """Publish each message as retained, so that Home Assistant finds it when it starts."""
         sent: dict[str, str] = {}
 
         async def send(topic: str, payload: str) -> None:
@@ -133,7 +133,7 @@ class MqttClient:
             await asyncio.sleep(TICK_SECONDS)
 
     async def _listen(self, client: aiomqtt.Client) -> NoReturn:
-        """Only this hears at once that the connection has ended, so it always runs."""
+        """Read commands. This runs even with commands off, as it is first to see a disconnect."""
         while True:
             try:
                 message = await anext(client.messages)
@@ -144,7 +144,8 @@ class MqttClient:
             try:
                 if not self.broker.commands:
                     raise RefusedError("commands are off")
-                if message.retain:  # It would undo every later order, at each new connection.
+                # A retained command would undo all later orders at each reconnection.
+                if message.retain:
                     raise RefusedError("it was retained from before this connection")
                 if len(message.payload) > LONGEST_COMMAND:
                     raise RefusedError(f"it is longer than {LONGEST_COMMAND} bytes")

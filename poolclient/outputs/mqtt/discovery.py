@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from poolclient.model.snapshot import Snapshot, State
+from poolclient.model.snapshot import DeviceStatus, Snapshot, State
 from poolclient.outputs.mqtt import topics
 from poolclient.settings.mqtt import Broker
 from poolclient.settings.schema import MOST_WATTS
@@ -23,7 +23,11 @@ def topic(broker: Broker) -> str:
 
 
 def describe(broker: Broker, now: Snapshot) -> dict[str, Any]:
-    """A component that has only its platform is deleted, if an earlier message had made it."""
+    """Return the discovery message.
+
+    An entity that this rig lacks is listed with only its platform. That makes Home Assistant delete
+    the entity if an earlier message created it.
+    """
     base = topics.base(broker.id)
     return {
         "device": {
@@ -49,6 +53,10 @@ def _components(broker: Broker, now: Snapshot) -> Iterator[tuple[str, bool, Comp
         template = f"{{{{ value_json.{field} }}}}"
         return {"platform": platform, "name": name, "value_template": template, **more}
 
+    def shows_device(device: DeviceStatus, field: str, more: Component) -> Component:
+        path = f"devices['{device.number}'].{field}"
+        return shows("sensor", f"Device {device.number} {field}", path, **more)
+
     def command(name: str) -> dict[str, Any]:
         return {"command_topic": f"{topics.base(broker.id)}/{name}/set"}
 
@@ -70,9 +78,12 @@ def _components(broker: Broker, now: Snapshot) -> Iterator[tuple[str, bool, Comp
         yield key, is_offered, shows("sensor", name, key, **more)
     for device in now.devices:
         for field, more in {"temperature": HEAT, "power": POWER}.items():
-            name, path = f"Device {device.number} {field}", f"devices['{device.number}'].{field}"
-            sensor = shows("sensor", name, path, **more)
+            sensor = shows_device(device, field, more)
             yield f"device{device.number}_{field}", field in device.sensors, sensor
+        if len(now.devices) > 1:
+            # Devices may mine different algorithms, whose hashrates cannot be added up.
+            for field, more in {"hashrate": RATE, "algorithm": {}}.items():
+                yield f"device{device.number}_{field}", True, shows_device(device, field, more)
 
     watts = {**WATTS, "min": 0, "max": MOST_WATTS, "mode": "box", **command("watts")}
     duty = {"unit_of_measurement": "%", "min": 0, "max": 100, **command("duty")}

@@ -1,4 +1,4 @@
-"""The topics and their payloads, which are public."""
+"""Defines the MQTT topics and their payloads, which are public."""
 
 import math
 from typing import Any
@@ -20,7 +20,7 @@ def pool_options(now: Snapshot) -> list[str]:
 
 
 def controlled_state(now: Snapshot) -> dict[str, Any]:
-    """The part of the state that is sent as soon as it changes."""
+    """Return the part of the state that is published as soon as it changes."""
     chosen = next((place + 1 for place, pool in enumerate(now.pools) if pool.chosen), 0)
     return {
         "state": now.state,
@@ -41,8 +41,17 @@ def state(now: Snapshot) -> dict[str, Any]:
         **now.shares.model_dump(),
         "power": _rounded(now.power.watts, 1),
         "energy": _rounded(now.power.energy and now.power.energy / JOULES_PER_KWH, 5),
+        "algorithms": {
+            each.algorithm: {
+                "hashrate": round(each.hashrate, 2),
+                "accepted_hashrate": round(each.hashrates.accepted, 2),
+            }
+            for each in now.algorithms_in_use
+        },
         "devices": {
             str(device.number): {
+                "algorithm": device.algorithm,
+                "pool": None if device.pool is None else now.pools[device.pool].url,
                 "hashrate": round(device.hashrate, 2),
                 "temperature": _rounded(device.temperature, 1),
                 "power": _rounded(device.power, 1),
@@ -53,7 +62,7 @@ def state(now: Snapshot) -> dict[str, Any]:
 
 
 async def obey(command: str, payload: str, controls: Controls) -> None:
-    """`command` is the word before /set in the topic. Raises RefusedError."""
+    """Carry out a command, named by the word before /set in its topic, or raise RefusedError."""
     word = payload.strip().lower()
     match command:
         case "mining" if word in ("on", "off"):
@@ -61,10 +70,10 @@ async def obey(command: str, payload: str, controls: Controls) -> None:
         case "mining":
             raise RefusedError("it takes ON or OFF")
         case "watts":
-            await controls.aim(Targets(watts=_number(word, MOST_WATTS)))
+            await controls.set_targets(Targets(watts=_number(word, MOST_WATTS)))
         case "duty":
             percent = _number(word, 100)
-            await controls.aim(Targets(duty=percent and percent / 100))
+            await controls.set_targets(Targets(duty=percent and percent / 100))
         case "pool" if word == AUTOMATIC:
             await controls.choose_pool(None)
         case "pool" if (place := word.partition(" ")[0]).isdecimal():
