@@ -4,7 +4,7 @@ from poolclient.config.values import Address
 
 
 class SourceError(Exception):
-    """This attempt is over. The text may come from the pool."""
+    """A connection attempt to a pool or node has ended. The text may quote the pool."""
 
 
 class MisconfiguredError(SourceError):
@@ -12,11 +12,14 @@ class MisconfiguredError(SourceError):
 
 
 class SharesError(SourceError):
-    """It gives jobs but does not take shares, which no probe would show."""
+    """The pool gives jobs but does not take shares, which a probe connection would not reveal."""
 
 
 class ReconnectError(SourceError):
-    """It has asked for a new connection: at `address`, or with None, at its own."""
+    """The pool has asked the miner to reconnect after `wait` seconds.
+
+    `address` is where to connect next, or None for the pool's configured address.
+    """
 
     def __init__(self, text: str, address: Address | None, wait: float) -> None:
         super().__init__(text)

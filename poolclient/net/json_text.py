@@ -11,16 +11,20 @@ TOO_DEEP = f"it sent JSON nested more than {DEEPEST} deep"
 
 
 def read_json(text: str | bytes, parse_float: Callable[[str], object] = float) -> Any:
-    """Raises ValueError if it is not JSON, and SourceError if it is nested too deeply."""
+    """Parse JSON text.
+
+    Raises ValueError if the text is not JSON, and SourceError if it is nested too deeply.
+    """
     try:
-        level = [value := json.loads(text, parse_float=parse_float)]
+        value = json.loads(text, parse_float=parse_float)
     except RecursionError:
         raise SourceError(TOO_DEEP) from None
+    level = [value]
     for _ in range(DEEPEST + 1):
-        level = [each for each in level if isinstance(each, list | dict)]
-        if not level:
+        containers = [each for each in level if isinstance(each, list | dict)]
+        if not containers:
             return value
-        level = [
-            item for each in level for item in (each.values() if isinstance(each, dict) else each)
-        ]
+        level = []
+        for container in containers:
+            level.extend(container.values() if isinstance(container, dict) else container)
     raise SourceError(TOO_DEEP)

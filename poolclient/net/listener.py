@@ -12,7 +12,7 @@ from poolclient.config.values import Address
 
 ACCEPTED_AT_ONCE = 16
 """asyncio accepts this many connections before any of them is counted against the cap."""
-WAITING_IN_THE_KERNEL = 1024
+KERNEL_BACKLOG = 1024
 SILENT_SECONDS = 15
 """A client that has sent nothing at all is disconnected after this long."""
 
@@ -29,47 +29,51 @@ class Listener:
         self.idle_seconds, self._most_connections = idle_seconds, most_connections
         self._server: asyncio.Server | None = None
         self._silent: dict[_Connection, None] = {}
-        self._heard: dict[_Connection, None] = {}
-        """The connections that have sent something, the one that has been quiet longest first."""
+        """The connections that have sent nothing yet, ordered with the oldest first."""
+        self._active: dict[_Connection, None] = {}
+        """The connections that have sent data, ordered with the longest idle first."""
 
     @property
     def address(self) -> Address | None:
-        """The address that is bound, which has the real port where port 0 was asked for."""
+        """The bound address, or None if not listening. It has the real port if 0 was asked for."""
         return Address(*self._server.sockets[0].getsockname()[:2]) if self._server else None
 
     async def listen(self, address: Address, protocol: Callable[[], asyncio.Protocol]) -> Address:
-        """Return the address that is bound. Raises OSError."""
+        """Start listening, and return the bound address. Raises OSError."""
         self._server = await asyncio.get_running_loop().create_server(
             lambda: _Connection(protocol(), self),
             address.host,
             address.port,
             backlog=ACCEPTED_AT_ONCE,
         )
+        # asyncio uses `backlog` for the kernel's queue too, so that queue is lengthened here.
         for bound in self._server.sockets:
             with bound.dup() as same:
-                same.listen(WAITING_IN_THE_KERNEL)
+                same.listen(KERNEL_BACKLOG)
         return cast(Address, self.address)
 
     def close(self) -> None:
-        """Stop accepting connections. Those that are open are left to finish."""
+        """Stop accepting connections. Open connections are left to finish."""
         if self._server:
             self._server.close()
         self._server = None
 
     def admit(self, connection: "_Connection") -> None:
-        if len(self._silent) + len(self._heard) >= self._most_connections:
-            # Newcomers have had no time to speak, so a quarter of the places are kept for them.
+        """Register a new connection, first closing an idle one if the listener is full."""
+        if len(self._silent) + len(self._active) >= self._most_connections:
+            # New clients have had no time to send, so they may fill a quarter of the places.
             is_flooded = len(self._silent) > self._most_connections // 4
-            next(iter(self._silent if is_flooded else self._heard or self._silent)).abort()
+            candidates = self._silent if is_flooded or not self._active else self._active
+            next(iter(candidates)).abort()
         self._silent[connection] = None
 
-    def hear(self, connection: "_Connection") -> None:
+    def record_activity(self, connection: "_Connection") -> None:
         self.forget(connection)
-        self._heard[connection] = None
+        self._active[connection] = None
 
     def forget(self, connection: "_Connection") -> None:
         self._silent.pop(connection, None)
-        self._heard.pop(connection, None)
+        self._active.pop(connection, None)
 
 
 class _Connection(asyncio.Protocol):
@@ -90,7 +94,7 @@ class _Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         self._timer.cancel()
         self._timer = asyncio.get_running_loop().call_later(self._listener.idle_seconds, self.abort)
-        self._listener.hear(self)
+        self._listener.record_activity(self)
         self._inner.data_received(data)
 
     def eof_received(self) -> bool | None:

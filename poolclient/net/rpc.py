@@ -1,6 +1,6 @@
 """JSON-RPC over HTTP, as Bitcoin's node and its descendants speak it.
 
-Each call has a connection of its own, so a slow call never holds up a block.
+Each call has a connection of its own, so a slow call never delays the submission of a block.
 
 A gateway or a proxy may answer in the node's place, and often does so in JSON. An answer counts as
 the node's only if it has a `result` and HTTP status 200, or an `error` and a status that nodes use.
@@ -47,7 +47,7 @@ NOT_FOUND = (-1, -2, -5, -8, NO_SUCH_METHOD)
 
 
 class NodeDownError(SourceError):
-    """Nothing listens at the node's port, so it will have forgotten the work that it gave."""
+    """Nothing listens at the node's port, so the node has stopped and lost the work it gave out."""
 
 
 class RpcError(SourceError):
@@ -62,7 +62,7 @@ class RpcError(SourceError):
 
 
 def advice_without_http(pool: Pool) -> str:
-    """Say what to write when the port of a node's URL turns out not to speak HTTP."""
+    """Suggest which URL to use when the port in a node's URL turns out not to speak HTTP."""
     address = pool.url.address
     if pool.url.tls:
         return (
@@ -73,18 +73,23 @@ def advice_without_http(pool: Pool) -> str:
 
 
 class Rpc:
+    """A JSON-RPC client for one node."""
+
     not_ready: Mapping[int, str] = NOT_READY
     default_path = ""
     login_advice = "check the user and password, or the cookie"
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._has_spoken_http = self._repeats_ids = False
+        self._has_spoken_http = self._echoes_ids = False
 
     async def call(
         self, method: str, *params: object, seconds: float | None = REPLY_SECONDS
     ) -> object:
-        """Return the node's result. Raises RpcError for its error, and SourceError for the rest."""
+        """Call a method, and return its result. `seconds` is the timeout, or None for no timeout.
+
+        Raises RpcError if the node answers with an error, and SourceError for any other failure.
+        """
         request = json.dumps(self._request(method, params))
         self._dump(">", request)
         status, body = await self._post(request, seconds)
@@ -99,7 +104,12 @@ class Rpc:
             answer = read_json(text)
         except ValueError:
             answer = None
-        match answer if self._is_to_our_request(answer) else None:
+        answer_id = answer.get("id") if isinstance(answer, dict) else None
+        if str(answer_id) == str(REQUEST_ID):
+            self._echoes_ids = True
+        elif answer_id is not None and self._echoes_ids:
+            answer = None  # This node echoes ids, so an answer with another id is not ours.
+        match answer:
             case {"error": error} if error is not None:
                 if status in ERROR_STATUSES:
                     raise RpcError(method, error, self.not_ready)
@@ -109,7 +119,7 @@ class Rpc:
         raise SourceError(f"its answer is not JSON-RPC: HTTP {status} {excerpt}")
 
     async def look_up(self, method: str, *params: object) -> object:
-        """Return None only if the node says that it has no such block, height or method."""
+        """Call a method, and return None if the node has no such block, height or method."""
         try:
             return await self.call(method, *params)
         except RpcError as error:
@@ -118,7 +128,11 @@ class Rpc:
             raise
 
     async def optional(self, method: str, *params: object) -> object:
-        """None if the node lacks the method, or has it in another form."""
+        """Call a method that the node may lack, or may have with other parameters.
+
+        An RPC error gives None, unless it says that the node is not ready, in which case it is
+        raised.
+        """
         try:
             return await self.call(method, *params)
         except RpcError as error:
@@ -126,19 +140,11 @@ class Rpc:
                 raise
             return None
 
-    def _is_to_our_request(self, answer: object) -> bool:
-        """Once a node has echoed a request's id, an answer with another id is not the node's."""
-        given = answer.get("id") if isinstance(answer, dict) else None
-        if str(given) == str(REQUEST_ID):
-            self._repeats_ids = True
-            return True
-        return given is None or not self._repeats_ids
-
     def _request(self, method: str, params: tuple[object, ...]) -> dict[str, object]:
         return {"id": REQUEST_ID, "method": method, "params": params}
 
     def _login(self) -> dict[str, Any]:
-        """As arguments of the HTTP session."""
+        """Return the keyword arguments that make an aiohttp session authenticate to the node."""
         return {"headers": {"Authorization": self._authorization()}}
 
     async def _exchange(self, request: str, seconds: float | None) -> tuple[int, bytes]:
@@ -161,6 +167,7 @@ class Rpc:
             return response.status, bytes(body)
 
     async def _post(self, request: str, seconds: float | None) -> tuple[int, bytes]:
+        """Send a request, and return the HTTP status and body. Raises SourceError."""
         try:
             with proxy_errors(self._pool):
                 return await self._exchange(request, seconds)
@@ -175,6 +182,7 @@ class Rpc:
             raise self._no_http(f"no HTTP answer ({type(error).__name__})") from None
 
     def _no_http(self, what_happened: str) -> SourceError:
+        """Make the error for a non-HTTP reply, with advice if the port has never spoken HTTP."""
         if self._has_spoken_http:
             return SourceError(what_happened)
         return SourceError(f"{what_happened}; {advice_without_http(self._pool)}")

@@ -1,7 +1,7 @@
-"""What every protocol's connections share: TLS, the proxy, the limits, and words for a failure.
+"""Opens connections for every protocol, with TLS, the proxy, timeouts and readable errors.
 
-Each connection looks its name up anew and tries every address. Nothing ever falls back: neither
-from TLS to plain text, nor from the proxy to a direct connection.
+Each connection resolves the host name again and tries every address. A connection never falls back
+from TLS to plain text, or from the proxy to a direct connection.
 """
 
 import asyncio
@@ -36,7 +36,10 @@ PROXY_ERRORS = tuple(
 
 class _Pin(aiohttp.Fingerprint):
     def check(self, transport: asyncio.WriteTransport) -> None:
-        """Before a byte is sent."""
+        """Abort the connection and raise SourceError unless its certificate is the pinned one.
+
+        The check runs after the TLS handshake, before any request is sent.
+        """
         found = hashlib.sha256(transport.get_extra_info("ssl_object").getpeercert(True))
         if found.digest() != self.fingerprint:
             transport.abort()
@@ -46,6 +49,7 @@ class _Pin(aiohttp.Fingerprint):
 
 
 def describe(error: OSError) -> str:
+    """Describe a network error in words for the operator."""
     if isinstance(error, ssl.SSLCertVerificationError):
         why = error.verify_message.rstrip(".")
         return f"its TLS certificate is not trusted: {why} (tls_fingerprint can pin it)"
@@ -60,6 +64,7 @@ def describe(error: OSError) -> str:
 
 @contextlib.contextmanager
 def proxy_errors(pool: Pool) -> Iterator[None]:
+    """Turn an error from the SOCKS libraries into a SourceError that names the proxy."""
     try:
         yield
     except PROXY_ERRORS as error:
@@ -72,32 +77,34 @@ def proxy_errors(pool: Pool) -> Iterator[None]:
 async def open_stream(
     pool: Pool, address: Address
 ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-    """Raises OSError or SourceError."""
+    """Connect to `address` with the pool's proxy and TLS settings.
+
+    Raises OSError or SourceError.
+    """
     async with asyncio.timeout(CONNECT_SECONDS):
-        way: dict[str, Any] = {"host": address.host, "port": address.port}
-        way["happy_eyeballs_delay"] = NEXT_ADDRESS_SECONDS
+        options: dict[str, Any] = {"host": address.host, "port": address.port}
+        options["happy_eyeballs_delay"] = NEXT_ADDRESS_SECONDS
         if pool.proxy:
             with proxy_errors(pool):
-                way = {
-                    "sock": await Proxy(**_socks(pool.proxy)).connect(address.host, address.port)
-                }
+                proxied = await Proxy(**_socks(pool.proxy)).connect(address.host, address.port)
+            options = {"sock": proxied}
         if pool.url.tls:
-            way |= {"ssl": _tls_context(pool), "server_hostname": address.host}
+            options |= {"ssl": _tls_context(pool), "server_hostname": address.host}
         try:
-            reader, writer = await asyncio.open_connection(**way)
+            reader, writer = await asyncio.open_connection(**options)
         except (ConnectionResetError, ssl.SSLError) as error:
             if not pool.url.tls or isinstance(error, ssl.SSLCertVerificationError):
                 raise
             raise SourceError(f"{describe(error)}; is this a TLS port?") from None
     if pool.tls_fingerprint:
         _Pin(pool.tls_fingerprint).check(writer.transport)
-    with contextlib.suppress(OSError, AttributeError):  # It may be closed already.
+    with contextlib.suppress(OSError, AttributeError):  # The socket may be closed already.
         keep_alive(writer.get_extra_info("socket"))
     return reader, writer
 
 
 def http_connector(pool: Pool) -> aiohttp.TCPConnector:
-    """For one request."""
+    """Make an aiohttp connector for one request, with the pool's proxy and TLS settings."""
     trust: Any = _tls_context(pool) if pool.tls_ca_file else True
     if pool.tls_fingerprint:
         trust = _Pin(pool.tls_fingerprint)
@@ -107,7 +114,10 @@ def http_connector(pool: Pool) -> aiohttp.TCPConnector:
 
 
 def _socks(proxy: ProxyUrl) -> dict[str, Any]:
-    """The proxy looks names up, so that no query leaves this machine."""
+    """Return the SOCKS5 options for a proxy.
+
+    The proxy resolves the pool's host name, so that this machine sends no DNS query for it.
+    """
     place = {"host": proxy.address.host, "port": proxy.address.port, "rdns": True}
     login = {"username": proxy.user, "password": proxy.password}
     return {"proxy_type": python_socks.ProxyType.SOCKS5, **place, **login}
@@ -115,6 +125,6 @@ def _socks(proxy: ProxyUrl) -> dict[str, Any]:
 
 def _tls_context(pool: Pool) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=pool.tls_ca_file)
-    if pool.tls_fingerprint:  # The pin alone decides.
+    if pool.tls_fingerprint:  # A pinned fingerprint replaces the CA and host name checks.
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     return context

@@ -1,1 +1,1 @@
-"""The protocols that bring jobs and take shares, one to a folder."""
+"""The protocols that fetch jobs and submit shares. Each protocol has its own folder."""

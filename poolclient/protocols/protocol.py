@@ -14,10 +14,10 @@ from poolclient.protocols.source import Source, SourceListener
 class PoolProtocol(ABC):
     schemes: tuple[Scheme, ...]
     input_kind: str
-    """The protocol carries the algorithms whose `Family.input_kind` is this."""
+    """The protocol can mine every algorithm whose `Family.input_kind` has this value."""
     test_pool: type[BasePool] | None = None
     login_flags = "-u USER"
-    """How a command line says who is to be paid."""
+    """The command-line flags that name the account to be paid, as shown in hints."""
 
     @abstractmethod
     def source(self, pool: Pool, listener: SourceListener) -> Source: ...
@@ -29,9 +29,9 @@ class PoolProtocol(ABC):
         return replace(pool, payout=None, cookie_file=None)
 
     def advice_on_silence(self, pool: Pool) -> str | None:
-        """Say what may be wrong if the pool has never answered."""
+        """Suggest what may be wrong when the pool has never answered."""
         return advice_without_http(pool) if pool.url.scheme.is_node else None
 
     def advice_on_rejections(self, pool: Pool) -> str:
-        """Say what may be wrong if the pool rejects every share, and its words give no clue."""
+        """Suggest what may be wrong when the pool rejects every share with no useful reason."""
         return f"does this pool mine {pool.algorithm}? If not, name its algorithm with -a"

@@ -34,7 +34,7 @@ SCHEMES = {
 POOL_SCHEMES = ", ".join(
     f"{scheme.name}://" for scheme in dict.fromkeys(SCHEMES.values()) if not scheme.is_node
 )
-"""The schemes of pools, as help texts list them."""
+"""The URL schemes of pools (but not of nodes), formatted for help texts."""
 
 
 def protocols_for(algorithm: Algorithm) -> list[PoolProtocol]:
@@ -43,7 +43,7 @@ def protocols_for(algorithm: Algorithm) -> list[PoolProtocol]:
 
 
 def protocol_of(pool: Pool) -> PoolProtocol:
-    """Raises UsageError if the URL's scheme does not go with the algorithm."""
+    """Return the protocol for a pool's URL scheme and algorithm. Raises UsageError if none fits."""
     protocols = protocols_for(pool.algorithm)
     for protocol in protocols:
         if pool.url.scheme in protocol.schemes:
@@ -57,5 +57,5 @@ def source_for(pool: Pool, listener: SourceListener) -> Source:
 
 
 def pool_type(algorithm: Algorithm) -> type[BasePool]:
-    """Return the built-in pool for an algorithm."""
+    """Return the class of the built-in test pool for an algorithm."""
     return next(each.test_pool for each in protocols_for(algorithm) if each.test_pool)

@@ -1,4 +1,4 @@
-"""The one interface behind which every protocol stands."""
+"""The interface between the engine and a source of jobs, which every protocol implements."""
 
 from typing import NoReturn, Protocol
 
@@ -6,28 +6,30 @@ from poolclient.model.job import Job, Outcome, Share
 
 
 class SourceListener(Protocol):
+    """Receives a source's jobs and the outcomes of its shares."""
+
     def job(self, job: Job) -> None: ...
 
     def outcome(self, outcome: Outcome) -> None: ...
 
     def hashrate(self) -> float:
-        """For pools that want to be told."""
+        """Return the miner's hashrate, for protocols that report it to the pool."""
 
 
 class Source(Protocol):
-    """One pool or node. Every share that it is given gets exactly one outcome."""
+    """A client for one pool or node. Every share that is submitted gets exactly one outcome."""
 
     async def run(self) -> NoReturn:
-        """One attempt: passes on jobs until it raises SourceError."""
+        """Connect once, and pass jobs to the listener until a failure raises SourceError."""
 
     def submit(self, share: Share) -> None:
-        """May be called between attempts too."""
+        """Submit a share, whose outcome goes to the listener. `run` need not be running."""
 
     def refresh(self) -> None:
-        """Every nonce of the present job has been handed out."""
+        """Ask for more work, because every nonce of the current job has been given to a device."""
 
     async def close(self) -> None: ...
 
     @property
     def awaited(self) -> int:
-        """How many shares are still without an outcome."""
+        """The number of submitted shares that have no outcome yet."""

@@ -1,4 +1,4 @@
-"""Litecoin Core, on a private chain of two nodes."""
+"""Runs Litecoin Core on a private regtest chain of two nodes."""
 
 import contextlib
 import json
@@ -10,7 +10,8 @@ from tests.programs import free_ports, require, start_until_closed, until
 
 OFFLINE = "-regtest -dnsseed=0 -listenonion=0 -upnp=0 -discover=0 -printtoconsole=0"
 LOOPBACK = "-rpcbind=127.0.0.1 -rpcallowip=127.0.0.1 -fallbackfee=0.001"
-DEBIAN_BINARY = Path("/usr/lib/litecoin/litecoind")  # Its wrapper writes to the home folder.
+# The binary is run directly, because Debian's wrapper script writes to the home folder.
+DEBIAN_BINARY = Path("/usr/lib/litecoin/litecoind")
 
 
 class Chain:
@@ -49,16 +50,17 @@ class Chain:
         await self.call("generatetoaddress", missing, await self.call("getnewaddress"))
 
     async def pay(self, *kinds):
-        """Sends coins to new addresses, and waits until a template holds the payments."""
+        """Pay a new address of each kind, and return the txids once a template holds them."""
         addresses = [await self.call("getnewaddress", "", kind) for kind in kinds]
         paid = {await self.call("sendtoaddress", address, 1) for address in addresses}
 
-        async def offered():
-            with contextlib.suppress(AssertionError):  # It fails at height 432 with no peg-in.
+        async def are_in_a_template():
+            # getblocktemplate fails at height 432 until there is an MWEB peg-in to include.
+            with contextlib.suppress(AssertionError):
                 template = await self.call("getblocktemplate", {"rules": ["mweb", "segwit"]})
                 return paid <= {transaction["txid"] for transaction in template["transactions"]}
 
-        await until(offered)
+        await until(are_in_a_template)
         return paid
 
     async def prepare(self, height=1):

@@ -29,10 +29,8 @@ async def test_our_blocks_carry_transactions_and_pay_us_before_and_after_mweb(ch
     await chain.add_peer()
 
     async def mine_with(paid, kind):
-        payout, height = (
-            await chain.call("getnewaddress", "", kind),
-            await chain.call("getblockcount"),
-        )
+        payout = await chain.call("getnewaddress", "", kind)
+        height = await chain.call("getblockcount")
         miner = await programs.run(*chain.login(payout), "--shares", 1, "--http", "off")
         assert (miner.code, " 0 rejected" in miner.out) == (0, True), miner.out
         block = await chain.call("getblock", await chain.call("getblockhash", height + 1), 2)
@@ -43,7 +41,8 @@ async def test_our_blocks_carry_transactions_and_pay_us_before_and_after_mweb(ch
         assert (coinbase["locktime"], coinbase["vin"][0]["sequence"]) == (height, 0xFFFFFFFE)
         reward = coinbase["vout"][0]
         assert reward["scriptPubKey"]["addresses"] == [payout]
-        assert reward["value"] > 50 / 2 ** (block["height"] // 150)  # The subsidy, and the fees.
+        subsidy = 50 / 2 ** (block["height"] // 150)
+        assert reward["value"] > subsidy  # The reward includes the fees.
         credit = await chain.call("gettransaction", block["tx"][0]["txid"])
         assert credit["details"][0]["address"] == payout
         return block
@@ -52,7 +51,7 @@ async def test_our_blocks_carry_transactions_and_pay_us_before_and_after_mweb(ch
     assert "mweb" not in await mine_with(await chain.pay("legacy", "bech32", "bech32"), "legacy")
     await chain.grow_to(MWEB_HEIGHT - 1)
     assert "mweb" in await mine_with(await chain.pay("bech32", "mweb"), "bech32")
-    await chain.grow_to(510)  # Past where regtest begins to enforce BIP 34.
+    await chain.grow_to(510)  # Regtest enforces BIP 34 by this height.
     assert "mweb" in await mine_with(await chain.pay("bech32"), "p2sh-segwit")
 
 
@@ -133,7 +132,7 @@ async def test_the_chain_decides_on_a_block_whose_answer_was_lost(
 
 
 async def test_ten_miners_and_ten_restarts_leave_the_node_answering(chain, programs):
-    """The miners are held at a duty of 0, or their blocks would end every long poll."""
+    """The miners run at a duty of 0, because their blocks would end every long poll."""
 
     async def start():
         miner = await programs.start(*login, "--duty", 0, "--threads", 1, "--http", "off")

@@ -25,7 +25,7 @@ BASE58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 
 
 def address(network):
-    """Both keys are the curve's base point."""
+    """Return an address with a network's prefix, whose two keys are the curve's base point."""
     data = bytes([network]) + (b"\x58" + b"\x66" * 31) * 2
     data += cn_fast_hash(data)[:4]
     return "".join(
@@ -88,7 +88,7 @@ async def deliver(client, share, again=False):
     return await client.deliver(share, client.encode(share), again)
 
 
-async def test_it_accepts_five_blocks_that_we_mined(chain, programs):
+async def test_the_daemon_accepts_five_blocks_that_we_mined(chain, programs):
     await chain.start()
     login = "-a", "cn/0", "-o", chain.url, "--payout", ADDRESS
     miner = await programs.run(*login, "--shares", 5, "--http", "off")
@@ -99,7 +99,7 @@ async def test_it_accepts_five_blocks_that_we_mined(chain, programs):
         assert f"id {block['block_header']['hash']}" in miner.out
 
 
-async def test_a_block_is_accepted_late_or_refused_as_the_chain_shows(chain):
+async def test_a_block_is_accepted_stale_or_rejected_as_the_chain_shows(chain):
     await chain.start(difficulty=3)
     client = chain.client()
     found = solutions(await client.fetch())
@@ -143,7 +143,7 @@ async def test_a_digest_login_works_and_a_wrong_login_or_address_is_named(chain)
         await chain.client(user="me", password="secret", payout="nobody").fetch()
 
 
-async def test_todays_monero_gets_a_plain_answer(chain):
+async def test_a_randomx_chain_is_refused_with_an_explanation(chain):
     await chain.start(network="--regtest")
     with pytest.raises(MisconfiguredError, match="Monero left CryptoNight"):
         await chain.client(payout=MAIN_NETWORK_ADDRESS).fetch()

@@ -1,4 +1,4 @@
-"""Makes sound JSON messages unsound, in one place each."""
+"""Hypothesis strategies that corrupt one value in a valid JSON message."""
 
 import json
 
@@ -19,8 +19,8 @@ def _containers(value):
 
 
 @st.composite
-def damaged(draw, sound):
-    message = json.loads(json.dumps(draw(st.sampled_from(sound))))
+def damaged(draw, valid_messages):
+    message = json.loads(json.dumps(draw(st.sampled_from(valid_messages))))
     part = draw(st.sampled_from(list(_containers(message))))
     places = list(part) if isinstance(part, dict) else range(len(part))
     part[draw(st.sampled_from(places))] = draw(JSON)

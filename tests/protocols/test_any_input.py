@@ -1,4 +1,4 @@
-"""Each protocol's whole way in, from bytes cut anywhere to jobs, with no socket."""
+"""Feeds each protocol split or corrupted input, from raw bytes through to jobs, with no socket."""
 
 import asyncio
 import contextlib
@@ -21,7 +21,7 @@ from poolclient.protocols.cryptonote_rpc.daemon import CryptoNoteDaemon
 from poolclient.protocols.registry import source_for
 from poolclient.settings.urls import parse_pool_url
 from tests.protocols.cryptonote.test_block import COINBASE, HEADER
-from tests.protocols.cryptonote.test_session import job, welcome
+from tests.protocols.cryptonote.test_session import job, login_answer
 from tests.protocols.damage import damaged
 from tests.protocols.node.stage import OLD_TEMPLATE, work
 from tests.protocols.stratum.conversation import AUTHORIZED, notify, subscribed
@@ -30,7 +30,7 @@ from tests.protocols.test_failover import lines as as_lines
 
 STREAMS = {
     "sha256d": ("tcp", as_lines(subscribed(), AUTHORIZED, notify("é"), notify("b")), ["é", "b"]),
-    "cn/0": ("tcp", as_lines(welcome(), job("b")), ["a", "b"]),
+    "cn/0": ("tcp", as_lines(login_answer(), job("b")), ["a", "b"]),
     "bismuth": ("bismuth+tcp", optipool.frame([WORK]), [WORK[0][:16]]),
 }
 
@@ -42,7 +42,7 @@ def pool_of(scheme, algorithm, payout=None):
 
 
 def jobs_from(algorithm, data, cuts):
-    """The ids of the jobs in a stream that arrives in pieces, and then ends."""
+    """Return the ids of the jobs read from `data`, which arrives split at `cuts` and then ends."""
 
     async def feed(reader):
         for start, end in zip([0, *sorted(cuts)], [*sorted(cuts), None], strict=True):
@@ -51,7 +51,8 @@ def jobs_from(algorithm, data, cuts):
         reader.feed_eof()
 
     async def open_stream(*_):
-        streams.append(asyncio.create_task(feed(reader := asyncio.StreamReader())))
+        reader = asyncio.StreamReader()
+        streams.append(asyncio.create_task(feed(reader)))
         return reader, Mock(**{"transport.get_write_buffer_size.return_value": 0})
 
     listener, streams = Mock(), []
@@ -118,7 +119,10 @@ NODES = {
 
 
 def mine_one_block(dialect, answers):
-    """An answer that is bytes is the whole body."""
+    """Fetch a job and submit a block at a node that gives `answers`, and return the job.
+
+    An answer of type bytes is sent as the whole HTTP body; any other is sent as the result.
+    """
 
     async def post(rpc, request, seconds):
         call = json.loads(request)
@@ -127,8 +131,9 @@ def mine_one_block(dialect, answers):
         return 200, answer if isinstance(answer, bytes) else json.dumps({"result": answer}).encode()
 
     async def mine():
-        await node.mark()
-        share = Share(found := await node.fetch(), 0, 1, bytes(32), 0)
+        await node.poll_tip()
+        found = await node.fetch()
+        share = Share(found, 0, 1, bytes(32), 0)
         await node.deliver(share, node.encode(share), again=True)
         return found
 
@@ -139,7 +144,7 @@ def mine_one_block(dialect, answers):
 
 
 @pytest.mark.parametrize("dialect", NODES)
-def test_the_answers_to_be_damaged_are_sound(dialect):
+def test_the_undamaged_answers_can_be_mined(dialect):
     assert mine_one_block(dialect, NODES[dialect][2]).is_solo
 
 
@@ -147,9 +152,9 @@ def test_the_answers_to_be_damaged_are_sound(dialect):
 @settings(max_examples=200)
 @given(data=st.data())
 def test_any_answer_from_a_node_is_refused_or_can_be_mined(dialect, data):
-    sound = NODES[dialect][2]
-    noise = st.dictionaries(st.sampled_from(list(sound)), st.binary(max_size=20), max_size=1)
+    valid = NODES[dialect][2]
+    noise = st.dictionaries(st.sampled_from(list(valid)), st.binary(max_size=20), max_size=1)
     with contextlib.suppress(SourceError):
-        found = mine_one_block(dialect, data.draw(damaged([sound]) | noise.map(sound.__or__)))
+        found = mine_one_block(dialect, data.draw(damaged([valid]) | noise.map(valid.__or__)))
         assert len(found.template.header(0).data) in family_of(found.algorithm).input_sizes
         assert found.target.expected_hashes >= 1

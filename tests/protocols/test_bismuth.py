@@ -34,7 +34,7 @@ def test_a_share_goes_in_the_nine_fields_that_the_pool_reads():
     assert re.fullmatch("a[0-9a-f]{43}0000000000000003abcdmnop", fields[1])
 
 
-def test_nonces_go_on_while_the_block_stands_and_never_recur_on_another():
+def test_the_nonce_prefix_is_kept_for_one_block_and_never_reused_for_another():
     first = job_of(*WORK)
     harder = job_of(WORK[0], 60, WORK[2], 60, before=first)
     assert (harder.template, harder.clean) == (first.template, False)

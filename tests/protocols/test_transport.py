@@ -1,4 +1,4 @@
-"""TLS, SOCKS5 and names with several addresses, for line pools and for nodes."""
+"""Tests TLS, SOCKS5 and host names with several addresses, for Stratum pools and for nodes."""
 
 import asyncio
 import contextlib
@@ -50,7 +50,7 @@ class Certificate:
 
 @pytest.fixture
 def addresses(monkeypatch):
-    """What the test's own name stands for. It is never looked up for real."""
+    """Return the list of addresses that NAME resolves to. NAME never reaches a real resolver."""
     hosts, real = ["127.0.0.1"], socket.getaddrinfo
 
     def look_up(host, *more, **options):
@@ -63,7 +63,10 @@ def addresses(monkeypatch):
 
 @pytest.fixture(params=["stratum", "node"])
 async def serve(request, addresses):
-    """Starts a server, and gives the pool that stands for it. `serve.heard` is what it was sent."""
+    """Return a function that starts a server and returns the Pool settings for that server.
+
+    `serve.heard` lists what the server has received.
+    """
 
     async def greet(reader, writer):
         with contextlib.closing(writer), contextlib.suppress(OSError):
@@ -71,10 +74,9 @@ async def serve(request, addresses):
             start.heard.append(await reader.read())
 
     async def start(certificate=None, tls=None, host=NAME):
-        context, tls = (
-            certificate and certificate.context,
-            bool(certificate) if tls is None else tls,
-        )
+        context = certificate.context if certificate else None
+        if tls is None:
+            tls = certificate is not None
         if request.param == "node":
             server = await asyncio.get_running_loop().create_server(
                 web.Server(node.handle), "127.0.0.1", 0, ssl=context
@@ -82,7 +84,8 @@ async def serve(request, addresses):
         else:
             server = await asyncio.start_server(greet, "127.0.0.1", 0, ssl=context)
         stack.callback(server.close)
-        scheme = {"node": ("http", "https"), "stratum": ("tcp", "ssl")}[request.param][tls]
+        plain, secure = ("http", "https") if request.param == "node" else ("tcp", "ssl")
+        scheme = secure if tls else plain
         return Pool(
             parse_pool_url(f"{scheme}://{host}:{server.sockets[0].getsockname()[1]}"), SHA256D, "me"
         )
@@ -138,7 +141,7 @@ async def test_every_address_of_a_name_is_tried_and_it_is_looked_up_anew(serve, 
 
 
 @pytest.mark.slow
-async def test_a_socks5_proxy_carries_tls_and_is_never_gone_round(serve, tmp_path):
+async def test_a_socks5_proxy_carries_tls_and_is_never_bypassed(serve, tmp_path):
     def is_up():
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
@@ -157,6 +160,14 @@ async def test_a_socks5_proxy_carries_tls_and_is_never_gone_round(serve, tmp_pat
             await first_job(replace(pool, proxy=parse_proxy(f"me:wrong@127.0.0.1:{port}")))
     with pytest.raises(FatalError, match=r"the proxy .* failed"):
         await first_job(through)
+
+
+async def test_a_proxy_that_is_not_listening_is_named_in_the_error(serve):
+    pool, (port,) = await serve(), free_ports(1)
+    with pytest.raises(FatalError) as failure:
+        await first_job(replace(pool, proxy=parse_proxy(f"127.0.0.1:{port}")))
+    assert str(failure.value) == f"the proxy socks5://127.0.0.1:{port} failed: it cannot be reached"
+    assert not serve.heard
 
 
 async def test_the_proxy_is_given_the_name_to_look_up(serve):

@@ -1,4 +1,4 @@
-"""A chain that would not keep our blocks is found out before mining begins."""
+"""The miner detects a chain that would not keep its blocks before mining begins."""
 
 import functools
 
@@ -44,8 +44,9 @@ async def test_a_demand_that_is_empty_or_not_enforced_does_not_stop_mining(node,
 
 async def test_a_chain_that_cannot_decode_our_blocks_is_refused(node, mine):
     template = node.answers["getblocktemplate"]
-    node.answers["getblocktemplate"] = lambda call: (error(-22) if "mode" in call else template)(
-        call
+    cannot_decode = error(-22)
+    node.answers["getblocktemplate"] = lambda call: (
+        cannot_decode() if "mode" in call else template(call)
     )
     miner = await mine()
     assert (miner.code, "another format" in miner.err) == (2, True)
@@ -96,7 +97,7 @@ async def test_a_node_that_gives_no_headers_is_mined(node, mine):
 async def test_a_node_that_tells_its_tip_is_sent_no_long_poll(node, programs):
     node.template |= {"longpollid": "id", "bits": "1d00ffff"}
     miner = await programs.start(*node.login(), "--http", "off")
-    for tip in ("22", "33"):
+    for clean_jobs, tip in enumerate(("22", "33"), start=1):
         node.tip = tip * 32
-        await miner.logs(f"(?s)(earlier jobs are void.*){{{1 + (tip == '33')}}}")
+        await miner.logs(f"(?s)(earlier jobs are void.*){{{clean_jobs}}}")
     assert "longpollid" not in str(node.calls)

@@ -14,7 +14,7 @@ ONE_BLOCK = "--shares", 1, "--http", "off"
 
 
 def in_turn(*answers):
-    """Give each answer once, and the last for ever."""
+    """Make a scripted answer that gives each of `answers` once, and then repeats the last."""
     waiting = list(answers)
 
     def answer(*params):
@@ -28,7 +28,7 @@ def bad_gateway(*_):
     return web.json_response({"message": "Bad Gateway"}, status=502)
 
 
-def first_settled(share_log):
+def first_submitted(share_log):
     entries = map(json.loads, share_log.read_text().splitlines())
     return next(entry for entry in entries if entry["outcome"] != "discarded")
 
@@ -41,7 +41,21 @@ async def test_a_gateways_error_is_no_verdict_and_the_blocks_id_is_logged(node, 
     assert miner.out.index("HTTP 502") < miner.out.index("block accepted")
     found = block_id(bytes.fromhex(first))
     assert found in miner.out
-    assert first_settled(tmp_path / "log")["block_id"] == found
+    assert first_submitted(tmp_path / "log")["block_id"] == found
+
+
+async def test_an_answer_with_another_requests_id_is_no_verdict_on_a_block(node, programs):
+    """The node has echoed the ids of the earlier requests, so the miner knows that it does."""
+
+    def acceptance_of_another_request(*_):
+        return web.json_response({"result": None, "error": None, "id": "another"})
+
+    node.answers["submitblock"] = in_turn(acceptance_of_another_request, None)
+    miner = await programs.run(*node.login(), *ONE_BLOCK)
+    assert miner.code == 0
+    first, *later = node.offers()
+    assert later[:1] == [first]
+    assert miner.out.index("offering the block again") < miner.out.index("block accepted")
 
 
 async def test_a_busy_daemon_is_offered_the_block_again(node, programs):
@@ -76,7 +90,7 @@ async def test_a_duplicate_counts_only_if_it_is_on_the_best_chain(
     miner = await programs.start(*node.login(), "--http", "off", "--share-log", tmp_path / "log")
     await miner.logs("block (accepted|stale|unanswered|rejected)")
     await miner.stop()
-    assert first_settled(tmp_path / "log")["outcome"] == outcome
+    assert first_submitted(tmp_path / "log")["outcome"] == outcome
 
 
 async def test_a_getwork_block_that_has_been_built_on_is_still_accepted(node, programs):

@@ -22,7 +22,11 @@ class BismuthProtocol(PoolProtocol):
         return BismuthSource(pool, listener)
 
     def check_login(self, pool: Pool) -> Pool:
-        """The user is a worker's name if there is a payout address, and else ADDRESS.WORKER."""
+        """Return the pool with its payout address and worker name. Raises UsageError.
+
+        If a payout address is set, the user is the worker name. Otherwise the user is read as
+        ADDRESS.WORKER.
+        """
         if pool.payout:
             payout, worker = pool.payout, pool.user
         else:

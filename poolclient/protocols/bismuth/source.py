@@ -1,9 +1,10 @@
 """Bismuth's pool protocol, as Optipoolware speaks it.
 
-A connection carries one command, in frames of ten digits of length and then that much JSON. There
-is no login and nothing is pushed, so work is polled for. A share gets no answer, good or bad, and
-is credited even on an outdated block. The pool ignores any nonce that it has seen before, from
-whoever and on whatever block, so the nonces of each block begin with fresh random digits.
+Each connection carries one command. A frame is a ten-digit length followed by that many bytes of
+JSON. There is no login and the pool pushes nothing, so the miner polls for work. The pool never
+answers a share, good or bad, and credits a share even if its block is outdated. The pool ignores
+any nonce that it has seen before, from any miner and on any block, so the nonces for each block
+begin with fresh random digits.
 """
 
 import asyncio
@@ -50,7 +51,7 @@ class WorkReply(Params, frozen=True):
     share_difficulty: Difficulty
     address: HexHash
     network_difficulty: Difficulty
-    """Optipoolware itself repeats the share difficulty here."""
+    """Optipoolware sends the share difficulty again in this field, not the network's."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ def frame(value: object) -> bytes:
 
 
 def read_job(pool: Pool, reply: object, before: Job | None) -> Job:
+    """Make a job from a getwork reply, keeping the last job's template if its block is the same."""
     work = WorkReply.read("work", reply[-1] if isinstance(reply, list) and reply else None)
     tip = (work.address + work.block_hash).encode()
     kept = before.template if before and before.previous_hash == tip else None
@@ -89,7 +91,10 @@ def read_job(pool: Pool, reply: object, before: Job | None) -> Job:
 
 
 def submission(pool: Pool, share: Share, hashrate: float, clock: float) -> list[object]:
-    """The three frames. The pool makes `clock` the time of the block."""
+    """Return the three frames that submit a share: the command, the payout address and the proof.
+
+    If the share is a block, the pool uses `clock` as the block's timestamp.
+    """
     job = share.job
     text = job.template.header(share.index).with_nonce(share.nonce).decode()
     nonce, block_hash = text[HASH_LENGTH:-HASH_LENGTH], text[-HASH_LENGTH:]
@@ -103,7 +108,8 @@ class BismuthSource:
     def __init__(self, pool: Pool, listener: SourceListener) -> None:
         self._pool, self._listener = pool, listener
         self._sending: set[asyncio.Task[None]] = set()
-        self._one_at_a_time = asyncio.Lock()  # Its database takes no more.
+        # The pool's database can take only one share at a time.
+        self._one_at_a_time = asyncio.Lock()
 
     @property
     def awaited(self) -> int:
@@ -112,11 +118,9 @@ class BismuthSource:
     async def run(self) -> NoReturn:
         job = None
         while True:
-            before, job = job, read_job(self._pool, await self._exchange("getwork"), job)
-            if before is None or (before.previous_hash, before.target) != (
-                job.previous_hash,
-                job.target,
-            ):
+            before = job
+            job = read_job(self._pool, await self._exchange("getwork"), before)
+            if before is None or job.clean or job.target != before.target:
                 self._listener.job(job)
             await asyncio.sleep(POLL_SECONDS)
 
@@ -131,10 +135,11 @@ class BismuthSource:
         task.add_done_callback(self._sending.discard)
 
     def refresh(self) -> None:
-        """Its jobs do not run out."""
+        """Do nothing, because a Bismuth job never runs out of nonces."""
 
     async def close(self) -> None:
-        await asyncio.sleep(0)  # A task that has not begun would give its share no outcome.
+        # Let every task start, because a task cancelled before it starts reports no outcome.
+        await asyncio.sleep(0)
         for task in self._sending:
             task.cancel()
         await asyncio.gather(*self._sending, return_exceptions=True)
@@ -142,7 +147,7 @@ class BismuthSource:
     async def _send(self, share: Share) -> None:
         outcome = Outcome(share, ShareStatus.DISCARDED, "the miner stopped")
         try:
-            for attempt in range(TRIES):  # Sending twice does no harm.
+            for attempt in range(TRIES):  # Retrying is safe: the pool ignores a repeated nonce.
                 await asyncio.sleep(attempt * POLL_SECONDS)
                 try:
                     async with self._one_at_a_time:
@@ -159,7 +164,7 @@ class BismuthSource:
             self._listener.outcome(outcome)
 
     async def _exchange(self, *frames: object) -> object:
-        """The reply, or None if the pool hangs up without one."""
+        """Send frames on a new connection, and return the reply, or None if the pool sends none."""
         address = self._pool.url.address
         wire.debug("%s > %s", address, json.dumps(frames)[1:-1])
         try:

@@ -1,5 +1,7 @@
-"""A Bismuth pool with Optipoolware's protocol. Like it, this answers no share; unlike it, it logs
-the reason for each that it drops."""
+"""The built-in Bismuth pool, which speaks Optipoolware's protocol.
+
+Like Optipoolware, it never answers a share. Unlike Optipoolware, it logs why it drops a share.
+"""
 
 import asyncio
 import json
@@ -36,7 +38,7 @@ class BismuthPool(BasePool):
         super().__init__(algorithm, difficulty, job_interval)
         self._address = secrets.token_hex(28)
         self._tips: dict[str, tuple[int, set[str]]] = {}
-        """Each block hash, the lowest difficulty that it was given at, and its credited nonces."""
+        """Maps each recent block hash to its lowest share difficulty and its credited nonces."""
         self.move_tip()
 
     @staticmethod
@@ -48,8 +50,9 @@ class BismuthPool(BasePool):
         lowest, nonces = self._tips[self._tip]
         self._tips[self._tip] = min(lowest, int(difficulty)), nonces
 
-    def _harder(self, doublings: int) -> Decimal:
-        return self.difficulty + 2 * doublings  # Eight bits stand for one hex digit.
+    def _scaled_difficulty(self, doublings: int) -> Decimal:
+        # Eight points of difficulty match one more hex digit, which is four doublings of the work.
+        return self.difficulty + 2 * doublings
 
     def move_tip(self) -> None:
         self._tip = secrets.token_hex(28)
@@ -64,7 +67,7 @@ class BismuthPool(BasePool):
                 return json.loads(await reader.readexactly(length))
 
         try:
-            await self._hearing()
+            await self._wait_while_deaf()
             match await read():
                 case "getwork":
                     difficulty = int(self.difficulty)
@@ -74,13 +77,14 @@ class BismuthPool(BasePool):
                     self._judge(await read(), await read())
                 case _:
                     raise ValueError("the commands are getwork and block")
-        except RejectionError as refusal:
-            self.tally.refused[refusal.code] += 1
-            log.warning("dropped a share: %s", refusal)
+        except RejectionError as rejection:
+            self.tally.refused[rejection.code] += 1
+            log.warning("dropped a share: %s", rejection)
         except (ValueError, RecursionError, EOFError, OSError) as error:
             log.warning("hanging up on a malformed request: %s", error)
 
     def _judge(self, payout: object, report: object) -> None:
+        """Credit a share, or raise RejectionError with the rule that it breaks."""
         match report:
             case [[str(), str(nonce), str(block_hash), int(), int(), int(), str(), int(), str()]]:
                 pass

@@ -1,4 +1,4 @@
-"""From a node's block template (BIP 22) to headers, and from a solved header to a block."""
+"""Builds headers from a node's block template (BIP 22), and a block from a solved header."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -11,11 +11,11 @@ from poolclient.protocols.common.coinbase import CoinbaseTemplate
 from poolclient.protocols.common.fields import Hash, Hex, Reply, Word
 
 RULES = ("mweb", "segwit")
-"""Litecoin demands both. Other nodes ignore what they do not know."""
+"""The soft forks that the miner declares. Litecoin needs both; other nodes ignore unknown rules."""
 COUNTER_SIZE = 4
 LONGEST_SCRIPT = 100
 SEQUENCE = 0xFFFFFFFE
-"""BIP 54 forbids a coinbase the final sequence number, and sets its lock time to the height - 1."""
+"""BIP 54 requires a coinbase to have a non-final sequence number, and a lock time of height - 1."""
 
 Uint32 = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -23,7 +23,7 @@ Uint32 = Annotated[int, Field(ge=0, lt=2**32)]
 class Transaction(Reply, frozen=True):
     data: Hex
     txid: Hash | None = None
-    """Nodes from before segwit give none."""
+    """Nodes from before segwit give no txid."""
 
 
 class TemplateReply(Reply, frozen=True):
@@ -44,7 +44,11 @@ class TemplateReply(Reply, frozen=True):
 
     @property
     def has_witness(self) -> bool:
-        """A node offers a commitment even before segwit is active, but then refuses a witness."""
+        """Whether the coinbase must have a witness.
+
+        A node offers a witness commitment even before segwit is active, but until then it rejects a
+        block that has a witness.
+        """
         is_active = "segwit" in self.rules or "!segwit" in self.rules
         return is_active and bool(self.default_witness_commitment)
 
@@ -52,15 +56,13 @@ class TemplateReply(Reply, frozen=True):
 def compact_size(number: int) -> bytes:
     if number < 0xFD:
         return bytes([number])
-    return (
-        b"\xfd" + number.to_bytes(2, "little")
-        if number <= 0xFFFF
-        else b"\xfe" + number.to_bytes(4, "little")
-    )
+    if number <= 0xFFFF:
+        return b"\xfd" + number.to_bytes(2, "little")
+    return b"\xfe" + number.to_bytes(4, "little")
 
 
 def height_script(height: int) -> bytes:
-    """BIP 34: the shortest script that pushes the height."""
+    """Return the shortest script that pushes the height, as BIP 34 requires of a coinbase."""
     if height <= 16:
         return bytes([0x50 + height if height else 0])
     size = height.bit_length() // 8 + 1
@@ -68,11 +70,13 @@ def height_script(height: int) -> bytes:
 
 
 def merkle_branches(txids: list[bytes]) -> tuple[bytes, ...]:
-    """The path from a coinbase, which comes before all these, to the root."""
+    """Return the coinbase's Merkle branch, given the txids of the block's other transactions."""
     branches, level = [], txids
     while level:
         branches.append(level[0])
-        rest = level[1:] + level[-1:] * (len(level) % 2 == 0)
+        rest = level[1:]
+        if len(rest) % 2:
+            rest.append(rest[-1])
         level = [sha256d(left + right) for left, right in zip(rest[::2], rest[1::2], strict=True)]
     return tuple(branches)
 
@@ -86,6 +90,7 @@ class BlockTemplate(CoinbaseTemplate):
     reply: TemplateReply
 
     def block(self, index: int, nonce: int) -> bytes:
+        """Serialize the whole block for header number `index`, solved with `nonce`."""
         reply = self.reply
         coinbase = self.before + self.choices(index)[0] + self.after
         if reply.has_witness:  # The coinbase's witness is one reserved value of zeros.
@@ -103,7 +108,10 @@ class BlockTemplate(CoinbaseTemplate):
 
 
 def make_template(reply: TemplateReply, payout_script: bytes, extranonce: bytes) -> BlockTemplate:
-    """The whole reward goes to `payout_script`. `extranonce` sets this rig apart from others."""
+    """Make a block template whose coinbase pays the whole reward to `payout_script`.
+
+    `extranonce` makes this rig's coinbase differ from those of other rigs.
+    """
     for rule in reply.rules:
         if rule.startswith("!") and rule[1:] not in RULES:
             raise MisconfiguredError(
@@ -117,14 +125,14 @@ def make_template(reply: TemplateReply, payout_script: bytes, extranonce: bytes)
     if reply.default_witness_commitment:
         outputs.append(_output(0, reply.default_witness_commitment))
 
-    one_input_of_nothing = b"\x01\0\0\0" + b"\x01" + bytes(32) + b"\xff" * 4
+    version_and_null_input = b"\x01\0\0\0" + b"\x01" + bytes(32) + b"\xff" * 4
     sequence = SEQUENCE.to_bytes(4, "little")
     lock_time = max(reply.height - 1, 0).to_bytes(4, "little")
     txids = [tx.txid[::-1] if tx.txid else sha256d(tx.data) for tx in reply.transactions]
     return BlockTemplate(
         version=reply.version % 2**32,
         previous=reply.previousblockhash[::-1],
-        before=one_input_of_nothing + compact_size(len(script) + COUNTER_SIZE) + script,
+        before=version_and_null_input + compact_size(len(script) + COUNTER_SIZE) + script,
         extranonce2_size=COUNTER_SIZE,
         after=sequence + compact_size(len(outputs)) + b"".join(outputs) + lock_time,
         branches=merkle_branches(txids),

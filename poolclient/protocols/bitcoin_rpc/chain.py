@@ -14,11 +14,11 @@ from poolclient.protocols.common.solo.proof import MinedHeader
 MOST_HEADERS = 64
 MERGED_MINING_BIT = 0x100
 MIXED_CHAIN = re.compile("algo|stake|difficulties|difficulty_", re.IGNORECASE)
-"""getmininginfo has members with such names on chains with stake or several algorithms."""
+"""getmininginfo has members with such names on proof-of-stake and multi-algorithm chains."""
 
 
 def read_block_id(method: str, answer: object) -> str | None:
-    """Return the id in an answer, or None for no answer. Raises SourceError for anything else."""
+    """Return the block id in an answer, or None for None. Raises SourceError for anything else."""
     if answer is None:
         return None
     if not isinstance(answer, str) or not re.fullmatch("[0-9a-fA-F]{64}", answer):
@@ -27,7 +27,10 @@ def read_block_id(method: str, answer: object) -> str | None:
 
 
 def possible_ids(share: Share) -> list[str]:
-    """Most chains name a block by its header's double SHA-256, and some by its proof of work."""
+    """List the ids that a solved block may have on its chain.
+
+    Most chains identify a block by its header's double SHA-256, and some by its proof-of-work hash.
+    """
     return list(dict.fromkeys([sha256d(share.header)[::-1].hex(), share.digest[::-1].hex()]))
 
 
@@ -45,7 +48,10 @@ async def is_on_best_chain(rpc: Rpc, share: Share) -> bool | None:
 
 
 async def latest_headers(rpc: Rpc, tip: bytes) -> AsyncIterator[MinedHeader]:
-    """Walk back from the tip. The genesis block is left out, since it need not meet its target."""
+    """Yield the latest block headers, from the tip backwards.
+
+    The genesis block is left out, since it need not meet its target.
+    """
     for _ in range(MOST_HEADERS):
         request = tip[::-1].hex(), False
         text = await rpc.optional("getblockheader", *request)
@@ -62,7 +68,7 @@ async def latest_headers(rpc: Rpc, tip: bytes) -> AsyncIterator[MinedHeader]:
 
 
 async def is_mixed(rpc: Rpc) -> bool:
-    """Tell whether the node says that its chain has stake, or more than one algorithm."""
+    """Tell whether the node reports proof of stake, or more than one algorithm, on its chain."""
     info = await rpc.optional("getmininginfo")
     if not isinstance(info, dict):
         return False

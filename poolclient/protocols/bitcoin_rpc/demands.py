@@ -1,7 +1,7 @@
 """Finds what a block template demands of the coinbase, beyond what poolclient builds.
 
-Asking the node to judge a sample block is not enough. Old nodes cannot, and eCash's node calls a
-block without its miner fund valid, and then leaves it off the chain.
+Asking the node to validate a block proposal is not enough. Old nodes do not support proposals, and
+eCash's node calls a block valid without its miner fund, but then leaves that block off the chain.
 """
 
 import re
@@ -15,7 +15,7 @@ PAYMENTS = re.compile(
     r"|minerfund|stakingrewards|communityautonomousvalue",
     re.IGNORECASE,
 )
-"""The members in which chains name payments, or other content, that a coinbase must have."""
+"""Matches the template members that name payments, or other content, required in a coinbase."""
 SAMPLE_COINBASE = ("data", "hash", "txid", "depends", "fee", "sigops", "weight")
 """These members of `coinbasetxn` only describe a coinbase that the miner is free to replace."""
 
@@ -43,7 +43,10 @@ def refuse_unmet_demands(template: Mapping[str, object]) -> None:
 
 
 def _has_content(value: object) -> bool:
-    """Chains that demand nothing at this height still send the member, with empty values."""
+    """Tell whether a JSON value holds anything but empty or zero values, at any depth.
+
+    A chain that demands no payment at this height still sends the member, with empty values.
+    """
     if isinstance(value, dict):
         return any(map(_has_content, value.values()))
     if isinstance(value, list):
@@ -52,5 +55,6 @@ def _has_content(value: object) -> bool:
 
 
 def _is_enforced(name: str, template: Mapping[str, object]) -> bool:
+    """Tell whether a payment is required, which it is unless the template says otherwise."""
     switch = "enforce_masternode_payments" if name == "payee" else f"{name}_payments_enforced"
     return template.get(switch) is not False

@@ -1,4 +1,4 @@
-"""getblocktemplate: we build the block, so it pays the address that the operator names."""
+"""Solo mining by getblocktemplate: the miner builds a block that pays the operator's address."""
 
 import logging
 import os
@@ -39,7 +39,7 @@ class GetBlockTemplate:
         self._pool, self._rpc = pool, rpc
         self._extranonce = os.urandom(8)
         self._script: bytes | None = None
-        self._proven = False
+        self._is_proposal_done = False
         self._long_poll_id: str | None = None
 
     async def fetch(self) -> Job:
@@ -49,7 +49,7 @@ class GetBlockTemplate:
         reply = TemplateReply.read("block template", reply)
         self._script = self._script or await self._payout_script()
         template = make_template(reply, self._script, self._extranonce)
-        if not self._proven:
+        if not self._is_proposal_done:
             await self._propose(template)
         self._long_poll_id = reply.longpollid
         target = (
@@ -93,7 +93,7 @@ class GetBlockTemplate:
         raise no_verdict("submitblock", answer)
 
     async def _verdict_of_the_chain(self, share: Share, answer: str) -> Verdict:
-        """The node has stored the block, but its answer does not say whether the block won."""
+        """Judge a block by the node's best chain, when `answer` says only that it was stored."""
         is_on_chain = await is_on_best_chain(self._rpc, share)
         if is_on_chain:
             return ACCEPTED
@@ -105,6 +105,7 @@ class GetBlockTemplate:
         return ShareStatus.STALE, f"{answer}: the block is not on the node's best chain"
 
     async def _payout_script(self) -> bytes:
+        """Ask the node for the output script that pays the operator's address."""
         address = self._pool.payout
         validity = Validity.read(
             "validateaddress", await self._rpc.call("validateaddress", address)
@@ -118,14 +119,17 @@ class GetBlockTemplate:
             transaction = await self._rpc.optional("createrawtransaction", [], {address: 1})
             found = OLD_OUTPUT.search(str(transaction))
             script = bytes.fromhex(found[1] or found[2]) if found else b""
-        if not script:  # Anyone could spend such an output.
+        if not script:  # Anyone could spend an output with an empty script.
             raise MisconfiguredError(
                 f"the node gives no script for '{address}'; a block cannot pay an MWEB address"
             )
         return script
 
     async def _propose(self, template: BlockTemplate) -> None:
-        """Has the node judge all but the proof of work now, not after days of mining."""
+        """Have the node validate a sample block, except for its proof of work (BIP 23).
+
+        A chain that would reject our blocks is thus found at the start, not after days of mining.
+        """
         proposal = {"mode": "proposal", "data": template.block(0, 0).hex(), "rules": RULES}
         try:
             verdict = await self._rpc.call("getblocktemplate", proposal)
@@ -140,11 +144,11 @@ class GetBlockTemplate:
         if isinstance(verdict, str):
             if TOO_LATE.search(verdict):
                 return
-            kind = MisconfiguredError if verdict.startswith("bad-") else SourceError
-            raise kind(f"the node would refuse the blocks that we build: {verdict}")
+            error_type = MisconfiguredError if verdict.startswith("bad-") else SourceError
+            raise error_type(f"the node would refuse the blocks that we build: {verdict}")
         if verdict is not None:
             log.warning(
                 "%s cannot judge a sample block. If its chain has rules of its own, such as "
                 "masternode payments, it will refuse ours", self._pool.url,
             )  # fmt: skip
-        self._proven = True
+        self._is_proposal_done = True

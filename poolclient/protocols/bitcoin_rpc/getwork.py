@@ -1,7 +1,8 @@
-"""getwork: the node builds the block, pays its own wallet, and gives us only the header.
+"""Solo mining by getwork: the node builds a block that pays its own wallet, and sends the header.
 
-The header comes with SHA-256 padding, each 4-byte word reversed, and goes back the same way. The
-node keeps its templates until the tip moves or it restarts, and a solution is good until then.
+The header comes with SHA-256 padding and with each 4-byte word reversed, and is submitted in the
+same form. The node keeps its templates until the tip moves or the node restarts, and a solution is
+valid until then.
 """
 
 from dataclasses import dataclass
@@ -31,12 +32,12 @@ class GetworkReply(Reply, frozen=True):
 @dataclass(frozen=True)
 class OneHeader:
     padded: bytes
-    """In the header's own byte order."""
+    """The header and its SHA-256 padding, with getwork's reversal of each word undone."""
     count: int = 1
 
     def header(self, index: int) -> Header:
-        # The padding ends with the length in bits. A version number means different things on
-        # different chains.
+        # The header's length is read from the end of the padding, which gives it in bits. The block
+        # version cannot tell the length, because versions differ in meaning from chain to chain.
         is_long = int.from_bytes(self.padded[-4:]) == 8 * LONG_HEADER_SIZE
         offset = (LONG_HEADER_SIZE if is_long else HEADER_SIZE) - 4
         return Header(self.padded[:offset] + bytes(4), offset)
@@ -58,12 +59,8 @@ class Getwork:
         self._latest_tip = template.padded[4:36][::-1].hex()
         algorithm = await self._algorithm(template.header(0).data)
         target = Target(int.from_bytes(reply.target, "little"))
-        return solo_job(
-            algorithm,
-            template,
-            target,
-            blocks + 1 if isinstance(blocks, int) and 0 <= blocks < 2**63 else None,
-        )
+        height = blocks + 1 if isinstance(blocks, int) and 0 <= blocks < 2**63 else None
+        return solo_job(algorithm, template, target, height)
 
     async def long_poll(self) -> bool:
         return False
@@ -82,8 +79,11 @@ class Getwork:
         raise no_verdict("getwork", answer)
 
     async def _judge_by_tip(self, share: Share) -> Verdict | None:
-        """Once the tip has moved, the node has forgotten the template, and only its chain can tell
-        whether an earlier offer got through. Return None while the tip is where it was."""
+        """Return the verdict that the chain gives on a block, or None if the tip has not moved.
+
+        Once the tip has moved, the node has forgotten the template, so only its chain can tell
+        whether an earlier submission got through.
+        """
         answer = await self._rpc.optional("getbestblockhash")
         tip = read_block_id("getbestblockhash", answer) or self._latest_tip
         if tip == share.job.previous_hash[::-1].hex():
@@ -93,6 +93,7 @@ class Getwork:
         return ShareStatus.STALE, "the tip has moved"
 
     async def _algorithm(self, header: bytes) -> Algorithm:
+        """Return the algorithm for a header, with the N-factor filled in for scrypt-chacha."""
         algorithm = self._pool.algorithm
         if len(header) not in family_of(algorithm).input_sizes:
             raise MisconfiguredError(

@@ -1,4 +1,4 @@
-"""A node of Bitcoin's kind: getblocktemplate if there is an address to pay, otherwise getwork."""
+"""A Bitcoin-like node, mined by getblocktemplate if a payout address is set, else by getwork."""
 
 import logging
 import math
@@ -20,9 +20,12 @@ log = logging.getLogger(__name__)
 
 REFRESH_SECONDS = 60
 YACOIN_REFRESH_SECONDS = 1800
-"""A fetch can make Yacoin's node free its earlier template, and with it a block still under way."""
+"""Work is fetched rarely from Yacoin's node, because a fetch can free its earlier template.
+
+A block that is still being mined on the freed template would be lost.
+"""
 BLIND_REFRESH_SECONDS = 5
-"""For a server that has no way to say where its tip is."""
+"""Work is fetched this often from a server that cannot report its tip."""
 PEER_COUNT_SECONDS = 1
 
 
@@ -32,7 +35,7 @@ class BitcoinNode:
         self._getwork, self._templates = Getwork(pool, self._rpc), GetBlockTemplate(pool, self._rpc)
         self._dialect: Dialect = self._templates if pool.payout else self._getwork
         self._is_yacoin = pool.algorithm.family == "scrypt-chacha"
-        self._tells_its_tip = self._is_alone = False
+        self._reports_tip = self._has_no_peer = False
         self._peers_counted_at = -math.inf
 
     async def fetch(self) -> Job:
@@ -48,7 +51,8 @@ class BitcoinNode:
                     else "it needs --payout ADDRESS"
                 )
                 need = f"this node has no getwork, so {other}"
-                raise (SourceError if self._pool.payout else MisconfiguredError)(need) from None
+                error_type = SourceError if self._pool.payout else MisconfiguredError
+                raise error_type(need) from None
             if error.method != "getblocktemplate":
                 raise
         job = await self._getwork.fetch()
@@ -59,20 +63,28 @@ class BitcoinNode:
         )  # fmt: skip
         return job
 
-    async def mark(self) -> tuple[object, float]:
-        """The mark also changes when the node's last peer leaves."""
+    async def poll_tip(self) -> tuple[object, float]:
+        """Return the node's tip state, and the seconds for which work stays fresh.
+
+        The state also changes when the node loses its last peer, or gains its first.
+        """
         optional = self._rpc.optional
         tip = await optional("getbestblockhash") or await optional("getblockcount")
         if time.monotonic() - self._peers_counted_at >= PEER_COUNT_SECONDS:
-            self._is_alone = await optional("getconnectioncount") == 0
+            self._has_no_peer = await optional("getconnectioncount") == 0
             self._peers_counted_at = time.monotonic()
         if tip is None:
-            return (None, self._is_alone), BLIND_REFRESH_SECONDS
-        self._tells_its_tip = True
-        return (tip, self._is_alone), YACOIN_REFRESH_SECONDS if self._is_yacoin else REFRESH_SECONDS
+            return (None, self._has_no_peer), BLIND_REFRESH_SECONDS
+        self._reports_tip = True
+        refresh_seconds = YACOIN_REFRESH_SECONDS if self._is_yacoin else REFRESH_SECONDS
+        return (tip, self._has_no_peer), refresh_seconds
 
     async def latest_headers(self, job: Job) -> AsyncIterator[MinedHeader]:
-        """Yacoin's long headers need no check, because only scrypt-chacha hashes them."""
+        """Yield the latest headers for the algorithm check, the newest first.
+
+        Yacoin's 84-byte headers need no check, because only scrypt-chacha hashes them, so none of
+        those is yielded.
+        """
         if len(job.template.header(0).data) == HEADER_SIZE:
             async for header in chain.latest_headers(self._rpc, job.previous_hash):
                 yield header
@@ -85,9 +97,12 @@ class BitcoinNode:
         return self._dialect is self._getwork and (is_starting or isinstance(error, NodeDownError))
 
     async def long_poll(self) -> bool:
-        """A node has four RPC threads, and each long poll holds one until the next block, even
-        after the caller has left. So only a server that cannot tell its tip is sent one."""
-        return not self._tells_its_tip and await self._dialect.long_poll()
+        """Long-poll a server that cannot report its tip. Return False at once for any other.
+
+        A node has four RPC threads, and each long poll holds one until the next block, even after
+        the caller has disconnected.
+        """
+        return not self._reports_tip and await self._dialect.long_poll()
 
     def encode(self, share: Share) -> str:
         return self._dialect_of(share).encode(share)

@@ -1,4 +1,4 @@
-"""Reads the JSON that pools and nodes send, and the refusals in it."""
+"""Reads the reason for a rejection from a pool's JSON answer."""
 
 import re
 from typing import Any
@@ -14,7 +14,7 @@ LOW_DIFFICULTY = re.compile(r"low.?diff|diff\w* too low|target|high-hash|code 23
 
 
 def read_rejection(answer: dict[str, Any]) -> tuple[ShareStatus, str]:
-    """Whether a refusal means stale, and its reason, from any shape that pools use."""
+    """Return the status (stale or rejected) and the reason, from any pool's error format."""
     code: object = None
     match answer.get("error") or answer.get("reject-reason") or answer.get("result"):
         case [int() as code, str() as text, *_] | {"code": int() as code, "message": str() as text}:

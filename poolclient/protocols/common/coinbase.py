@@ -1,4 +1,4 @@
-"""Block headers from a coinbase with a gap in it, as Stratum and getblocktemplate both give."""
+"""Builds block headers from a coinbase split at its extranonce, for Stratum and solo mining."""
 
 import struct
 from dataclasses import dataclass
@@ -15,13 +15,13 @@ MOST_ROLLED_SECONDS = 600
 class CoinbaseTemplate:
     """Makes fresh headers by counting in extranonce2.
 
-    An extranonce2 under two bytes would last a GPU seconds, so then the time is rolled forward
-    each time that it runs out.
+    A GPU would exhaust an extranonce2 of under two bytes in seconds. With one so small, the
+    header's time is rolled forward by a second whenever extranonce2 runs out.
     """
 
     version: int
     previous: bytes
-    """As it stands in the header."""
+    """The previous block's hash, in the header's byte order."""
     before: bytes
     """The coinbase up to extranonce2, extranonce1 included."""
     extranonce2_size: int
@@ -33,15 +33,13 @@ class CoinbaseTemplate:
 
     @property
     def count(self) -> int:
-        rolled = (
-            MOST_ROLLED_SECONDS
-            if self.may_roll_time and self.extranonce2_size < SMALL_EXTRANONCE
-            else 0
-        )
-        return min(1 + rolled, 2**32 - self.time) << 8 * self.extranonce2_size
+        rolls_time = self.may_roll_time and self.extranonce2_size < SMALL_EXTRANONCE
+        rolled_seconds = MOST_ROLLED_SECONDS if rolls_time else 0
+        timestamps = min(1 + rolled_seconds, 2**32 - self.time)
+        return timestamps << 8 * self.extranonce2_size
 
     def choices(self, index: int) -> tuple[bytes, int]:
-        """The extranonce2 and the time of one message."""
+        """Return the extranonce2 and the timestamp of header number `index`."""
         seconds, counter = divmod(index, 1 << 8 * self.extranonce2_size)
         return counter.to_bytes(self.extranonce2_size, "big"), self.time + seconds
 

@@ -1,4 +1,4 @@
-"""Typed fields of what pools and nodes send, and errors that name the one at fault."""
+"""Typed fields for the messages of pools and nodes, with errors that name the faulty field."""
 
 import re
 from typing import Annotated, Self
@@ -9,13 +9,20 @@ from poolclient.net.errors import SourceError
 
 
 def hex_bytes(least: int = 0, most: int = 2**31) -> BeforeValidator:
+    """Make a validator that decodes hex text of `least` to `most` bytes."""
+
     def unhex(value: object) -> bytes:
         try:
             data = bytes.fromhex(value)  # type: ignore[arg-type]
         except (TypeError, ValueError):
             raise ValueError("not hex text") from None
         if not least <= len(data) <= most:
-            span = most if least == most else f"{least} to {most}" if least else f"at most {most}"
+            if least == most:
+                span = str(most)
+            elif least:
+                span = f"{least} to {most}"
+            else:
+                span = f"at most {most}"
             raise ValueError(f"{len(data)} bytes, where {span} belong")
         return data
 
@@ -35,15 +42,16 @@ Word = Annotated[int, BeforeValidator(_word)]
 
 
 def swap_words(data: bytes) -> bytes:
-    """Reverses the bytes within each 4-byte word, as Stratum and getwork both do."""
+    """Reverse the bytes within each 4-byte word, as Stratum and getwork both do."""
     return b"".join(data[at : at + 4][::-1] for at in range(0, len(data), 4))
 
 
 class Reply(BaseModel, frozen=True):
-    """A JSON object. Unknown members are ignored."""
+    """A message that is read from a JSON object. Unknown members are ignored."""
 
     @classmethod
     def read(cls, what: str, value: object) -> Self:
+        """Validate `value`. Raises SourceError, which calls the message `what`."""
         try:
             return cls.model_validate(value)
         except ValidationError as invalid:
@@ -56,7 +64,7 @@ class Reply(BaseModel, frozen=True):
 
 
 class Params(Reply, frozen=True):
-    """A JSON list, its items named in order. Any beyond the last are ignored."""
+    """A message that is read from a JSON list, one field per item. Extra items are ignored."""
 
     @classmethod
     def read(cls, what: str, value: object) -> Self:

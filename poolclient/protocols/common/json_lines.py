@@ -23,20 +23,24 @@ from poolclient.protocols.common.session import (
 )
 
 LINES_PER_SECOND, LINES_AT_ONCE = 100, 1000
-"""These limit every line from a pool but its answers to shares."""
+"""The rate limit and burst size for lines from a pool. Answers to shares are not counted."""
 JOB_METHODS = ("mining.notify", "job")
 
 Json = dict[str, Any]
 
 
 def send_json(message: Json, shown: Json | None = None) -> Send:
-    """Frame a message. `shown` stands in for it in a protocol dump, if it holds a password."""
+    """Frame a message. If it holds a password, pass a masked copy as `shown` for protocol dumps."""
     text = json.dumps(message, default=str)
     return Send(text.encode() + b"\n", json.dumps(shown, default=str) if shown else text)
 
 
 def _exact(text: str) -> Decimal | float:
-    """Keeps a difficulty of 0.02 exact; but not 1e-999999999, whose arithmetic would take hours."""
+    """Parse a JSON number as a Decimal, so that a difficulty such as 0.02 stays exact.
+
+    An extreme number such as 1e-999999999 becomes a float, because exact arithmetic on it would
+    take hours.
+    """
     is_modest = re.fullmatch(r"[-.\d]{1,100}([eE][-+]?\d{1,3})?", text)
     return Decimal(text) if is_modest else float(text)
 
@@ -55,7 +59,7 @@ def read_line(line: bytes) -> dict[str, Any]:
 
 
 def _method_of(message: Json) -> object:
-    """Return None for an answer, even one that repeats the method of its request."""
+    """Return the method of a call, or None for an answer, even an answer that names a method."""
     is_answer = "result" in message or message.get("error") is not None
     return None if is_answer and message.get("params") is None else message.get("method")
 
@@ -69,7 +73,7 @@ class JsonLineSession(Session):
 
     @abstractmethod
     def _call(self, call: Json, now: float) -> list[Event]:
-        """Handle a call from the pool. Its number may be the same as that of one of ours."""
+        """Handle a request or notification from the pool. Its id may equal one of our own ids."""
 
     @abstractmethod
     def _answer(self, number: str, answer: Json) -> list[Event]:
@@ -81,13 +85,13 @@ class JsonLineSession(Session):
 
     @abstractmethod
     def _verdict(self, answer: Json) -> tuple[ShareStatus, str]:
-        """Read the pool's answer to a share."""
+        """Return the share status and the reason from the pool's answer to a share."""
 
     @abstractmethod
     def _keepalive_request(self) -> Json: ...
 
     def _learn_from(self, outcome: Outcome) -> list[Event]:
-        """Adapt to what the pool's answer to a share shows about the pool."""
+        """Adjust the session after a share's outcome, and return any events that result."""
         return []
 
     def receive(self, data: bytes, now: float) -> Iterator[Event]:
@@ -111,10 +115,12 @@ class JsonLineSession(Session):
         return send_json(request)
 
     def _handle(self, message: Json, now: float) -> list[Event]:
-        number = str(given) if isinstance(given := message.get("id"), int | str) else ""
+        """Process one message from the pool, and return the events that it causes."""
+        message_id = message.get("id")
+        number = str(message_id) if isinstance(message_id, int | str) else ""
         method = _method_of(message)
         if method is None and number in self._awaited:
-            outcome = self._settle(number, *self._verdict(message), now)
+            outcome = self._record_verdict(number, *self._verdict(message), now)
             return [outcome, *self._learn_from(outcome)]
         if not self._bucket.take(now):
             raise SourceError(f"it sends more than {LINES_PER_SECOND} jobs or other lines a second")
@@ -122,9 +128,9 @@ class JsonLineSession(Session):
             raise read_reconnect(message.get("params"), self._pool)
         events = self._answer(number, message) if method is None else self._call(message, now)
         if method in JOB_METHODS:  # A pool that sends only pings counts as silent.
-            self._heard = now
+            self._last_heard_at = now
         if method is None and number == self._awaited_keepalive and message.get("error") is None:
-            self._heard, self._awaited_keepalive = now, None
+            self._last_heard_at, self._awaited_keepalive = now, None
         if self._phase is not Phase.LOGGING_IN and (job := self._next_job()):
             self._phase = Phase.MINING
             events.append(job)

@@ -18,11 +18,11 @@ from poolclient.net.errors import SharesError, SourceError
 
 AGENT = f"poolclient/{__version__}"
 LONGEST_MESSAGE = 2**20
-"""This is generous, because a coinbase that pays many miners makes a long job."""
+"""The size limit for a message is generous, because a coinbase that pays many miners is long."""
 FIRST_SHARE = 4
-"""Lower request numbers are kept for the handshake."""
+"""The request id of the first share. Lower ids are reserved for the handshake."""
 KEEPALIVE_NOTICE_SECONDS = 10
-"""A silent pool is sent a keep-alive this long before it would be left."""
+"""A silent pool is sent a keep-alive this long before its silence timeout expires."""
 FIRST_JOB_SECONDS = 25
 ANSWER_SECONDS = 40
 MOST_AWAITED = 1024
@@ -47,7 +47,7 @@ class Received:
 
 @dataclass(frozen=True)
 class Notice:
-    """Something for the operator to read."""
+    """A message that is logged for the operator."""
 
     text: str
     warning: bool = False
@@ -57,7 +57,7 @@ Event = Send | Received | Notice | Job | Outcome
 
 
 class Phase(Enum):
-    """How far a connection has come. It passes through these in order."""
+    """The stages of a connection, in the order in which it passes through them."""
 
     LOGGING_IN = auto()
     AWAITING_JOB = auto()
@@ -65,19 +65,24 @@ class Phase(Enum):
 
 
 class Session(ABC):
-    """One connection. `receive` and `tick` raise SourceError when it should end."""
+    """The state of one pool connection. `receive` and `tick` raise SourceError to end it."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool, self._phase = pool, Phase.LOGGING_IN
         self._numbers = itertools.count(FIRST_SHARE)
         self._awaited: dict[str, tuple[Share, float]] = {}
-        """Each unanswered share and when it was sent, by its request's number."""
+        """Maps the request id of each unanswered share to the share and the time it was sent."""
         self._has_warned_of_a_flood = False
-        self._opened = self._heard = self._answered = self._ticked = self._keepalive_sent = 0.0
+        self._opened = self._last_heard_at = self._last_verdict_at = self._ticked = (
+            self._keepalive_sent
+        ) = 0.0
 
     @abstractmethod
     def receive(self, data: bytes, now: float) -> Iterator[Event]:
-        """Take the next bytes, however they are cut. The events before an error still count."""
+        """Take the next bytes from the pool, split at any point, and yield the events they cause.
+
+        Events that are yielded before an error is raised are still valid.
+        """
 
     @abstractmethod
     def _greeting(self) -> list[Event]:
@@ -97,7 +102,7 @@ class Session(ABC):
 
     @property
     def is_resuming(self) -> bool:
-        """Whether shares from the last connection may be good once this one has a job."""
+        """Whether the pool may yet resume the last session, so that its shares should be held."""
         return False
 
     def successor(self) -> Self:
@@ -105,7 +110,7 @@ class Session(ABC):
         return type(self)(self._pool)
 
     def open(self, now: float) -> list[Event]:
-        self._opened = self._heard = self._ticked = now
+        self._opened = self._last_heard_at = self._ticked = now
         return self._greeting()
 
     def submit(self, share: Share, now: float) -> list[Event]:
@@ -123,29 +128,30 @@ class Session(ABC):
         return [request]
 
     def tick(self, now: float) -> list[Event]:
-        """Check the deadlines. This is called after every `receive`, and at least once a second."""
+        """Check the timeouts. Call this after every `receive`, and at least once a second."""
         if self._phase is not Phase.MINING and now - self._opened >= FIRST_JOB_SECONDS:
             missing = "job" if self._phase is Phase.AWAITING_JOB else "answer to the login"
             raise SourceError(f"no {missing} within {FIRST_JOB_SECONDS} s")
-        if now - self._heard >= self._pool.silence:
+        if now - self._last_heard_at >= self._pool.silence:
             raise SourceError(f"it has been silent for {self._pool.silence:g} s")
         self._ticked = now
-        return [*self._ask_if_silent(now), *self._give_up_old_shares(now)]
+        return [*self._keepalive_if_silent(now), *self._expire_old_shares(now)]
 
     def close(self) -> list[Event]:
+        """Report every share that still awaits an answer as unanswered."""
         awaited, self._awaited = self._awaited, {}
         reason = "the connection ended"
         return [Outcome(share, ShareStatus.UNANSWERED, reason) for share, _ in awaited.values()]
 
-    def _settle(self, number: str, status: ShareStatus, reason: str, now: float) -> Outcome:
-        """Record the pool's verdict on one share. An answer to a batch calls this for each."""
+    def _record_verdict(self, number: str, status: ShareStatus, reason: str, now: float) -> Outcome:
+        """Record the pool's verdict on one share. For a batched answer, call this per share."""
         share, sent = self._awaited.pop(number)
-        self._heard = self._answered = now
+        self._last_heard_at = self._last_verdict_at = now
         return Outcome(share, status, reason, delay=now - sent)
 
-    def _ask_if_silent(self, now: float) -> list[Event]:
+    def _keepalive_if_silent(self, now: float) -> list[Event]:
         notice = min(KEEPALIVE_NOTICE_SECONDS, self._pool.silence / 2)
-        ask_at = self._heard + self._pool.silence - notice
+        ask_at = self._last_heard_at + self._pool.silence - notice
         if self._phase is Phase.MINING and self._keepalive_sent < ask_at <= now:
             return [self._send_keepalive(now)]
         return []
@@ -154,14 +160,18 @@ class Session(ABC):
         self._keepalive_sent = now
         return self._keepalive()
 
-    def _give_up_old_shares(self, now: float) -> list[Event]:
-        """A pool may skip an answer, but one that has stopped answering altogether is left."""
+    def _expire_old_shares(self, now: float) -> list[Event]:
+        """Report the shares whose answers have timed out as unanswered.
+
+        A pool may skip an answer. If it has answered no share at all since the expired share was
+        sent, SharesError ends the connection.
+        """
         events: list[Event] = []
         while self._awaited:
             number, (share, sent) = next(iter(self._awaited.items()))
             if now - sent < ANSWER_SECONDS:
                 break
-            if self._answered <= sent:
+            if self._last_verdict_at <= sent:
                 raise SharesError(f"it has answered no share for {ANSWER_SECONDS} s")
             del self._awaited[number]
             reason = f"no answer in {ANSWER_SECONDS} s"

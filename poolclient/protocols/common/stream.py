@@ -28,18 +28,21 @@ TICK_SECONDS = 1
 READ_SIZE = 2**16
 MOST_UNSENT = 2**22
 MOST_HELD, HOLD_SECONDS = 64, 120
-"""Shares that wait for a session to resume."""
+"""How many shares are held while a session may resume, and for how long."""
 
 
 class StreamSource:
-    """Each attempt has a new session, which has of the last only what that hands on."""
+    """A source that runs a session over a socket.
+
+    Each connection gets a new session, which inherits only what `Session.successor` passes on.
+    """
 
     _writer: asyncio.StreamWriter
 
     def __init__(self, pool: Pool, session: Session, listener: SourceListener) -> None:
         self._pool, self._session, self._listener = pool, session, listener
-        self._sent_on_to: Address | None = None
-        self._has_spoken = False
+        self._redirect: Address | None = None
+        self._has_received_a_message = False
         self._held: list[Share] = []
         self._expiry: asyncio.TimerHandle | None = None
 
@@ -51,7 +54,7 @@ class StreamSource:
         if self._session.is_resuming and (len(self._held) < MOST_HELD or share.is_first_block):
             self._held.append(share)
             loop = asyncio.get_running_loop()
-            self._expiry = self._expiry or loop.call_later(HOLD_SECONDS, self._release)
+            self._expiry = self._expiry or loop.call_later(HOLD_SECONDS, self._submit_held_shares)
         else:
             self._dispatch(self._session.submit(share, time.monotonic()))
 
@@ -61,44 +64,45 @@ class StreamSource:
         )
 
     async def close(self) -> None:
-        self._release()
+        self._submit_held_shares()
 
     async def run(self) -> NoReturn:
-        address, self._sent_on_to = self._sent_on_to or self._pool.url.address, None
+        address, self._redirect = self._redirect or self._pool.url.address, None
         try:
             reader, self._writer = await open_stream(self._pool, address)
             try:
-                await self._converse(reader)
+                await self._run_session(reader)
             finally:
                 self._writer.transport.abort()
                 ended, self._session = self._session, self._session.successor()
                 self._dispatch(ended.close())
         except ReconnectError as request:
-            self._sent_on_to = request.address
+            self._redirect = request.address
             raise
         except OSError as error:
             through = f" (through the proxy {self._pool.proxy})" if self._pool.proxy else ""
             raise SourceError(describe(error) + through) from None
 
-    def _release(self) -> None:
-        """The session sends those that are still good, and discards the rest."""
+    def _submit_held_shares(self) -> None:
+        """Pass the held shares to the session, which sends the valid ones and discards the rest."""
         if self._expiry:
             self._expiry.cancel()
         held, self._held, self._expiry = self._held, [], None
         for share in held:
             self._dispatch(self._session.submit(share, time.monotonic()))
 
-    async def _converse(self, reader: asyncio.StreamReader) -> NoReturn:
+    async def _run_session(self, reader: asyncio.StreamReader) -> NoReturn:
         self._dispatch(self._session.open(time.monotonic()))
         while True:
             self._dispatch(self._session.receive(await self._read(reader), time.monotonic()))
             self._dispatch(self._session.tick(time.monotonic()))
             if self._writer.transport.get_write_buffer_size() > MOST_UNSENT:
                 raise SourceError("it does not read what it is sent")
-            await asyncio.sleep(0)  # Buffered bytes come without a pause; let others have a turn.
+            # A read of buffered bytes never yields to the event loop, so let other tasks run here.
+            await asyncio.sleep(0)
 
     async def _read(self, reader: asyncio.StreamReader) -> bytes:
-        """Return the next bytes, or none if a tick is due before any come."""
+        """Return the next bytes from the pool, or empty bytes if a tick is due before any come."""
         try:
             async with asyncio.timeout(TICK_SECONDS) as tick:
                 data = await reader.read(READ_SIZE)
@@ -109,7 +113,11 @@ class StreamSource:
         except ConnectionResetError:
             data = b""
         if not data:
-            hint = "" if self._has_spoken else " without a word; is it a TLS port, or a node's?"
+            hint = (
+                ""
+                if self._has_received_a_message
+                else " without a word; is it a TLS port, or a node's?"
+            )
             raise SourceError(f"it closed the connection{hint}")
         return data
 
@@ -121,14 +129,14 @@ class StreamSource:
                     if not self._writer.is_closing():
                         self._writer.write(data)
                 case Received(shown):
-                    self._has_spoken = True
+                    self._has_received_a_message = True
                     self._dump("<", shown)
                 case Notice(text, warning):
                     level = logging.WARNING if warning else logging.INFO
                     log.log(level, "%s: %s", self._pool.url.address, self._pool.quote(text))
                 case Job():
                     self._listener.job(event)
-                    self._release()
+                    self._submit_held_shares()
                 case Outcome():
                     self._listener.outcome(event)
 

@@ -16,7 +16,7 @@ from poolclient.net.errors import SourceError
 from poolclient.protocols.common.fields import Hex, Id, Reply, hex_bytes
 
 NONCES_PER_MINER = 2**24
-"""Behind a proxy that shares a job by fixing the nonce's top byte, as NiceHash does."""
+"""The nonces that a miner gets from a proxy that fixes the nonce's top byte, as NiceHash does."""
 
 Height = Annotated[int, Field(ge=0, lt=2**64)]
 
@@ -41,6 +41,8 @@ class JobNotification(Reply, frozen=True):
 
 @dataclass(frozen=True)
 class OneBlob:
+    """A template that has only one blob to hash."""
+
     blob: Header
     count = 1
 
@@ -49,7 +51,7 @@ class OneBlob:
 
 
 def is_randomx(seed_hash: str | None) -> bool:
-    """Only RandomX has a seed."""
+    """Tell whether a job is for RandomX, the only algorithm whose jobs have a nonzero seed hash."""
     return bool(seed_hash and seed_hash.strip("0"))
 
 
@@ -59,7 +61,11 @@ def read_notification(job: object) -> JobNotification:
 
 
 def refuse_unknown_algorithm(job: object) -> None:
-    """A job for another hash has other fields, which are not what is wrong with it."""
+    """Raise SourceError if a raw job names an algorithm that is not supported.
+
+    Call this before validating the job. A job for another algorithm has other fields, and an error
+    about a field would hide the real cause.
+    """
     match job:
         case {"algo": str(name)} if name:
             _named(name)
@@ -74,16 +80,12 @@ def _named(name: str) -> Algorithm:
 
 
 def _algorithm(notification: JobNotification, configured: Algorithm) -> Algorithm:
+    """Return the algorithm that a job names, or the configured one if it names none."""
     if not notification.algo and is_randomx(notification.seed_hash):
         raise SourceError(f"its jobs have RandomX's seed_hash: {cryptonight.MONERO_LEFT}")
     name = notification.algo or configured.name
-    if notification.variant not in (
-        None,
-        "",
-        -1,
-        "-1",
-        "auto",
-    ):  # Older pools name the variant apart.
+    # Older pools name the variant in a field of its own.
+    if notification.variant not in (None, "", -1, "-1", "auto"):
         family = notification.algo or configured.name.partition("/")[0]
         if is_family_name(family):
             name = f"{family}/{notification.variant}"
@@ -96,15 +98,23 @@ def _algorithm(notification: JobNotification, configured: Algorithm) -> Algorith
 def make_job(
     notification: JobNotification, configured: Algorithm, fixed_byte: bool, before: Job | None
 ) -> Job:
-    """A blob that comes with a nonce has its top byte fixed, whether or not the pool said so.
+    """Make a job from a notification. `before` is the connection's previous job.
 
-    Only a new block or a new algorithm voids earlier jobs: pools honour their last few.
+    If the blob comes with a nonzero nonce, the nonce's top byte is kept fixed, whether or not the
+    pool asked for that. Only a new block or a new algorithm makes a clean job, because pools accept
+    shares for their last few jobs.
     """
     algorithm, bits = _algorithm(notification, configured), 8 * len(notification.target)
     target = int.from_bytes(notification.target, "little")
-    given = int.from_bytes(notification.blob[NONCE_OFFSET:SHORTEST_BLOB], "little")
-    first = given - given % NONCES_PER_MINER
+    blob_nonce = int.from_bytes(notification.blob[NONCE_OFFSET:SHORTEST_BLOB], "little")
+    first_nonce = blob_nonce - blob_nonce % NONCES_PER_MINER
     tip = notification.blob[NONCE_OFFSET - 32 : NONCE_OFFSET]
+    continues_last_job = (
+        before is not None
+        and before.previous_hash == tip
+        and before.height == notification.height
+        and before.algorithm == algorithm
+    )
     return Job(
         id=str(notification.job_id),
         algorithm=algorithm,
@@ -112,9 +122,9 @@ def make_job(
         target=Target((target << 256 - bits) - 1, EASIEST),
         difficulty=Fraction((2**bits - 1) // target),
         previous_hash=tip,
-        clean=not before
-        or (before.previous_hash, before.height, before.algorithm)
-        != (tip, notification.height, algorithm),
-        nonces=range(first, first + NONCES_PER_MINER) if fixed_byte or given else ALL_NONCES,
+        clean=not continues_last_job,
+        nonces=range(first_nonce, first_nonce + NONCES_PER_MINER)
+        if fixed_byte or blob_nonce
+        else ALL_NONCES,
         height=notification.height,
     )

@@ -1,4 +1,4 @@
-"""A CryptoNote pool. Its refusals begin with the words that real pools use, and then say why."""
+"""The built-in CryptoNote pool. A rejection begins with real pools' words, and then says why."""
 
 import asyncio
 import logging
@@ -20,11 +20,13 @@ log = logging.getLogger("poolclient.testpool")
 
 REMEMBERED_JOBS = 4
 LARGEST_SHORT_DIFFICULTY = 2**16
-"""Above it, a target of 32 bits is too coarse, and one of 64 is sent."""
+"""Above this difficulty a 32-bit target is too coarse, so a 64-bit target is sent."""
 
 
 @dataclass
 class Issued:
+    """A job as it was sent to one miner, with the solved blobs that have been accepted for it."""
+
     algorithm: Algorithm
     blob: bytes
     height: int
@@ -49,7 +51,7 @@ class CryptoNotePool(LinePool[Account]):
         job_interval: float = 30,
         nicehash: bool = False,
     ) -> None:
-        """With `nicehash`, each miner's nonces have a fixed top byte."""
+        """Set up the pool. With `nicehash`, each miner's nonces have a fixed top byte."""
         if difficulty < 1 or difficulty % 1:
             raise UsageError(
                 f"CryptoNight's difficulty is a whole number from 1 up, not {difficulty}"
@@ -79,8 +81,10 @@ class CryptoNotePool(LinePool[Account]):
             miner.send({"jsonrpc": "2.0", "method": "job", "params": self._issue(miner)})
 
     def _issue(self, miner: Miner[Account]) -> dict[str, object]:
+        """Make and remember a new job for a miner, and return the job notification's params."""
         now, difficulty = int(time.time()), int(self.difficulty)
-        timestamp = bytes(now >> 7 * i & 0x7F | 0x80 * (i < 4) for i in range(5))
+        # The timestamp is a five-byte varint, whose first four bytes have the continuation bit.
+        timestamp = bytes([*(now >> shift & 0x7F | 0x80 for shift in (0, 7, 14, 21)), now >> 28])
         nonce = bytes([0, 0, 0, miner.account.fixed_byte or 0])
         blob = b"\x01\x00" + timestamp + self._previous + nonce + os.urandom(32) + b"\x01"
         algorithm = self.algorithm.at_height(self._height)
@@ -109,17 +113,17 @@ class CryptoNotePool(LinePool[Account]):
             answer["result"] = await self._result(
                 miner, request.get("method"), request.get("params")
             )
-        except RejectionError as refusal:
-            answer["error"] = {"code": -1, "message": str(refusal)}
-            self._refuse(miner, request.get("method"), refusal)
+        except RejectionError as rejection:
+            answer["error"] = {"code": -1, "message": str(rejection)}
+            self._record_rejection(miner, request.get("method"), rejection)
         miner.send(answer)
 
-    def _is_among(self, names: list[object]) -> bool:
+    def _is_our_algorithm_among(self, names: list[object]) -> bool:
         return any(cryptonight.named(str(name)) == self.algorithm for name in names)
 
     async def _result(self, miner: Miner[Account], method: object, params: object) -> object:
         match method, params:
-            case "login", {"algo": list(names)} if not self._is_among(names):
+            case "login", {"algo": list(names)} if not self._is_our_algorithm_among(names):
                 raise RejectionError(
                     Code.UNAUTHORIZED,
                     f"No compatible algorithm found: this pool needs {self.algorithm}",
@@ -127,9 +131,11 @@ class CryptoNotePool(LinePool[Account]):
             case "login", {"login": str(login)} if login:
                 miner.account.id = secrets.token_hex(8)
                 log.info("miner %d logged in as %s", miner.number, login)
-                extensions = ["algo", "keepalive", *["nicehash"] * self._nicehash]
-                welcome = {"id": miner.account.id, "job": self._issue(miner), "status": "OK"}
-                return welcome | {"extensions": extensions}
+                extensions = ["algo", "keepalive"]
+                if self._nicehash:
+                    extensions.append("nicehash")
+                login_result = {"id": miner.account.id, "job": self._issue(miner), "status": "OK"}
+                return login_result | {"extensions": extensions}
             case "login", _:
                 raise RejectionError(Code.UNAUTHORIZED, "missing login")
             case _, {"id": given} if not given or given != miner.account.id:
@@ -150,6 +156,7 @@ class CryptoNotePool(LinePool[Account]):
         raise RejectionError(Code.MALFORMED, "Invalid method, or wrong parameters for it")
 
     async def _judge(self, job: Issued | None, nonce: str, result: str) -> None:
+        """Credit a share, or raise RejectionError with the rule that it breaks."""
         if job is None or job.height != self._height:
             raise RejectionError(Code.STALE, "Block expired" if job else "Invalid job id")
         if not re.fullmatch("[0-9a-fA-F]{8}", nonce):

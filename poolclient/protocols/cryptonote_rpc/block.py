@@ -30,7 +30,10 @@ class _Reader(io.BytesIO):
 
 
 def tree_root(hashes: list[bytes]) -> bytes:
-    """The last hashes are paired first, as many as leaves a power of two."""
+    """Return the root of CryptoNote's Merkle tree over transaction hashes.
+
+    The first round pairs only the last hashes, just enough of them to leave a power of two.
+    """
     while len(hashes) > 1:
         kept = 2 ** (len(hashes) - 1).bit_length() - len(hashes)
         pairs = range(kept, len(hashes), 2)
@@ -39,7 +42,11 @@ def tree_root(hashes: list[bytes]) -> bytes:
 
 
 def nonce_offset(block: bytes) -> int:
-    """After two versions, the time and the previous block's id. Raises ValueError."""
+    """Return the offset of a block's nonce. Raises ValueError if the header is malformed.
+
+    The nonce follows three varints (major version, minor version and timestamp) and the previous
+    block's id.
+    """
     reader = _Reader(block)
     for _ in range(3):
         reader.varint()
@@ -48,18 +55,22 @@ def nonce_offset(block: bytes) -> int:
 
 
 def hashing_blob(block: bytes) -> bytes:
-    """For a block whose coinbase is of the original kind. Raises ValueError."""
+    """Make the hashing blob of a serialized block.
+
+    Raises ValueError if the block is malformed, or if its coinbase is not a version 1 transaction
+    with plain key outputs.
+    """
     reader = _Reader(block)
     header = reader.take(nonce_offset(block) + NONCE)
     version, _unlock_time, inputs = reader.varint(), reader.varint(), reader.varint()
     if (version, inputs, reader.take(1)) != (1, 1, COINBASE_INPUT):
         raise ValueError("its coinbase is of a kind that we cannot read")
-    reader.varint()  # The height.
+    reader.varint()  # Skip the height.
     for _ in range(reader.varint()):
         _amount, kind, _key = reader.varint(), reader.take(1), reader.take(HASH)
         if kind != KEY_OUTPUT:
             raise ValueError("its coinbase has an output that we cannot read")
-    reader.take(reader.varint())  # The extra field.
+    reader.take(reader.varint())  # Skip the extra field.
     hashes = [fast_hash(block[len(header) : reader.tell()])]
     hashes += [reader.take(HASH) for _ in range(reader.varint())]
     if reader.read(1):

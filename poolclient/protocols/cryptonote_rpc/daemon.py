@@ -1,6 +1,6 @@
-"""A CryptoNote daemon: it builds the block, paying the address that we name.
+"""Solo mining at a CryptoNote daemon, which builds a block that pays the operator's address.
 
-The calls have their old spellings, which every daemon knows.
+The RPC methods are called by their old names, without underscores, which every daemon knows.
 """
 
 import secrets
@@ -34,7 +34,11 @@ MOST_HEADERS = 16
 
 
 class DaemonRpc(Rpc):
-    """JSON-RPC 2.0, its parameters an object unless they are a block; and digest logins."""
+    """A CryptoNote daemon's RPC, which is JSON-RPC 2.0 with HTTP digest authentication.
+
+    A call takes at most one argument, which is sent as `params`: a list for submitblock, and an
+    object for every other method.
+    """
 
     not_ready = {BUSY: "the daemon is busy or still syncing"}  # noqa: RUF012
     default_path = "/json_rpc"
@@ -43,7 +47,7 @@ class DaemonRpc(Rpc):
     async def call(
         self, method: str, *params: object, seconds: float | None = REPLY_SECONDS
     ) -> object:
-        """A daemon may also report that it is busy inside a result."""
+        """Call a method as `Rpc.call` does, and also raise SourceError if the result says BUSY."""
         match result := await super().call(method, *params, seconds=seconds):
             case {"status": "BUSY"}:
                 raise SourceError(self.not_ready[BUSY])
@@ -97,16 +101,16 @@ class MinedBlock(Reply, frozen=True):
 
 @dataclass(frozen=True)
 class Candidate(OneBlob):
+    """A block template: the blob that is hashed, and the whole block that is submitted."""
+
     block: Header
 
 
 def read_candidate(reply: DaemonTemplate) -> Candidate:
     whole = reply.blocktemplate_blob
     try:
-        offset, blob = (
-            block.nonce_offset(whole),
-            reply.blockhashing_blob or block.hashing_blob(whole),
-        )
+        offset = block.nonce_offset(whole)
+        blob = reply.blockhashing_blob or block.hashing_blob(whole)
     except ValueError as error:
         raise SourceError(f"malformed block template: blocktemplate_blob: {error}") from None
     if blob[: offset + 4] != whole[: offset + 4] or not SHORTEST_BLOB <= len(blob) <= LONGEST_BLOB:
@@ -125,7 +129,8 @@ class CryptoNoteDaemon:
             "reserve_size": 0,
             "extra_nonce": secrets.token_hex(8),
         }
-        # Older daemons ignore the extra nonce, and may give two rigs the same block.
+        # Older daemons ignore the extra nonce and may give two rigs the same block, so each rig
+        # starts at a random nonce.
         self._nonces = range(secrets.randbelow(2**31), 2**32)
 
     async def fetch(self) -> Job:
@@ -158,7 +163,7 @@ class CryptoNoteDaemon:
             height=reply.height,
         )
 
-    async def mark(self) -> tuple[object, float]:
+    async def poll_tip(self) -> tuple[object, float]:
         header = _header_in(await self._rpc.optional("getlastblockheader"))
         return header and header.hash, REFRESH_SECONDS
 
@@ -172,8 +177,11 @@ class CryptoNoteDaemon:
         return cast(Candidate, share.job.template).block.with_nonce(share.nonce).hex()
 
     async def deliver(self, share: Share, encoded: str, again: bool) -> Verdict:
-        """The chain has the last word: Monero's daemon says OK to a block that came too late, and
-        Conceal's refuses one that it already has."""
+        """Submit a block, and return its verdict, taken from the chain where possible.
+
+        The answer to submitblock can mislead: Monero's daemon says OK to a block that came too
+        late, and Conceal's rejects a block that it already has.
+        """
         verdict = await self._submit(share, encoded)
         answer = await self._rpc.look_up("getblockheaderbyheight", {"height": share.job.height})
         if winner := _header_in(answer):
@@ -193,7 +201,11 @@ class CryptoNoteDaemon:
         raise no_verdict("submitblock", answer)
 
     async def latest_headers(self, job: Job) -> AsyncIterator[MinedHeader]:
-        """The walk ends at an earlier block version, which may have had another variant."""
+        """Yield the hashing blobs of the latest blocks, the newest first.
+
+        The walk stops at a block with another major version, which may have been mined with another
+        CryptoNight variant.
+        """
         version = job.template.header(0).data[:1]
         for height in range((job.height or 0) - 1, 0, -1)[:MOST_HEADERS]:
             mined = MinedBlock.read("block", await self._rpc.call("getblock", {"height": height}))

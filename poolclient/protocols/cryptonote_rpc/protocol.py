@@ -19,7 +19,11 @@ class CryptoNoteRpc(PoolProtocol):
         return NodeSource(pool, CryptoNoteDaemon(pool), listener)
 
     def check_login(self, pool: Pool) -> Pool:
-        """Without a payout address, the user is taken as one, as it is by other miners."""
+        """Return the pool with a payout address. Raises UsageError if there is none.
+
+        If neither a payout address nor a password is set, the user is taken as the address, as
+        other miners do.
+        """
         pool = replace(pool, cookie_file=None)
         if pool.payout:
             return pool

@@ -1,9 +1,10 @@
-"""The jobs of one connection, and the terms on which each was given.
+"""The jobs of one Stratum connection, each with the difficulty and extranonce that apply to it.
 
-A change of difficulty or extranonce applies from the next job; jobs already given keep theirs.
-There are two exceptions. A pool that sends its first job just ahead of its first difficulty means
-that difficulty for it, not the default of 1. And some enforce a new difficulty at once, which the
-operator may tell us, and which otherwise shows in the first share that is rejected after a raise.
+A change of difficulty or extranonce applies from the next job; jobs already sent keep theirs. There
+are two exceptions. If a pool sends its first job just before its first difficulty, that difficulty
+applies to the job, not the default of 1. And some pools enforce a new difficulty at once. The
+operator can configure that; otherwise it is detected from the first share that is rejected after
+the difficulty has risen.
 """
 
 from dataclasses import dataclass, replace
@@ -23,7 +24,7 @@ OPENING_SECONDS = 2
 
 @dataclass(frozen=True)
 class _Notification:
-    """A notification, with the terms that stood when it came."""
+    """A job notification, with the difficulty and extranonce that applied when it came."""
 
     notify: Notify
     difficulty: Fraction | None
@@ -32,9 +33,13 @@ class _Notification:
 
 
 class JobBook:
+    """Turns a connection's notifications into jobs, and remembers those that still take shares."""
+
     def __init__(self, pool: Pool) -> None:
         self._algorithm, self._is_immediate = pool.algorithm, pool.immediate_difficulty
-        self._one = family_of(pool.algorithm).difficulty_one // pool.difficulty_multiplier
+        self._difficulty_one = (
+            family_of(pool.algorithm).difficulty_one // pool.difficulty_multiplier
+        )
         self._tip: bytes | None = None
         self._difficulty: Fraction | None = None
         self._extranonce: Extranonce | None = None
@@ -43,11 +48,17 @@ class JobBook:
         self._live: dict[str, tuple[Job, CoinbaseTemplate, str | int]] = {}
         self.current: Job | None = None
         self.raises_at_once = False
+        """Whether the pool has been seen to apply a raised difficulty to jobs already sent."""
 
     def subscribed(self, extranonce: Extranonce, earlier: "JobBook | None") -> None:
-        """The answer to subscribe may come after a job, and after a newer extranonce."""
+        """Record the extranonce from the answer to mining.subscribe.
+
+        That answer may come after a job, and after a mining.set_extranonce, which then takes
+        precedence. `earlier` holds the last connection's jobs, which stay valid if the extranonce
+        is unchanged.
+        """
         self._extranonce = self._extranonce or extranonce
-        if earlier and earlier._extranonce == self._extranonce:  # Its session goes on.
+        if earlier and earlier._extranonce == self._extranonce:  # The session has resumed.
             self._live, self._tip = earlier._live, earlier._tip
         if self._latest and self._latest.extranonce is None:
             self._latest = replace(self._latest, extranonce=extranonce)
@@ -63,36 +74,42 @@ class JobBook:
         if self._is_immediate or self.raises_at_once:
             self._apply_to_earlier_jobs(difficulty)
 
-    def apply_raises_at_once_if_it_explains(self, rejected: Share) -> bool:
-        """Tell whether the share met only the difficulty from before a raise, the first time."""
-        difficulty = self._difficulty
-        if self._is_immediate or self.raises_at_once or difficulty is None:
+    def misses_a_raised_difficulty(self, rejected: Share) -> bool:
+        """Tell whether a rejected share shows that the pool enforces a raised difficulty at once.
+
+        The answer is False if new difficulties are already applied at once.
+        """
+        if self._is_immediate or self.raises_at_once or self._difficulty is None:
             return False
-        if Target.from_difficulty(difficulty, self._one).met_by(rejected.digest):
-            return False
+        return not Target.from_difficulty(self._difficulty, self._difficulty_one).met_by(
+            rejected.digest
+        )
+
+    def apply_raises_at_once(self) -> None:
+        """Apply the current difficulty, and every later raise, to the jobs already sent."""
         self.raises_at_once = True
-        self._apply_to_earlier_jobs(difficulty)
-        return True
+        if self._difficulty is not None:
+            self._apply_to_earlier_jobs(self._difficulty)
 
     def _apply_to_earlier_jobs(self, difficulty: Fraction) -> None:
-        """A lower difficulty waits for the next job, unless the operator has said otherwise."""
-        target, latest = Target.from_difficulty(difficulty, self._one), self._latest
+        """Apply a difficulty to the jobs already sent.
+
+        A lower difficulty waits for the next job, unless `immediate_difficulty` is set.
+        """
+        target, latest = Target.from_difficulty(difficulty, self._difficulty_one), self._latest
         if latest and (self._is_immediate or difficulty > (latest.difficulty or 1)):
             self._latest, self._latest_is_new = replace(latest, difficulty=difficulty), True
         for key, (job, template, job_id) in self._live.items():
             if self._is_immediate or difficulty > job.difficulty:
-                self._live[key] = (
-                    replace(job, target=target, difficulty=difficulty),
-                    template,
-                    job_id,
-                )
+                updated = replace(job, target=target, difficulty=difficulty)
+                self._live[key] = updated, template, job_id
 
     def notify(self, notify: Notify, now: float) -> None:
         self._latest = _Notification(notify, self._difficulty, self._extranonce, now)
         self._latest_is_new = True
 
     def next_job(self) -> Job | None:
-        """The job to move to, if there is a new one."""
+        """Make the latest notification the current job, and return that job if it is new."""
         latest, before = self._latest, self.current
         if not (self._latest_is_new and latest and latest.extranonce):
             return None
@@ -113,9 +130,9 @@ class JobBook:
             id=str(notify.job_id),
             algorithm=for_input(self._algorithm, template.header(0).data),
             template=template,
-            target=Target.from_difficulty(difficulty, self._one),
+            target=Target.from_difficulty(difficulty, self._difficulty_one),
             difficulty=difficulty,
-            network_target=Target.from_bits(notify.nbits, self._one),
+            network_target=Target.from_bits(notify.nbits, self._difficulty_one),
             previous_hash=template.previous,
             clean=notify.clean or self._tip != template.previous,
         )
@@ -127,10 +144,15 @@ class JobBook:
             del self._live[next(iter(self._live))]
         self.current, self._tip = job, job.previous_hash
         self._latest = replace(latest, notify=notify.model_copy(update={"clean": False}))
-        return None if before and job == replace(before, clean=job.clean) else job
+        is_repeat = before is not None and job == replace(before, clean=job.clean)
+        return None if is_repeat else job
 
     def submission(self, share: Share) -> list[str | int] | None:
-        """The parameters of mining.submit after the user, or None if the pool would refuse it."""
+        """Return mining.submit's parameters after the user, or None if the share is stale.
+
+        A share also counts as stale if its job's id has been reused for other work, or if it misses
+        a difficulty that has since been raised.
+        """
         if share.job.id not in self._live:
             return None
         job, template, job_id = self._live[share.job.id]

@@ -1,4 +1,4 @@
-"""Reads what a pool sends. Whatever cannot be used raises SourceError, which names the field."""
+"""Parses a Stratum pool's messages. An unusable field raises a SourceError that names it."""
 
 from decimal import Decimal
 from fractions import Fraction
@@ -26,11 +26,10 @@ class Notify(Params, frozen=True):
 
     @classmethod
     def read(cls, what: str, value: object) -> Self:
-        if isinstance(value, list) and len(value) > 9:  # Some pools add items before the flag.
-            value = [
-                *value[:8],
-                next((item for item in value[8:] if isinstance(item, bool)), False),
-            ]
+        # Some pools put extra items before or after the clean_jobs flag.
+        if isinstance(value, list) and len(value) > 9:
+            clean = next((item for item in value[8:] if isinstance(item, bool)), False)
+            value = [*value[:8], clean]
         return super().read(what, value)
 
 
@@ -40,7 +39,7 @@ class Extranonce(Params, frozen=True):
 
 
 def read_difficulty(params: object) -> Fraction | None:
-    """None unless it is a positive number of a size that could be meant."""
+    """Return mining.set_difficulty's value, or None unless it is positive and of plausible size."""
     value = params[0] if isinstance(params, list) and params else None
     if not isinstance(value, int | Decimal | str) or len(text := str(value)) > 100:
         return None
@@ -53,8 +52,13 @@ def read_difficulty(params: object) -> Fraction | None:
 
 
 def read_session_id(subscriptions: object) -> str | None:
-    """From a list of pairs, or from one pair."""
-    for pair in [subscriptions, *subscriptions] if isinstance(subscriptions, list) else []:
+    """Return the session id from the subscriptions in an answer to mining.subscribe, or None.
+
+    Pools send either a list of [method, id] pairs or a single pair.
+    """
+    if not isinstance(subscriptions, list):
+        return None
+    for pair in [subscriptions, *subscriptions]:
         match pair:
             case ["mining.notify", str(session)] if len(session) <= LONGEST_SESSION_ID:
                 return session

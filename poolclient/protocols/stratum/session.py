@@ -6,12 +6,12 @@ until both requests have succeeded.
 What pools do, and what is done about it:
 
 - A good login may be answered with a null result; a good share only ever with true.
-- Optional requests can go unanswered or end the connection, so none is sent unasked; and
-  if the pool hangs up straight after them twice running, they are left out.
-- A pool may resume the last session, which shows in an unchanged extranonce. If it will not even
-  subscribe us with that session's id, the next connection offers none.
-- A pool that rejects a share for missing a difficulty that came after the share's job gets every
-  later raise applied at once.
+- An optional request can go unanswered or end the connection, so it is sent only if the operator
+  configured it. If the pool hangs up straight after such requests twice running, they are left out.
+- A pool may resume the last session, which shows in an unchanged extranonce. If the pool refuses a
+  subscription with that session's id, the next connection offers no id.
+- If a pool rejects a share for missing a difficulty that came after the share's job, every later
+  raise of the difficulty is applied at once.
 - Unknown calls are no reason to hang up.
 """
 
@@ -31,7 +31,11 @@ from poolclient.protocols.stratum.messages import Extranonce, Notify
 SUBSCRIBE, AUTHORIZE, EXTRANONCE_SUBSCRIBE = 1, 2, 3
 
 SUBSCRIBE_TIMEOUT = 2
-"""Some pools drop a login that overtakes the subscription; others answer both or neither."""
+"""The login is sent after this many seconds even if mining.subscribe is still unanswered.
+
+Some pools drop a login that comes before their answer to the subscription, while others answer
+neither request until they have both.
+"""
 HANG_UP_SECONDS, MOST_HANG_UPS = 3, 2
 ENFORCES_AT_ONCE = (
     "it holds shares of earlier jobs to a raised difficulty, so raises now apply at once"
@@ -58,7 +62,9 @@ class StratumSession(JsonLineSession):
         self._sent_optional_request = False
         self._id: str | None = None
         self._earlier: tuple[str, JobBook] | None = None
+        """The session id and the jobs of the last connection, if that session may be resumed."""
         self._hang_ups = 0
+        """How many connections in a row have ended straight after an optional request."""
 
     @property
     def is_resuming(self) -> bool:
@@ -73,12 +79,15 @@ class StratumSession(JsonLineSession):
         if was_brief and self._sent_optional_request:
             successor._hang_ups = self._hang_ups + 1
         elif not was_brief and not self._sent_optional_request:
-            successor._hang_ups = self._hang_ups  # Leaving them out has helped, so go on with it.
+            # The connection lasted without optional requests, so keep leaving them out.
+            successor._hang_ups = self._hang_ups
         return successor
 
     def tick(self, now: float) -> list[Event]:
         events = super().tick(now)
-        return events + self._log_in() if now - self._opened >= SUBSCRIBE_TIMEOUT else events
+        if now - self._opened >= SUBSCRIBE_TIMEOUT:
+            events += self._log_in()
+        return events
 
     def _greeting(self) -> list[Event]:
         earlier_id = self._earlier[:1] if self._earlier else ()
@@ -90,6 +99,7 @@ class StratumSession(JsonLineSession):
         return events
 
     def _optional(self, number: int, method: str, *params: object) -> list[Event]:
+        """Return an optional request to send, or nothing if the pool hangs up on such requests."""
         if self._hang_ups >= MOST_HANG_UPS:
             return []
         self._sent_optional_request = True
@@ -111,10 +121,12 @@ class StratumSession(JsonLineSession):
         return _request(next(self._numbers), "mining.ping")
 
     def _learn_from(self, outcome: Outcome) -> list[Event]:
+        """Start applying raised difficulties at once, if a rejection shows that the pool does."""
         may_be_too_easy = outcome.reason == NO_REASON_GIVEN or LOW_DIFFICULTY.search(outcome.reason)
         is_too_easy = outcome.status is ShareStatus.REJECTED and may_be_too_easy
-        if not (is_too_easy and self._jobs.apply_raises_at_once_if_it_explains(outcome.share)):
+        if not (is_too_easy and self._jobs.misses_a_raised_difficulty(outcome.share)):
             return []
+        self._jobs.apply_raises_at_once()
         job = self._jobs.next_job()
         return [Notice(ENFORCES_AT_ONCE), job] if job else [Notice(ENFORCES_AT_ONCE)]
 
@@ -177,8 +189,9 @@ class StratumSession(JsonLineSession):
                 reason = read_rejection(answer)[1]
                 raise SourceError(f"it refused the login of {self._pool.user}: {reason}")
             self._login = Request.GRANTED
-            if wish := self._pool.suggest_difficulty:  # ckpool reads only an integer.
-                value = float(wish) if wish % 1 else int(wish)
+            if suggested := self._pool.suggest_difficulty:
+                # A whole number is sent as a JSON integer, because ckpool reads only integers.
+                value = float(suggested) if suggested % 1 else int(suggested)
                 events += self._optional(next(self._numbers), "mining.suggest_difficulty", value)
         is_logged_in = self._subscription is self._login is Request.GRANTED
         if is_logged_in and self._phase is Phase.LOGGING_IN:

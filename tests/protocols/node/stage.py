@@ -1,4 +1,4 @@
-"""A node played from a table of answers, for what the real one in interop/ cannot be made to do."""
+"""A scripted node, for behaviour that the real nodes in tests/interop cannot be made to show."""
 
 import asyncio
 
@@ -24,7 +24,11 @@ class FailureError(Exception):
 
 
 class Node:
-    """An answer is a value, a FailureError with a code, or a function of the parameters."""
+    """Answers each RPC method from the table `answers`.
+
+    An entry is a result, a FailureError with an error code, an HTTP response, or a function of the
+    call's parameters that returns one of those.
+    """
 
     def __init__(self):
         self.answers, self.calls, self.login = {}, [], None
@@ -48,6 +52,7 @@ class Node:
 
 
 def work(header, target="00" * 27 + "ffff0f0000"):
+    """Return the getwork reply for a header."""
     padded = header[:-4] + bytes(4) + b"\x80" + (8 * len(header)).to_bytes(127 - len(header))
     return {"data": swap_words(padded).hex(), "target": target}
 

@@ -71,7 +71,7 @@ async def test_a_captured_reply_gives_its_header_at_the_test_chains_nfactor(stag
     assert job.algorithm.n == 32
 
 
-async def test_new_work_on_the_same_tip_voids_nothing_and_a_new_tip_does(stage, node):
+async def test_only_work_on_a_new_tip_is_a_clean_job(stage, node):
     node.mine()
     await stage.first_job()
     stage.exhaust_the_job()
@@ -81,7 +81,9 @@ async def test_new_work_on_the_same_tip_voids_nothing_and_a_new_tip_does(stage, 
     assert [job.clean for job in stage.jobs] == [True, False, True]
 
 
-async def test_a_block_is_offered_until_the_tip_moves_and_others_for_it_wait(stage, node):
+async def test_a_block_is_retried_until_the_tip_moves_and_others_on_its_tip_are_discarded(
+    stage, node
+):
     node.mine()
     job = await stage.first_job()
     node.answers["getwork"] = FailureError(-100)
@@ -125,7 +127,7 @@ async def test_a_block_is_logged_whole_and_outlasts_the_nodes_restart(stage, old
     ("verdict", "share_status"),
     [("high-hash", "rejected"), ("inconclusive", "stale"), (FailureError(-22), "rejected")],
 )
-async def test_a_refused_block_is_final_and_lets_the_next_be_sent(
+async def test_a_rejected_block_is_final_and_lets_the_next_be_sent(
     stage, old_node, verdict, share_status
 ):
     old_node.answers["submitblock"] = verdict
@@ -183,7 +185,7 @@ async def test_a_node_with_only_getwork_is_mined_with_a_warning(stage, node, cap
         (work(HEADER) | {"target": "00" * 32}, "target is zero"),
     ],
 )
-async def test_trouble_is_named_and_retried(stage, node, answer, complaint):
+async def test_a_failed_fetch_is_named_and_retried(stage, node, answer, complaint):
     node.answers["getwork"] = answer
     node.mine()
     assert complaint in await until(lambda: stage.pools.reports[0].error)
@@ -226,15 +228,17 @@ async def test_a_tip_that_comes_back_after_we_won_it_is_mined_again(stage, old_n
     assert await stage.statuses(2) == ["accepted", "accepted"]
 
 
-@pytest.mark.parametrize(("code", "voided"), [(-9, False), (-28, True)])
-async def test_slow_work_outlasts_a_lost_peer_but_not_the_nodes_restart(stage, node, code, voided):
+@pytest.mark.parametrize(("code", "is_clean"), [(-9, False), (-28, True)])
+async def test_a_getwork_job_outlasts_a_lost_peer_but_not_the_nodes_restart(
+    stage, node, code, is_clean
+):
     node.mine()
     await stage.first_job()
     node.answers |= {"getconnectioncount": 0, "getwork": FailureError(code)}
     await until(lambda: stage.jobs[-1] is None)
     node.answers |= {"getconnectioncount": 1, "getwork": work(HEADER)}
     await until(lambda: stage.jobs[-1])
-    assert list(filter(None, stage.jobs))[1].clean == voided
+    assert list(filter(None, stage.jobs))[1].clean == is_clean
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_a_captured_session_gives_the_header_that_its_pool_accepted(case):
     header = bytearray(
         talk.jobs[0].template.header(int(extranonce2, 16)).with_nonce(int(nonce, 16))
     )
-    header[68:72] = struct.pack("<I", int(ntime, 16))  # Some of those miners rolled the time.
+    header[68:72] = struct.pack("<I", int(ntime, 16))  # Some captured miners rolled ntime.
     start = 4 if rolled_version else 0
     assert header[start:] == bytes.fromhex(case["header"])[start:]
     assert talk.jobs[0].target.value == int(case["share_target"], 16)
@@ -133,7 +133,7 @@ def test_an_unasked_extranonce_applies_from_the_next_job_even_under_the_same_id(
     assert talk.submit(talk.jobs[0]).statuses == ["discarded"]
 
 
-def test_a_repeated_job_neither_restarts_nor_voids_its_own_shares():
+def test_a_repeated_job_is_not_restarted_and_its_shares_stay_valid():
     talk = Conversation.mining().hear(notify()).submit()
     assert len(talk.jobs) == 1
     assert talk.sent[-1]["method"] == "mining.submit"
@@ -145,7 +145,7 @@ def test_a_job_repeated_at_a_higher_difficulty_takes_no_easier_share():
 
 
 @pytest.mark.parametrize("job", [notify("b"), notify("b", clean=False, tip="11")])
-def test_a_clean_job_or_a_new_tip_voids_earlier_shares(job):
+def test_a_clean_job_or_a_new_previous_hash_discards_earlier_shares(job):
     talk = Conversation.mining().hear(job)
     assert talk.jobs[1].clean
     assert talk.submit(talk.jobs[0]).statuses == ["discarded"]

@@ -1,4 +1,4 @@
-"""What one connection hands on to the next: a new address, a session, a dislike."""
+"""Tests what the next connection inherits: a redirect, a session id and a count of hang-ups."""
 
 from fractions import Fraction
 
@@ -62,9 +62,9 @@ def test_an_optional_request_that_makes_the_pool_hang_up_is_given_up():
     talk, asked = Conversation(suggest_difficulty=Fraction(1000)), []
     for _ in range(4):
         talk.hear(subscribed(), AUTHORIZED, notify())
-        wishes = [m["params"] for m in talk.sent if m["method"] == "mining.suggest_difficulty"]
-        asked.append(str(wishes))
-        talk.wait(0 if wishes else 100).reconnect()
+        suggestions = [m["params"] for m in talk.sent if m["method"] == "mining.suggest_difficulty"]
+        asked.append(str(suggestions))
+        talk.wait(0 if suggestions else 100).reconnect()
     assert asked == ["[[1000]]", "[[1000]]", "[]", "[]"]
 
 

@@ -65,7 +65,7 @@ def test_any_shape_of_subscriptions_will_do(subscriptions):
         ([b"1e" + b"9" * 50], "not a JSON object"),
     ],
 )
-def test_what_cannot_be_used_ends_the_connection_by_name(messages, complaint):
+def test_an_unusable_message_ends_the_connection_with_its_cause(messages, complaint):
     with pytest.raises(SourceError, match=complaint):
         Conversation().hear(*messages)
 
@@ -87,7 +87,7 @@ def test_what_cannot_be_used_ends_the_connection_by_name(messages, complaint):
         ({"result": 1}, "rejected", "no reason"),
     ],
 )
-def test_every_shape_of_answer_gets_its_fate(answer, share_status, reason):
+def test_every_shape_of_answer_gives_the_right_share_status(answer, share_status, reason):
     (outcome,) = Conversation.mining().submit().wait(3).answer(**answer).outcomes
     assert (outcome.status, outcome.delay) == (share_status, 3)
     assert reason in outcome.reason
@@ -134,7 +134,7 @@ def test_a_pool_that_only_pings_counts_as_silent():
         talk.wait(1)
 
 
-def test_a_hundred_jobs_a_second_are_borne_and_a_thousand_end_the_connection():
+def test_a_hundred_jobs_a_second_are_allowed_and_a_thousand_end_the_connection():
     def flood(per_second):
         talk = Conversation.mining()
         for n in range(2000):
@@ -174,7 +174,7 @@ def test_a_flood_is_discarded_with_one_warning_but_a_block_is_sent():
     assert talk.submit(nonce=0xB10C, is_first_block=True).sent[-1]["params"][4] == "0000b10c"
 
 
-SOUND = [
+VALID_MESSAGES = [
     notify("b"),
     subscribed(),
     difficulty(2),
@@ -185,7 +185,7 @@ SOUND = [
 
 
 @settings(max_examples=400)
-@given(st.booleans(), st.lists(damaged(SOUND) | st.binary(max_size=20), max_size=4))
+@given(st.booleans(), st.lists(damaged(VALID_MESSAGES) | st.binary(max_size=20), max_size=4))
 def test_a_damaged_line_costs_at_most_the_connection(logged_in, messages):
     talk = Conversation.mining().submit() if logged_in else Conversation()
     with contextlib.suppress(SourceError):
@@ -223,15 +223,16 @@ def test_shares_are_never_repeated_nor_sent_under_the_wrong_job(steps):
             if step["method"] == "mining.set_extranonce":
                 extranonce1 = params[0]
             elif step["method"] == "mining.notify":
-                pools_view = ({} if params[8] else pools_view) | {
-                    params[0]: params[2] + extranonce1
-                }
+                job_id, coinbase, clean = params[0], params[2], params[8]
+                if clean:
+                    pools_view.clear()
+                pools_view[job_id] = coinbase + extranonce1
     assert len(roots) == len(set(roots))
 
 
 @pytest.mark.parametrize("number", [b"1e999999999", b"1e-999999999", b"0." + b"3" * 10**6], ids=len)
 def test_a_number_too_vast_to_compute_with_is_never_computed_with(number):
-    """A hang here holds the interpreter, so the type is checked first."""
+    """The parsed type is checked first, because exact arithmetic would hang the interpreter."""
     line = b'{"method":"mining.set_extranonce","params":["",%s]}' % number
     assert isinstance(read_line(line)["params"][1], float)
     with contextlib.suppress(SourceError):
@@ -252,7 +253,10 @@ JUST_AT_DIFFICULTY_ONE = 0xFFFF << 208
 
 
 def miningcore():
-    """With d= in the password, it fixes the difficulty after the first job, and at once."""
+    """Replay Miningcore's handshake for a password that sets a difficulty with d=.
+
+    Miningcore sends that difficulty after the first job, and enforces it at once.
+    """
     return Conversation().hear(subscribed(), difficulty(1), notify(), AUTHORIZED, difficulty(8))
 
 

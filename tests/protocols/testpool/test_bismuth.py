@@ -1,4 +1,4 @@
-"""A miner written with hashlib alone."""
+"""Tests the built-in Bismuth pool with an independent miner that uses only hashlib."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ from poolclient.protocols.bismuth.testpool import BismuthPool
 from poolclient.protocols.common.testpool.base import Code
 
 
-async def test_only_a_sound_and_new_share_is_credited_and_none_is_answered():
+async def test_only_a_valid_and_new_share_is_credited_and_none_is_answered():
     async def ask(*frames):
         reader, writer = await asyncio.open_connection(address.host, address.port)
         with contextlib.closing(writer):
@@ -23,7 +23,8 @@ async def test_only_a_sound_and_new_share_is_credited_and_none_is_answered():
     def solve(prefix, good=True):
         for nonce in (f"{prefix}{n}" for n in itertools.count()):
             digest = hashlib.sha224((payee + nonce + tip).encode()).hexdigest()
-            if tip[:3] in digest if good else tip[0] not in digest:
+            is_wanted = tip[:3] in digest if good else tip[0] not in digest
+            if is_wanted:
                 return nonce
         raise AssertionError
 
@@ -39,5 +40,5 @@ async def test_only_a_sound_and_new_share_is_credited_and_none_is_answered():
         await submit(solve("c"), payout="Bis1" + "a" * 33)
 
     assert (difficulty, pool.tally.accepted) == (24, 1)
-    refusals = Code.DUPLICATE, Code.MALFORMED, Code.LOW_DIFFICULTY, Code.UNAUTHORIZED
-    assert pool.tally.refused == dict.fromkeys(refusals, 1)
+    rejections = Code.DUPLICATE, Code.MALFORMED, Code.LOW_DIFFICULTY, Code.UNAUTHORIZED
+    assert pool.tally.refused == dict.fromkeys(rejections, 1)

@@ -1,4 +1,4 @@
-"""The CryptoNote pool, against a client that hashes with Monero's code."""
+"""Tests the built-in CryptoNote pool with a client that hashes with Monero's code."""
 
 import asyncio
 import contextlib
@@ -30,23 +30,23 @@ async def pool():
             yield pool
 
 
-def proofs(welcome, good):
-    job = welcome["job"]
+def proofs(login_result, good):
+    job = login_result["job"]
     for low in range(256):
         nonce = f"{low:02x}0000{job['blob'][84:86]}"
         digest = cn_slow_hash(bytes.fromhex(job["blob"][:78] + nonce + job["blob"][86:]), 2)
         if (digest[31] < 128) == good:
             yield {
-                "id": welcome["id"],
+                "id": login_result["id"],
                 "job_id": job["job_id"],
                 "nonce": nonce,
                 "result": digest.hex(),
             }
 
 
-async def test_it_accepts_a_good_share_once_and_names_each_fault(pool):
-    welcome = await pool.ask("login", login="me", algo=["cryptonight/2"])
-    good, low = proofs(welcome, True), proofs(welcome, False)
+async def test_the_pool_accepts_a_good_share_once_and_names_each_fault(pool):
+    login_result = await pool.ask("login", login="me", algo=["cryptonight/2"])
+    good, low = proofs(login_result, True), proofs(login_result, False)
     first, second = next(good), next(good)
     assert await pool.ask("submit", **first) == {"status": "OK"}
     for proof, words in [
@@ -64,5 +64,5 @@ async def test_it_accepts_a_good_share_once_and_names_each_fault(pool):
     assert (pool.tally.accepted, pool.tally.refused.total()) == (1, 8)
 
 
-async def test_it_refuses_a_miner_that_lacks_its_algorithm(pool):
+async def test_the_pool_refuses_a_miner_that_lacks_its_algorithm(pool):
     assert "needs cn/2" in await pool.ask("login", login="me", algo=["rx/0"])

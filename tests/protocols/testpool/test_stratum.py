@@ -1,4 +1,4 @@
-"""A miner written with hashlib alone, which breaks one rule at a time."""
+"""Tests the built-in Stratum pool with an independent miner that breaks one rule at a time."""
 
 import asyncio
 import contextlib
@@ -96,7 +96,7 @@ async def test_each_broken_rule_is_named(miner, field, value, code, reason):
     assert miner.pool.tally.refused == {code: 1}
 
 
-async def test_a_weak_share_is_refused_with_its_header_hash_and_target(miner):
+async def test_a_low_difficulty_share_is_rejected_with_its_header_hash_and_target(miner):
     await miner.log_in()
     code, reason, _ = await miner.ask("mining.submit", *miner.share(good=False))
     header = bytes.fromhex(reason.split()[3])

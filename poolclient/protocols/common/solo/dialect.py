@@ -1,4 +1,4 @@
-"""What the ways of asking a node for work have in common."""
+"""The interface that the solo-mining RPC dialects share, such as getwork and getblocktemplate."""
 
 import json
 from fractions import Fraction
@@ -16,6 +16,7 @@ LOST_RACE: Verdict = ShareStatus.STALE, "another block came first"
 
 
 def no_verdict(method: str, answer: object) -> SourceError:
+    """Make the error for an answer that neither accepts nor rejects a block."""
     return SourceError(f"its answer to {method} is no verdict: {json.dumps(answer)}")
 
 
@@ -23,27 +24,32 @@ class Dialect(Protocol):
     async def fetch(self) -> Job: ...
 
     async def long_poll(self) -> bool:
-        """Returns when the last work fetched is outdated; or False at once, if it cannot tell."""
+        """Wait until the last work fetched is outdated, and return True.
+
+        Return False at once if long polling is not available.
+        """
 
     def encode(self, share: Share) -> str:
-        """The solved block, as the hex that the node takes."""
+        """Return the solved block as the hex text that the node takes."""
 
     async def deliver(self, share: Share, encoded: str, again: bool) -> Verdict:
-        """Offer the block, and return the node's verdict. Raises SourceError if it gave none.
+        """Submit the block, and return the node's verdict. Raises SourceError if it gave none.
 
-        Each dialect has one table of answers. Whatever is not in it means "not yet".
+        `again` is true on a retry. Each dialect knows a fixed set of answers as verdicts. Any other
+        answer is no verdict, so the caller submits the block again.
         """
 
 
 class Node(Dialect, Chain, Protocol):
-    async def mark(self) -> tuple[object, float]:
-        """Anything that changes when the tip does, and how long work stays fresh if it does not."""
+    async def poll_tip(self) -> tuple[object, float]:
+        """Return a value that changes with the tip, and how many seconds work stays fresh."""
 
     def has_forgotten(self, error: SourceError) -> bool:
-        """Whether the work that it gave before this failure is lost."""
+        """Tell whether this error shows that the node has lost the work that it gave earlier."""
 
 
 def solo_job(algorithm: Algorithm, template: Template, target: Target, height: int | None) -> Job:
+    """Make a job from Bitcoin-style headers, in which every share is a block."""
     if not target.value:
         raise SourceError("its target is zero, which no hash meets")
     header = template.header(0).data

@@ -1,8 +1,9 @@
 """Finds out before mining whether a chain's proof of work is the chosen algorithm.
 
 A node never names its algorithm, but the right one hashes its latest headers to below their
-targets. Blocks that were staked, merge-mined or mined with a second algorithm fit no algorithm in
-that way. So a chain is refused only when another of our algorithms fits every header.
+targets. Blocks that were staked, merge-mined or mined with a second algorithm can fail that
+test under the right algorithm too. So a chain is refused only when another supported algorithm fits
+every header.
 """
 
 import asyncio
@@ -23,8 +24,9 @@ from poolclient.net.errors import MisconfiguredError, SourceError
 log = logging.getLogger(__name__)
 
 BITS_TO_CONFIRM = 24
-"""A wrong algorithm fits headers with this many bits of work once in 16 million tries."""
+"""Headers with this many bits of work fit a wrong algorithm by chance only once in 2**24 times."""
 BITS_TO_REFUSE = 8
+"""Another algorithm must fit at least this many bits of work for the chain to be refused."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,11 @@ class MinedHeader:
     data: bytes
     target: Target
     is_merged: bool = False
-    """Its proof of work is in another chain's header."""
+    """Whether the block was merge-mined, so that its proof of work is in another chain's header."""
     height: int | None = None
 
     def fits(self, algorithm: Algorithm) -> bool:
+        """Tell whether the header meets its own target when it is hashed with `algorithm`."""
         return self.target.met_by(reference_hash(algorithm.at_height(self.height), self.data))
 
 
@@ -44,7 +47,7 @@ class Chain(Protocol):
         """Yield the headers that the job builds on, the newest first."""
 
     async def is_mixed(self) -> bool:
-        """Tell whether the node says that its chain has stake, or more than one algorithm."""
+        """Tell whether the node reports proof of stake, or several algorithms, on its chain."""
 
 
 async def check_algorithm(pool: Pool, chain: Chain, job: Job) -> None:

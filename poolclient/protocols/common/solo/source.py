@@ -1,11 +1,12 @@
-"""Keeps work from one node fresh.
+"""A source that keeps the work from one node fresh.
 
-The tip is polled five times a second. Work is fetched again when the tip has moved or the last peer
-has left, when its nonces run low, and now and then for the sake of new transactions. Only a new tip
-voids what the devices are doing.
+The tip is polled five times a second. Work is fetched again when the tip has moved, when the node
+has lost its last peer, when the job's nonces run low, and periodically to pick up new transactions.
+A job is clean only if the tip has moved or the node has lost its templates.
 
-A server that cannot tell its tip is sent a long poll instead. That may hold one of its threads even
-after we have left, so only one is kept open, with no deadline, across fetches and failed attempts.
+A server that cannot report its tip is sent a long poll instead. A long poll may hold one of the
+server's threads even after the miner has disconnected. So only one is kept open, with no timeout,
+across fetches and failed attempts.
 """
 
 import asyncio
@@ -33,7 +34,7 @@ LEAST_SECONDS = 0.05
 class NodeSource:
     def __init__(self, pool: Pool, node: Node, listener: SourceListener) -> None:
         self._pool, self._node, self._listener = pool, node, listener
-        self._submitter = BlockSubmitter(pool, node, self._settled)
+        self._submitter = BlockSubmitter(pool, node, self._on_outcome)
         self._outdated = asyncio.Event()
         self._long_poll: asyncio.Task[None] | None = None
         self._algorithm_check: asyncio.Task[None] | None = None
@@ -48,28 +49,31 @@ class NodeSource:
             await self._follow()
         except SourceError as error:
             if self._node.has_forgotten(error):
-                self._tip = b""  # Its templates are gone, so the next job voids the last.
+                self._tip = b""  # The node's templates are gone, so the next job must be clean.
             raise
 
     async def _follow(self) -> NoReturn:
         while True:
             self._outdated.clear()
-            won, mark = set(self._submitter.won), await self._mark()
+            won_before_fetch = set(self._submitter.won)
+            tip_state = await self._poll_tip()
             job = await self._node.fetch()
             await self._check_algorithm_once(job)
-            self._submitter.won -= won  # If such a tip is offered again, our block on it is gone.
-            job, self._tip = replace(job, clean=job.previous_hash != self._tip), job.previous_hash
+            # If the node gives work on a tip that we had won, it has dropped our block, so that tip
+            # is open to blocks again.
+            self._submitter.won -= won_before_fetch
+            job = replace(job, clean=job.previous_hash != self._tip)
+            self._tip = job.previous_hash
             self._listener.job(job)
             if self._long_poll is None or self._long_poll.done():
                 delay = 0 if job.clean else LONG_POLL_GAP_SECONDS
-                self._long_poll = asyncio.create_task(self._watch(delay))
+                self._long_poll = asyncio.create_task(self._run_long_poll(delay))
             await asyncio.sleep(LEAST_SECONDS)
-            await self._until_outdated(mark)
+            await self._until_outdated(tip_state)
 
     def submit(self, share: Share) -> None:
-        if (
-            share.job.previous_hash == self._tip or share.is_first_block
-        ):  # A late block may still win a race.
+        # The first block on an outdated tip is still sent, because it may yet win the race.
+        if share.job.previous_hash == self._tip or share.is_first_block:
             self._submitter.send(share)
         else:
             self._listener.outcome(Outcome(share, ShareStatus.DISCARDED, "the tip has moved"))
@@ -82,7 +86,11 @@ class NodeSource:
         await end_all([task for task in (self._long_poll, self._algorithm_check) if task])
 
     async def _check_algorithm_once(self, job: Job) -> None:
-        """The check may have to compile a hash, so it carries on when an attempt times out."""
+        """Wait for the check of the chain's algorithm, starting it if it has not yet passed.
+
+        The check may have to compile a hash function, so it keeps running when a connection attempt
+        times out.
+        """
         if self._algorithm_check is None:
             check = check_algorithm(self._pool, self._node, job)
             self._algorithm_check = asyncio.create_task(check)
@@ -92,30 +100,35 @@ class NodeSource:
             self._algorithm_check = None
             raise
 
-    def _settled(self, outcome: Outcome) -> None:
+    def _on_outcome(self, outcome: Outcome) -> None:
         if outcome.status is not ShareStatus.DISCARDED:
             self.refresh()
         self._listener.outcome(outcome)
 
-    async def _watch(self, delay: float) -> None:
-        await asyncio.sleep(delay)  # In case the server answers every long poll at once.
-        with contextlib.suppress(SourceError):  # Polling will find out what is wrong.
+    async def _run_long_poll(self, delay: float) -> None:
+        # The delay prevents a busy loop with a server that answers every long poll at once.
+        await asyncio.sleep(delay)
+        with contextlib.suppress(SourceError):  # The regular polling reports any failure.
             if await self._node.long_poll():
                 self.refresh()
 
-    async def _mark(self) -> tuple[object, float]:
-        mark = await self._node.mark()
+    async def _poll_tip(self) -> tuple[object, float]:
+        """Poll the node's tip. Raises SharesError if the verdict on a block is overdue."""
+        tip_state = await self._node.poll_tip()
         if self._submitter.is_overdue:
-            await asyncio.sleep(2 * submitter.RETRY_SECONDS)  # It may only just have come back.
+            # The node may only just have come back, so the submitter gets time for a retry.
+            await asyncio.sleep(2 * submitter.RETRY_SECONDS)
             if self._submitter.is_overdue:
                 raise SharesError(f"it has given no verdict on a block for {REPLY_SECONDS} s")
-        return mark
+        return tip_state
 
-    async def _until_outdated(self, mark: tuple[object, float]) -> None:
-        deadline = time.monotonic() + mark[1]
+    async def _until_outdated(self, tip_state: tuple[object, float]) -> None:
+        """Wait until the tip state changes, a refresh is requested, or the work gets old."""
+        _, refresh_seconds = tip_state
+        deadline = time.monotonic() + refresh_seconds
         while time.monotonic() < deadline:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
                     await self._outdated.wait()
-            if self._outdated.is_set() or await self._mark() != mark:
+            if self._outdated.is_set() or await self._poll_tip() != tip_state:
                 return

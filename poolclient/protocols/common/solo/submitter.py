@@ -1,8 +1,9 @@
-"""Carries found blocks to the node.
+"""Submits found blocks to the node.
 
-A block is the one result that must not be lost. It is logged whole before anything else is done,
-and offered again and again until there is a verdict, whatever becomes of the connection that gave
-its job. Only one block can win a tip, so while one is on its way, others for that tip are not sent.
+A block is the one result that must not be lost. It is logged in full before anything else is done,
+and submitted repeatedly until the node gives a verdict, whatever becomes of the connection that
+gave its job. Only one block can extend a tip, so while a block awaits its verdict, other blocks on
+the same tip are discarded.
 """
 
 import asyncio
@@ -21,30 +22,30 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS, LATE_RETRY_SECONDS = 1, 60
 URGENT_SECONDS = 3600
-"""After this long, a block without a verdict is offered less often, and the node is mined again."""
+"""After this long, a block with no verdict is retried less often, and the node is mined again."""
 TRIES_PER_WARNING = 30
 
 
 class BlockSubmitter:
     def __init__(self, pool: Pool, dialect: Dialect, on_outcome: Callable[[Outcome], None]) -> None:
         self._pool, self._dialect, self._on_outcome = pool, dialect, on_outcome
-        self._on_the_way: dict[bytes, tuple[Share, asyncio.Task[None], float]] = {}
+        self._pending: dict[bytes, tuple[Share, asyncio.Task[None], float]] = {}
         self.won: set[bytes] = set()
-        """Tips that we have built on, until the node has been asked for work again."""
+        """The previous hashes of our accepted blocks, each kept until work is next fetched."""
 
     @property
     def awaited(self) -> int:
-        return len(self._on_the_way)
+        return len(self._pending)
 
     @property
     def is_overdue(self) -> bool:
-        """Tell whether a block has waited so long for a verdict that the node should be left."""
-        waits = (time.monotonic() - began for *_, began in self._on_the_way.values())
+        """Whether a block has waited so long for a verdict that the node counts as failed."""
+        waits = (time.monotonic() - began for *_, began in self._pending.values())
         return any(REPLY_SECONDS <= wait < URGENT_SECONDS for wait in waits)
 
     def send(self, share: Share) -> None:
         tip = share.job.previous_hash
-        if tip in self._on_the_way or tip in self.won:
+        if tip in self._pending or tip in self.won:
             self._on_outcome(
                 Outcome(share, ShareStatus.DISCARDED, "we have a block on this tip already")
             )
@@ -53,15 +54,15 @@ class BlockSubmitter:
         log.info("found a block at height %s: %s", share.job.height or "unknown", encoded)
         log.info("the block's id is %s", block_id(share))
         task = asyncio.create_task(self._deliver(share, encoded))
-        self._on_the_way[tip] = share, task, time.monotonic()
+        self._pending[tip] = share, task, time.monotonic()
 
     def close(self) -> None:
-        for share, task, _ in self._on_the_way.values():
+        for share, task, _ in self._pending.values():
             task.cancel()
             self._on_outcome(
                 Outcome(share, ShareStatus.UNANSWERED, "stopping; the log has the whole block")
             )
-        self._on_the_way.clear()
+        self._pending.clear()
 
     async def _deliver(self, share: Share, encoded: str) -> None:
         first_offered = time.monotonic()
@@ -77,7 +78,7 @@ class BlockSubmitter:
                     )  # fmt: skip
             is_urgent = time.monotonic() - first_offered < URGENT_SECONDS
             await asyncio.sleep(RETRY_SECONDS if is_urgent else LATE_RETRY_SECONDS)
-        *_, began = self._on_the_way.pop(share.job.previous_hash)
+        *_, began = self._pending.pop(share.job.previous_hash)
         if status is ShareStatus.ACCEPTED:
             self.won.add(share.job.previous_hash)
         self._on_outcome(Outcome(share, status, reason, delay=time.monotonic() - began))

@@ -26,7 +26,7 @@ IDLE_SECONDS = 3600
 
 
 class Code(IntEnum):
-    """The kinds of refusal, under Stratum's customary numbers."""
+    """The kinds of rejection, with Stratum's customary error codes."""
 
     MALFORMED = 20
     STALE = 21
@@ -48,7 +48,7 @@ class Tally:
     refused: Counter[Code] = field(default_factory=Counter)
     refused_on_purpose: int = 0
     work: float = 0.0
-    """The hashes that the accepted shares stand for."""
+    """The expected number of hashes behind the accepted shares."""
     first_share: float = math.inf
     last_share: float = -math.inf
 
@@ -60,7 +60,10 @@ class Tally:
 
     @property
     def hashrate(self) -> float:
-        """From the first share to the last, between which all but one were found."""
+        """The hashrate between the first accepted share and the last.
+
+        The first share's work was done before that interval, so it is not counted.
+        """
         seconds = self.last_share - self.first_share
         return self.work * (1 - 1 / self.accepted) / seconds if seconds > 0 else 0.0
 
@@ -77,6 +80,7 @@ class BasePool(ABC):
         self._job_interval = job_interval
         self._connections: dict[asyncio.Task[None], asyncio.StreamWriter] = {}
         self._suffering: Counter[Fault] = Counter()
+        """The number of injections of each fault that are in progress."""
 
     @staticmethod
     @abstractmethod
@@ -84,16 +88,17 @@ class BasePool(ABC):
 
     @abstractmethod
     def set_difficulty(self, difficulty: Decimal) -> None:
-        """Work already given keeps the difficulty that it had."""
+        """Change the share difficulty. Jobs already sent keep the difficulty that they had."""
 
     @abstractmethod
-    def move_tip(self) -> None: ...
+    def move_tip(self) -> None:
+        """Simulate a new block on the network."""
 
     @abstractmethod
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None: ...
 
     async def inject(self, fault: Fault, seconds: float) -> None:
-        """Returns when it is over."""
+        """Misbehave in the given way for `seconds`, and return when that time is over."""
         log.warning("fault: %s for %g s", fault, seconds)
         self._suffering[fault] += 1
         try:
@@ -109,24 +114,25 @@ class BasePool(ABC):
 
     def _begin(self, fault: Fault) -> None:
         if fault is Fault.DIFFICULTY:
-            self.set_difficulty(self._harder(1))
+            self.set_difficulty(self._scaled_difficulty(1))
         for writer in self._connections.values():
-            self._meet(writer)
+            self._apply_faults(writer)
 
     def _end(self, fault: Fault) -> None:
         if fault is Fault.DIFFICULTY:
-            self.set_difficulty(self._harder(-1))
+            self.set_difficulty(self._scaled_difficulty(-1))
 
-    def _harder(self, doublings: int) -> Decimal:
+    def _scaled_difficulty(self, doublings: int) -> Decimal:
         return self.difficulty * Decimal(2) ** doublings
 
-    def _meet(self, writer: asyncio.StreamWriter) -> None:
+    def _apply_faults(self, writer: asyncio.StreamWriter) -> None:
+        """Apply the garbage and hang-up faults to a connection, if they are active."""
         if self._suffering[Fault.GARBAGE] and not writer.is_closing():
             writer.write(GARBAGE)
         if self._suffering[Fault.HANG_UP]:
             writer.transport.abort()
 
-    async def _hearing(self) -> None:
+    async def _wait_while_deaf(self) -> None:
         while self._suffering[Fault.DEAF]:  # noqa: ASYNC110
             await asyncio.sleep(CHURN_SECONDS)
 
@@ -151,7 +157,7 @@ class BasePool(ABC):
     def _connected(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.create_task(self.serve(reader, writer))
         self._connections[task] = writer
-        self._meet(writer)
+        self._apply_faults(writer)
         task.add_done_callback(lambda _: self._connections.pop(task).close())
 
     async def _move_tip_regularly(self) -> None:

@@ -1,4 +1,4 @@
-"""The network side of a pool that keeps its miners connected, one JSON message to a line."""
+"""The network side of a built-in pool that exchanges JSON lines over lasting connections."""
 
 import asyncio
 import itertools
@@ -27,10 +27,10 @@ class Miner(Generic[Account]):
     writer: asyncio.StreamWriter
     account: Account
     held: bytearray | None = None
-    """What it will be sent when the pool stops being deaf."""
+    """The output that is held back during the deaf fault, or None outside that fault."""
 
     def send(self, message: object) -> None:
-        """Text goes as it is."""
+        """Send a message as one line. A string is sent as it is, and anything else as JSON."""
         self.write((message if isinstance(message, str) else json.dumps(message)).encode() + b"\n")
 
     def write(self, data: bytes | bytearray) -> None:
@@ -67,7 +67,7 @@ class LinePool(BasePool, Generic[Account]):
                 if line.strip():
                     if not isinstance(request := json.loads(line), dict):
                         raise ValueError("not a JSON object")
-                    await self._hearing()
+                    await self._wait_while_deaf()
                     if not self._mistreats(miner, request):
                         await self._answer(miner, request)
         except (ValueError, RecursionError) as error:
@@ -96,6 +96,7 @@ class LinePool(BasePool, Generic[Account]):
                 miner.write(held or b"")
 
     def _mistreats(self, miner: Miner[Account], request: dict[str, Any]) -> bool:
+        """Reject or ignore a share if an active fault calls for it, and return True if so."""
         if request.get("method") not in SUBMIT:
             return False
         if self._suffering[Fault.REFUSE]:
@@ -104,7 +105,10 @@ class LinePool(BasePool, Generic[Account]):
             miner.send({"id": request.get("id"), "result": None, "error": error})
         return bool(self._suffering[Fault.REFUSE] or self._suffering[Fault.IGNORE])
 
-    def _refuse(self, miner: Miner[Account], method: object, refusal: RejectionError) -> None:
-        log.warning("miner %d: refused %s: %s", miner.number, method, refusal)
+    def _record_rejection(
+        self, miner: Miner[Account], method: object, rejection: RejectionError
+    ) -> None:
+        """Log a rejected request, and count it in the tally if it was a share."""
+        log.warning("miner %d: refused %s: %s", miner.number, method, rejection)
         if method in SUBMIT:
-            self.tally.refused[refusal.code] += 1
+            self.tally.refused[rejection.code] += 1

@@ -16,7 +16,7 @@ REMEMBERED_JOBS = 16
 
 @dataclass
 class Issued:
-    """A job as one miner got it."""
+    """A job as it was sent to one miner, with the headers that have been accepted for it."""
 
     job: PoolJob
     difficulty: Decimal
@@ -24,6 +24,7 @@ class Issued:
     seen: set[bytes] = field(default_factory=set)
 
     def judge(self, header: bytes, digest: bytes) -> None:
+        """Record a share, or raise RejectionError if it misses the target or is a duplicate."""
         value = int.from_bytes(digest, "little")
         if value > self.target:
             raise RejectionError(
@@ -50,7 +51,7 @@ class Account:
         self._issued = dict([*kept, (job.id, Issued(job, difficulty, target))])
 
     def read_share(self, params: list[object]) -> tuple[Issued, bytes]:
-        """The job and the header that a mining.submit speaks of."""
+        """Return the job and the header that a mining.submit refers to. Raises RejectionError."""
         texts = [param for param in params if isinstance(param, str)]
         if len(params) != 5 or len(texts) != 5:
             raise RejectionError(

@@ -25,7 +25,8 @@ class PoolJob:
         script = b"\x03" + (number % 2**23).to_bytes(3, "little") + bytes([extranonce_size])
         spends_nothing = bytes(32) + b"\xff" * 4
         start = b"\x01\0\0\0\x01" + spends_nothing + bytes([len(script) + extranonce_size]) + script
-        end = b"\xff" * 4 + b"\x01" + bytes(8) + b"\x01\x6a" + bytes(4)  # One empty OP_RETURN.
+        # The coinbase's only output is an empty OP_RETURN.
+        end = b"\xff" * 4 + b"\x01" + bytes(8) + b"\x01\x6a" + bytes(4)
         branches = tuple(os.urandom(32) for _ in range(BRANCHES))
         return cls(f"{number:x}", previous, start, end, branches, time)
 

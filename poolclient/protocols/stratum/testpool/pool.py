@@ -32,7 +32,10 @@ class StratumPool(LinePool[Account]):
         extranonce2_size: int = 4,
         start_time: int | None = None,
     ) -> None:
-        """Jobs are dated from `start_time` on, which matters where the N-factor goes by date."""
+        """Set up the pool, whose job timestamps count on from `start_time`.
+
+        The timestamp matters for scrypt-chacha, whose N-factor can depend on it.
+        """
         super().__init__(algorithm, difficulty, job_interval)
         self._extranonce2_size = extranonce2_size
         start_time = start_time or (int(time.time()) if algorithm.is_settled else TYPICAL_TIME)
@@ -46,7 +49,7 @@ class StratumPool(LinePool[Account]):
         return Decimal(f"{hashes_per_share * family_of(algorithm).difficulty_one / 2**256:.2g}")
 
     def set_difficulty(self, difficulty: Decimal) -> None:
-        """Takes effect with a new job, sent now, that leaves the earlier ones valid."""
+        """Send every miner the new difficulty, and a job that leaves earlier jobs valid."""
         self.difficulty = difficulty
         self._job = self._invent_job(self._job.previous)
         for miner in self._miners.values():
@@ -66,7 +69,8 @@ class StratumPool(LinePool[Account]):
     def _send_job(self, miner: Miner[Account], clean: bool, with_difficulty: bool = False) -> None:
         if not miner.account.workers:
             return
-        if with_difficulty:  # By hand, since json would round it through a float.
+        if with_difficulty:
+            # The line is built as text, because json would round the difficulty through a float.
             call = f'{{"id":null,"method":"mining.set_difficulty","params":[{self.difficulty:f}]}}'
             miner.send(call)
         miner.account.issue(self._job, self.difficulty, clean)
@@ -93,9 +97,9 @@ class StratumPool(LinePool[Account]):
             answer["result"] = await self._result(
                 miner.number, account, method, request.get("params")
             )
-        except RejectionError as refusal:
-            answer["error"] = [refusal.code, str(refusal), None]
-            self._refuse(miner, method, refusal)
+        except RejectionError as rejection:
+            answer["error"] = [rejection.code, str(rejection), None]
+            self._record_rejection(miner, method, rejection)
         miner.send(answer)
         if not had_job:
             self._send_job(miner, clean=True, with_difficulty=True)
