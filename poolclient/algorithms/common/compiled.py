@@ -1,8 +1,8 @@
-"""Keeps what numba compiles, which otherwise holds up every start by several seconds.
+"""Caches the code that numba compiles, which would otherwise delay every start by seconds.
 
-numba notices a change only to the function's own file, though it builds in constants and functions
-from others. So the folder is named for the text of all the algorithms. The cache is only ever a
-short cut: whatever goes wrong with it costs a compilation.
+numba notices a change only to a function's own file, although it compiles in constants and
+functions from other files. So the cache folder is named after a hash of all the algorithms' source.
+If anything goes wrong with the cache, the function is simply compiled again.
 """
 
 import functools
@@ -22,23 +22,27 @@ P = ParamSpec("P")
 
 
 def compiled(loop: Callable[P, None]) -> Callable[P, None]:
-    """For a loop that Python calls, and that raises nothing. Other threads run meanwhile."""
-    afresh: Any = njit(nogil=True)(loop)
+    """Compile a function with numba, and cache the machine code on disk.
+
+    Use this for loops that are called from Python. They release the GIL while they run. They must
+    raise nothing, because any exception is taken for a cache failure and the call is repeated.
+    """
+    uncached: Any = njit(nogil=True)(loop)
     cache = user_cache_path("poolclient")
     try:
-        folder = CheckedFolder(cache / "references" / _edition() / _name_of(loop))
+        folder = CheckedFolder(cache / "references" / _source_hash() / _name_of(loop))
     except OSError as error:
         warn_of_no_cache(cache, error)
-        return cast(Callable[P, None], afresh)
-    chosen, compilations = _kept_in(folder.path, loop), 0
+        return cast(Callable[P, None], uncached)
+    chosen, compilations = _cached_in(folder.path, loop), 0
 
     @functools.wraps(loop)
     def run(*arguments: P.args, **keywords: P.kwargs) -> None:
         nonlocal chosen, compilations
         try:
             chosen(*arguments, **keywords)
-        except Exception:  # The disk has filled up, or the files have changed since their check.
-            chosen = afresh
+        except Exception:  # The disk is full, or the cache files changed after they were checked.
+            chosen = uncached
             chosen(*arguments, **keywords)
         if len(chosen.signatures) != compilations:
             compilations = len(chosen.signatures)
@@ -52,7 +56,8 @@ def _name_of(loop: Callable[P, None]) -> str:
     return f"{loop.__module__.rpartition('.')[2]}.{loop.__name__}"
 
 
-def _kept_in(folder: Path, loop: Callable[P, None]) -> Any:
+def _cached_in(folder: Path, loop: Callable[P, None]) -> Any:
+    """Wrap `loop` in numba's compiler, with `folder` as the cache for this function alone."""
     settings = vars(config)
     before, settings["CACHE_DIR"] = settings["CACHE_DIR"], str(folder)
     try:
@@ -62,6 +67,7 @@ def _kept_in(folder: Path, loop: Callable[P, None]) -> Any:
 
 
 @functools.cache
-def _edition() -> str:
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
+def _source_hash() -> str:
+    """Return a hash of every Python file in the package `poolclient.algorithms`."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:32]
