@@ -3,7 +3,7 @@
 Each folder that is listed here has these parts:
 
 - `FAMILIES`, in the package itself, gives its names, parameters and reference hashes.
-- `SEARCH`, in its `opencl` module, runs its kernels. Only a device process imports that.
+- `SEARCH`, in its `opencl` module, runs its kernels. Only a device process imports that module.
 - `OPTIONS`, in its `options` module, lists its own settings and flags, if it has any.
 """
 
@@ -74,12 +74,12 @@ def block_id(share: Share) -> str | None:
 
 
 def is_quick(algorithm: Algorithm, data: bytes) -> bool:
-    """Tell whether the host can afford to hash `data` just to see what comes out."""
+    """Tell whether the reference hash of `data` is quick enough to compute on a mere guess."""
     return family_of(algorithm).is_quick(for_input(algorithm, data))
 
 
 def alternatives(algorithm: Algorithm, data: bytes, height: int | None) -> list[Algorithm]:
-    """List the other quick algorithms that could have been meant for `data`."""
+    """List the other quick algorithms that accept `data`, in case the wrong one was chosen."""
     chosen, kind = for_input(algorithm, data), family_of(algorithm).input_kind
     members = [
         member

@@ -1,4 +1,4 @@
-"""What the host must know about a family of hashes."""
+"""Defines what the host must know about a family of hash algorithms."""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -18,26 +18,27 @@ NONCE_OFFSET = 76
 A = TypeVar("A", bound=Algorithm)
 
 FileProgress = Callable[[str, float], None]
-"""Receives what is being done to a file, and the fraction of that which is done."""
+"""A callback that receives a description of the work on a file, and the fraction done."""
 
 
 class Family(ABC, Generic[A]):
-    """Hashes that share their kernels. `A` is the type that holds a member's parameters.
+    """A group of algorithms that share their kernels. `A` holds one member's parameters.
 
     The defaults suit a hash of Bitcoin's 80-byte header that has no parameter.
     """
 
     name: str
     aliases: Mapping[str, str] = {}
-    """Other miners' names, each with the name that it has here."""
+    """This maps the names that other miners use to the names that poolclient uses."""
     difficulty_one = BITCOIN_DIFFICULTY_ONE
     """The target that Stratum pools mean by difficulty 1."""
     input_sizes: Sequence[int] = (HEADER_SIZE,)
     input_kind = "header"
-    """What is hashed. It decides the protocols, and which families can be mistaken for this."""
+    """The kind of data that is hashed, such as "header" or "blob". It decides which protocols can
+    serve this family, and which other families can be mistaken for it."""
     kernel_edition = "b22708e22533c87d"
-    """Stored tuning counts only for the edition that it was measured on. Give a family a new one
-    whenever a change to its kernels may change which tuning parameters are fastest."""
+    """Stored tuning results apply only to the kernel edition that they were measured on. Give a
+    family a new edition whenever a change to its kernels may change which values are fastest."""
 
     @abstractmethod
     def hash(self, algorithm: A, data: bytes) -> HashResult:
@@ -49,7 +50,7 @@ class Family(ABC, Generic[A]):
 
     @property
     def usage(self) -> str:
-        """How the family is listed in help texts."""
+        """The text that lists this family's names in help and error messages."""
         return ", ".join(self.member_names)
 
     @property
@@ -105,12 +106,12 @@ class Family(ABC, Generic[A]):
         return None
 
     def provide_file(self, algorithm: A, on_progress: FileProgress) -> None:
-        """Check that file, or make it. This may block for a minute."""
+        """Check the file that the hash reads, or generate it. This may block for a minute."""
 
     def sample_header(self, seed: bytes) -> Header:
         """Make up a header, for self-tests and benchmarks."""
         return Header(hashlib.shake_128(seed).digest(NONCE_OFFSET) + bytes(4), NONCE_OFFSET)
 
     def sample_target(self, hashes: float) -> TargetLike:
-        """Return a target for a sample header, which about one in so many hashes meets."""
+        """Return a target for a sample header, which about one in `hashes` hashes meets."""
         return Target(EASIEST // max(1, round(hashes)))

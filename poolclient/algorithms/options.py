@@ -22,14 +22,15 @@ class Flag:
 
 @dataclass(frozen=True)
 class Option:
-    """One top-level setting or section."""
+    """A top-level setting or section of the configuration that belongs to one algorithm."""
 
     key: str
     annotation: Any
     default: object
     flags: tuple[Flag, ...]
     apply: Callable[[Algorithm, Any], Algorithm]
-    """Returns an algorithm with the setting's value applied, or as it is if not concerned."""
+    """This function applies the setting's value to an algorithm. It returns an algorithm that the
+    setting does not concern unchanged."""
 
 
 @functools.cache

@@ -1,1 +1,4 @@
-"""Devices, programs, buffers and launches. Only a device process imports this package."""
+"""The OpenCL layer: devices, programs, buffers and launches.
+
+Only a device process imports this package.
+"""

@@ -1,4 +1,4 @@
-"""Scratchpad memory: as much as can be had, in the eight buffers that kernels take."""
+"""Allocates scratchpad memory, split over the eight buffer arguments that the kernels take."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -22,25 +22,34 @@ P = TypeVar("P", bound=MemoryPlan)
 
 
 def split(regions: int, per_buffer: int, size: int) -> list[int]:
-    """The sizes of the buffers that hold so many regions of `size` bytes."""
+    """Return the sizes of the buffers that hold `regions` regions of `size` bytes each.
+
+    Every buffer but the last holds `per_buffer` regions.
+    """
     return [size * min(per_buffer, regions - start) for start in range(0, regions, per_buffer)]
 
 
 def allocate(queue: cl.CommandQueue, sizes: Sequence[int]) -> list[cl.Buffer]:
+    """Create a buffer of each size, and make the driver commit its memory at once."""
     buffers = [cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, size) for size in sizes]
-    for buffer in buffers:  # Drivers allocate on first use.
+    for buffer in buffers:  # Drivers allocate on first use, so a write reveals any shortage.
         cl.enqueue_fill_buffer(queue, buffer, words(0), 0, 4).wait()
     return buffers
 
 
 def as_arguments(pads: list[cl.Buffer]) -> list[cl.Buffer]:
+    """Fill all of a kernel's buffer arguments, repeating the first buffer in the unused ones."""
     return pads + pads[:1] * (BUFFERS - len(pads))
 
 
 def take_what_is_free(
     hardware: Hardware, plan: Callable[[Hardware], P], take: Callable[[P], None]
 ) -> None:
-    """OpenCL does not tell what other programs hold, so ask for less until it is granted."""
+    """Plan a memory layout and allocate it with `take`, shrinking the plan until that succeeds.
+
+    OpenCL does not tell how much memory other programs hold, so each retry plans for three quarters
+    of the amount that failed. Raises FatalError if no smaller plan exists.
+    """
     layout = plan(hardware)
     while True:
         try:
@@ -49,5 +58,6 @@ def take_what_is_free(
             hardware = replace(hardware, memory=sum(layout.buffer_sizes) * 3 // 4)
         try:
             layout = plan(hardware)
-        except UsageError as error:  # The settings are not to blame, and it may pass.
+        except UsageError as error:
+            # This is not a usage error: the settings fit the device, and memory may be freed later.
             raise FatalError(f"it is out of memory: {error}") from None

@@ -14,6 +14,7 @@ def is_gpu(device: cl.Device) -> bool:
 
 
 def discover() -> list[tuple[DeviceInfo, cl.Device]]:
+    """List every device. One that an earlier driver also offers is marked with `same_as`."""
     found: list[tuple[DeviceInfo, cl.Device]] = []
     for number, device in enumerate(sorted(_all_devices(), key=_rank)):
         info = DeviceInfo(
@@ -25,8 +26,8 @@ def discover() -> list[tuple[DeviceInfo, cl.Device]]:
             memory=device.global_mem_size,
             pci_address=_pci_address(device),
         )
-        twins = (other.number for other, _ in found if _same_hardware(info, other))
-        found.append((replace(info, same_as=next(twins, None)), device))
+        duplicates = (other.number for other, _ in found if _same_hardware(info, other))
+        found.append((replace(info, same_as=next(duplicates, None)), device))
     return found
 
 
@@ -38,14 +39,18 @@ def find_device(wanted: DeviceInfo) -> cl.Device:
 
 
 def _rank(device: cl.Device) -> tuple[bool, bool]:
-    """A GPU's own driver comes before PoCL. For a CPU, PoCL runs these kernels fastest."""
+    """Return the sort key that puts GPUs before CPUs, and each kind's best driver first.
+
+    A GPU's own driver comes before PoCL. For a CPU, PoCL comes first, because it runs these kernels
+    fastest.
+    """
     is_pocl = "Portable Computing" in device.platform.name
     return (False, is_pocl) if is_gpu(device) else (True, not is_pocl)
 
 
 def _all_devices() -> list[cl.Device]:
-    # OpenCL reports "none" as an error, at both levels. A loader lists a driver once for each
-    # time that it is registered.
+    # OpenCL raises an error when it finds no platform, or no device on a platform. The ICD loader
+    # lists a driver once for each time that it is registered, so duplicates are dropped.
     devices: list[cl.Device] = []
     with contextlib.suppress(cl.Error):
         for platform in dict.fromkeys(cl.get_platforms()):
@@ -67,6 +72,7 @@ def _pci_address(device: cl.Device) -> str | None:
 
 
 def _same_hardware(one: DeviceInfo, other: DeviceInfo) -> bool:
+    """Tell whether two entries are one physical device, seen through different drivers."""
     if one.driver == other.driver or one.kind != other.kind:
         return False
     if one.pci_address and other.pci_address:

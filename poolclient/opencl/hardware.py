@@ -1,4 +1,4 @@
-"""The few facts about a device from which every launch is sized."""
+"""Describes a device by the few facts that are needed to size its launches."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,35 +16,35 @@ X86_MACROS = {"aes": "X86_AES", "sha_ni": "X86_SHA"}
 class Hardware:
     compute_units: int
     group: int
-    """Work-items that run in step: a GPU's warp or wavefront, 1 on a CPU. Speed depends on this
-    guess being right; correctness does not."""
+    """The number of work-items that run in lockstep: a GPU's warp or wavefront, or 1 on a CPU. This
+    may be a guess, and a wrong one costs speed but not correctness."""
     lanes: int
-    """Hashes per work-item: a CPU's vector width, 1 on a GPU."""
+    """The number of hashes that a work-item computes at once: a CPU's vector width, 1 on a GPU."""
     memory: int
-    """Bytes that we may take."""
+    """The number of bytes of device memory that the miner may allocate."""
     largest_buffer: int
     largest_group: int = 256
     macros: Mapping[str, int] = field(default_factory=dict)
-    """Defined in every kernel, to choose the paths that suit this device."""
+    """These macros are defined in every kernel, to select the code that suits this device."""
     local_memory: int = 2**15
     host_memory: int = HOST_MEMORY
     cache: int = 0
-    """Bytes of outermost cache that a CPU's compute units can count on, between them."""
+    """The bytes of last-level cache that a CPU's compute units can rely on, all together."""
     one_hash: bool = False
-    """Whether single digests are wanted, rather than a search."""
+    """Whether the device is to compute single digests, rather than search many nonces."""
     tuning: Mapping[str, int] = field(default_factory=dict)
-    """Settings that override what a search would choose. It ignores those that it has not got."""
+    """These tuning parameters override a search's defaults. A search ignores unknown keys."""
     calm_seconds: float = 0
-    """How long it is since a job voided the one before it."""
+    """The number of seconds since a clean job last made the device's work stale."""
 
     @classmethod
     def of(cls, device: cl.Device) -> Self:
         units, largest = device.max_compute_units, device.max_mem_alloc_size
         if not is_gpu(device):
-            # A CPU's memory is the whole machine's, and others need it too.
             lanes = max(
                 width for width in (1, 2, 4, 8, 16) if width <= device.native_vector_width_int
             )
+            # A CPU device reports the whole machine's memory, which other programs need too.
             memory, cache = device.global_mem_size // 4, own_cache()
             return cls(units, 1, lanes, memory, largest, macros=_cpu_macros(device), cache=cache)
         extensions = device.extensions.split()
@@ -53,12 +53,13 @@ class Hardware:
         if "cl_nv_device_attribute_query" in extensions:
             macros["NVIDIA"] = device.compute_capability_major_nv
         total = device.global_mem_size
-        for_others = min(max(total // 20, 2**29), total // 4)  # The driver, and perhaps a display.
+        # Some memory is left free for the driver, and for a display that the GPU may be driving.
+        reserved = min(max(total // 20, 2**29), total // 4)
         return cls(
             units,
             group,
             1,
-            total - for_others,
+            total - reserved,
             largest,
             device.max_work_group_size,
             macros,
@@ -67,10 +68,15 @@ class Hardware:
 
     @property
     def launch_seconds(self) -> float:
-        """A job that voids the old one wastes all launches in flight, so they begin as short as can
-        be without the gaps between them showing. But each costs the host a millisecond or more, so
-        they lengthen while jobs last long enough for the waste to be small."""
-        return min(max(self.calm_seconds / 50, 0.015 if self.is_gpu else 0.008), 0.025)
+        """The time that one launch should take.
+
+        A clean job makes every launch in flight stale, so launches begin as short as they can be
+        before the gaps between them cost hashrate. But each launch costs the host a millisecond or
+        more, so they lengthen once the work has stayed valid long enough for that waste to be
+        small.
+        """
+        shortest, longest = 0.015 if self.is_gpu else 0.008, 0.025
+        return min(max(self.calm_seconds / 50, shortest), longest)
 
     @property
     def is_gpu(self) -> bool:
@@ -78,7 +84,11 @@ class Hardware:
 
 
 def _cpu_macros(device: cl.Device) -> dict[str, int]:
-    """Only PoCL takes inline assembly. Intel's runtime can die on the intrinsic for AES."""
+    """Return the macros that let kernels use this CPU's own instructions.
+
+    Only PoCL gets any. No other runtime accepts inline assembly, and Intel's can crash on the AES
+    intrinsic.
+    """
     if "Portable Computing" not in device.platform.name:
         return {}
     features = x86_features()

@@ -1,4 +1,4 @@
-"""A CPU's scratchpads on huge pages, so that random accesses do not miss its TLB as well."""
+"""Puts a CPU's scratchpads on huge pages, so that random accesses cause fewer TLB misses."""
 
 from collections.abc import Sequence
 
@@ -13,14 +13,22 @@ from poolclient.system.cpu import HUGE_PAGE, ask_for_huge_pages
 def allocate_scratchpads(
     queue: cl.CommandQueue, hardware: Hardware, sizes: Sequence[int]
 ) -> list[cl.Buffer]:
-    """Aligning a buffer to huge pages enlarges it, which the largest buffers have no room for."""
+    """Allocate scratchpad buffers, on huge pages if the device is a CPU.
+
+    Aligning a buffer to huge pages enlarges it, so ordinary pages are used when a buffer is already
+    close to the largest size that the device allows.
+    """
     if hardware.is_gpu or max(sizes) + 2 * HUGE_PAGE > hardware.largest_buffer:
         return allocate(queue, sizes)
     return [on_huge_pages(queue, size) for size in sizes]
 
 
 def on_huge_pages(queue: cl.CommandQueue, size: int) -> cl.Buffer:
-    """The memory stays the runtime's, so it outlives any kernel. Mapping it tells where it is."""
+    """Allocate a buffer that begins on a huge-page boundary, and ask the system for huge pages.
+
+    The OpenCL runtime owns the memory, so it cannot be freed while a kernel still uses it. The
+    buffer is mapped only to learn its address.
+    """
     rounded = size + -size % HUGE_PAGE
     whole = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, rounded + HUGE_PAGE)
     shape, byte = (whole.size,), np.dtype(np.uint8)

@@ -1,6 +1,7 @@
-"""Builds kernels, and keeps the binaries: a cold build takes a GPU driver many seconds.
+"""Builds kernels and caches the binaries, because a GPU driver takes many seconds to compile.
 
-A cache file is named for all that went into it. Whatever goes wrong with it costs only a build.
+A cache file's name is a hash of the source, the device and the driver. If the file is missing,
+damaged or cannot be written, the kernel is simply compiled again.
 """
 
 import contextlib
@@ -22,11 +23,12 @@ KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.
 
 
 def listed(values: Iterable[int], suffix: str = "u") -> str:
-    """The inside of an array's initialiser."""
+    """Format integers as the comma-separated hex literals of a C array initialiser."""
     return ", ".join(f"{value:#x}{suffix}" for value in values)
 
 
 def build_program(context: cl.Context, name: str, defines: Mapping[str, object]) -> cl.Program:
+    """Build the kernel file `name` with these macros, from the cached binary if there is one."""
     (device,) = context.devices
     source = "".join(f"#define {key} {value}\n" for key, value in defines.items()) + _read(name)
     identity = (device.platform.version, device.name, device.version, device.driver_version, source)
@@ -46,15 +48,19 @@ def build_program(context: cl.Context, name: str, defines: Mapping[str, object])
 
 
 def _built(program: cl.Program, device: cl.Device) -> cl.Program:
-    """cn/gpu needs exact division. On a device that does not offer it, the self-test decides."""
-    exact = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
-    program.build(
-        ["-cl-std=CL1.2", "-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(exact)]
-    )
+    """Build a program, with correctly rounded float division if the device offers it.
+
+    cn/gpu needs that rounding. On a device that does not offer it, the self-test shows whether the
+    ordinary division is good enough.
+    """
+    options = ["-cl-std=CL1.2", "-w"]
+    if device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+        options.append("-cl-fp32-correctly-rounded-divide-sqrt")
+    program.build(options)
     return program
 
 
 def _read(name: str) -> str:
-    """A kernel's text with its includes in place, so that the cache key covers them."""
+    """Return a kernel's source with its includes expanded, so that the cache key covers them."""
     text = (KERNELS / name).read_text(encoding="utf-8")
     return re.sub(r'^#include "(.+)"$', lambda match: _read(match[1]), text, flags=re.MULTILINE)

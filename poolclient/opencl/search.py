@@ -1,8 +1,9 @@
-"""What every search has in common: short launches, their intensity, and the hits they bring back.
+"""The base of every nonce search: short launches, their intensity, and the hits that they find.
 
-A search is a generator. Each step enqueues a few milliseconds of work without waiting for it and
-yields the Launch; the state of half-done hashes stays on the device. The worker decides when to
-take the next step, or never to. That alone makes job switches quick however slow the hash is.
+A search yields its launches from a generator. Each step enqueues a few milliseconds of work without
+waiting for it, and the state of half-done hashes stays on the device. The worker decides when to
+take the next step, and can drop the generator at any point. This is what makes job switches quick,
+however slow the hash is.
 """
 
 import itertools
@@ -25,14 +26,16 @@ Words = NDArray[np.uint32]
 Argument = Words | cl.Buffer
 
 IN_FLIGHT = 2
+"""At most this many launches are queued on a device at once."""
 LEASE_SECONDS = 0.5
+"""A lease is the range of nonces that a device is given at a time. It should last this long."""
 HIT_CAPACITY = 255
 DIGEST_SIZE = 32
 COMPLETE = cl.command_execution_status.COMPLETE
 
 
 def words(*values: int) -> Words:
-    """A kernel argument of type uint, uint2, uint4..."""
+    """Pack integers as a kernel argument of type uint, uint2, uint4 and so on."""
     return np.array(values, np.uint32)
 
 
@@ -48,27 +51,38 @@ def screens_of(work: Work) -> Words:
 
 @dataclass
 class Intensity:
+    """The amount of work in one launch, which adapts so that launches take the intended time."""
+
     per_launch: float
-    """How much one launch should do, as measured so far."""
+    """The number of work units that one launch should do. Each search defines its own unit."""
 
     def learn(self, fitting: float) -> None:
+        """Move halfway to `fitting`, the amount that would have taken just the intended time.
+
+        One measurement can raise the intensity fourfold at most.
+        """
         self.per_launch = min((self.per_launch + fitting) / 2, self.per_launch * 4)
 
 
 @dataclass(frozen=True)
 class Launch:
+    """A few milliseconds of queued device work, which runs from the event `first` to `last`."""
+
     first: cl.Event
     last: cl.Event
     intensity: Intensity
     work_units: float
-    """What to time it by, in the search's own units; 0 if it says nothing about the intensity."""
+    """The work in this launch, in the intensity's units. It is 0 if the launch's time is not
+    typical, and so must not adjust the intensity."""
     hashes: float
+    """The hashes that this launch adds to the hashrate. Half-done hashes count as fractions."""
     hit_lists: Words | None
-    """Filled once it is done. None if it leaves its hashes half-done."""
+    """The lists of shares and of possible blocks, which are valid once the launch is done. This is
+    None if the launch leaves its hashes half-done."""
     batch_done: float = 1.0
-    """The fraction of its hashes' way that they have then come."""
+    """How far the batch is, from 0 to 1, once this launch has finished."""
     beside: tuple["Launch", ...] = ()
-    """Its parts on other streams, of which only the events and the hit lists count."""
+    """The parts of this launch that run on other streams. Only their events and hits are used."""
 
     @property
     def parts(self) -> tuple["Launch", ...]:
@@ -76,14 +90,17 @@ class Launch:
 
     @property
     def seconds(self) -> float:
-        """How long it kept the device busy, once it is done."""
+        """The time for which a finished launch kept the device busy, averaged over its streams."""
         spans = [part.last.profile.end - part.first.profile.start for part in self.parts]
         return max(sum(spans) / len(spans), 1) * 1e-9
 
     @property
     def events(self) -> list[cl.Event]:
-        """Under load, NVIDIA's driver can report the last as complete before the first, whose time
-        cannot be read until it is."""
+        """The events that must all be complete before the launch is done.
+
+        The first event is included because, under load, NVIDIA's driver can report the last event
+        as complete before the first, and an event's time cannot be read until it is complete.
+        """
         return [event for part in self.parts for event in (part.last, part.first)]
 
     @property
@@ -101,12 +118,17 @@ class Launch:
 
 
 class Stream:
-    """A queue of kernels, and the way back for their hits."""
+    """An OpenCL command queue, with the buffers that bring its kernels' hits back to the host."""
 
     def __init__(self, context: cl.Context, sibling: "Stream | None" = None) -> None:
-        """Streams that run the same kernels must be siblings."""
+        """Create the queue and its buffers.
+
+        Pass as `sibling` any stream that runs the same kernel objects, so that the two share one
+        record of the kernels' current arguments.
+        """
         self._values: dict[tuple[cl.Kernel, int], bytes] = sibling._values if sibling else {}
-        """What each kernel was last given. pyopencl is slow to pass a value, and few change."""
+        """The value last set for each kernel argument. pyopencl is slow to set a value and few
+        change between launches, so unchanged ones are skipped."""
         timed = cl.command_queue_properties.PROFILING_ENABLE
         self.queue = cl.CommandQueue(context, properties=timed)
 
@@ -115,15 +137,15 @@ class Stream:
         size = 4 * int(np.prod(shape))
         self.hits_buffer = cl.Buffer(context, flags.READ_WRITE, size // IN_FLIGHT)
         self.digest_buffer = cl.Buffer(context, flags.WRITE_ONLY, DIGEST_SIZE)
-        # Only a copy to pinned memory is sure to return without waiting for the kernel before it.
+        # Hits are copied into pinned host memory, because a copy to any other memory may block
+        # until the kernel before it has finished. Each launch in flight has its own slot there.
         pinned = cl.Buffer(context, flags.READ_WRITE | flags.ALLOC_HOST_PTR, size)
         access = cast(cl.map_flags, cl.map_flags.READ | cl.map_flags.WRITE)
-        landing, _ = cl.enqueue_map_buffer(
-            self.queue, pinned, access, 0, shape, np.dtype(np.uint32)
-        )
-        self._landings: Iterator[Words] = itertools.cycle(landing)
+        slots, _ = cl.enqueue_map_buffer(self.queue, pinned, access, 0, shape, np.dtype(np.uint32))
+        self._hit_slots: Iterator[Words] = itertools.cycle(slots)
 
     def enqueue(self, kernel: cl.Kernel, groups: int, group: int, *arguments: Argument) -> cl.Event:
+        """Queue a kernel as `groups` work-groups of `group` work-items, without waiting for it."""
         for index, argument in enumerate(arguments):
             if not isinstance(argument, np.ndarray):
                 kernel.set_arg(index, argument)
@@ -136,8 +158,9 @@ class Stream:
         cl.enqueue_fill_buffer(self.queue, self.hits_buffer, words(0), 0, self.hits_buffer.size)
 
     def fetch_hits(self) -> tuple[cl.Event, Words]:
-        landing = next(self._landings)
-        return cl.enqueue_copy(self.queue, landing, self.hits_buffer, is_blocking=False), landing
+        """Queue a copy of the hit lists to the host. Return its event and the array it fills."""
+        slot = next(self._hit_slots)
+        return cl.enqueue_copy(self.queue, slot, self.hits_buffer, is_blocking=False), slot
 
     def fetch_digest(self) -> bytes:
         digest = np.empty(DIGEST_SIZE, np.uint8)
@@ -146,7 +169,7 @@ class Stream:
 
 
 class Search(Stream, ABC):
-    """One algorithm, built and allocated on one device. It is its own first stream."""
+    """One algorithm's kernels and memory on one device. A search is also its own first stream."""
 
     def __init__(self, context: cl.Context, hardware: Hardware) -> None:
         super().__init__(context)
@@ -156,25 +179,28 @@ class Search(Stream, ABC):
     @property
     @abstractmethod
     def layout(self) -> str:
-        """How the device is used, for the log."""
+        """A short description of how the search uses the device, for the log."""
 
     @property
     def parameters(self) -> dict[str, tuple[int, ...]]:
-        """For each key of `hardware.tuning` that it obeys: the value now, then others to try."""
+        """Each tuning parameter of this search, with its value in use and then others to try."""
         return {}
 
     @property
     @abstractmethod
     def lease_size(self) -> int:
-        """Nonces for about LEASE_SECONDS, in whole batches."""
+        """The number of nonces that takes about LEASE_SECONDS, rounded to whole batches."""
 
     @abstractmethod
     def launches(self, work: Work) -> Iterator[Launch]:
-        """At most IN_FLIGHT may be taken before the first of them is retired."""
+        """Enqueue and yield, one at a time, the launches that search the nonces of `work`.
+
+        The caller may hold at most IN_FLIGHT launches that it has not yet passed to `retire`.
+        """
 
     @abstractmethod
     def digest(self, data: bytes) -> bytes:
-        """The whole hash of one message, from the functions that the search uses."""
+        """Compute the full digest of one header on the device, with the search's kernel code."""
 
     def fill_dataset(self) -> Iterator[float]:
         """Fill the memory that every hash reads, yielding the fraction done after each step."""
@@ -187,13 +213,18 @@ class Search(Stream, ABC):
         """
 
     def retire(self, launch: Launch) -> tuple[tuple[Hit, ...], int]:
-        """Learn the pace from a launch that is done. Returns its hits, and how many were lost."""
+        """Return a finished launch's hits, and how many more were lost to full hit lists.
+
+        The launch's duration also adjusts the intensity.
+        """
         if launch.work_units:
-            launch.intensity.learn(
-                launch.work_units * self.hardware.launch_seconds / launch.seconds
-            )
+            fitting = launch.work_units * self.hardware.launch_seconds / launch.seconds
+            launch.intensity.learn(fitting)
+        # Each stream has a row of shares and a row of possible blocks. A row is a count, which may
+        # exceed the row's capacity, followed by the nonces.
         lists = [part.hit_lists for part in launch.parts if part.hit_lists is not None]
-        if not (reported := sum(rows.item(0, 0) + rows.item(1, 0) for rows in lists)):
+        reported = sum(rows.item(0, 0) + rows.item(1, 0) for rows in lists)
+        if not reported:
             return (), 0
         hits = tuple(
             Hit(nonce, maybe_block)
@@ -204,11 +235,11 @@ class Search(Stream, ABC):
         return hits, reported - len(hits)
 
     def drain(self) -> None:
-        """Wait for all that has been launched."""
+        """Wait until every queued launch has finished."""
         self.queue.finish()
 
     def search_through(self, work: Work) -> list[int]:
-        """All the nonces that it reports, in order, waiting for each launch in turn."""
+        """Search all of `work`, waiting for each launch, and return the sorted nonces that hit."""
         nonces: list[int] = []
         for launch in self.launches(work):
             launch.wait()
@@ -217,7 +248,10 @@ class Search(Stream, ABC):
         return sorted(nonces)
 
     def digest_at(self, algorithm: Algorithm, header: Header, nonce: int) -> bytes:
-        """For kernels that leave each batch's first digest behind."""
+        """Compute the digest of one nonce, by running a search over that nonce alone.
+
+        This works only with kernels that write out the first digest of each batch.
+        """
         self.search_through(Work(0, algorithm, header, range(nonce, nonce + 1), Target(0)))
         return self.fetch_digest()
 

@@ -1,4 +1,7 @@
-"""The search shared by quick hashes: work_units is counted in hashes, and every launch is whole."""
+"""The search for hashes that are so quick that every launch finishes all the hashes it starts.
+
+Its intensity is counted in hashes per launch.
+"""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,7 +26,8 @@ from poolclient.opencl.search import (
 
 GPU_GROUP = 256
 ROUNDS = TuningParameter(32, range(1, 1025), (8, 128, 512))
-"""Nonces that a work-item tries in each lane, to spread the cost of what they have in common."""
+"""The number of nonces that a work-item tries in each lane. More rounds spread the cost of the
+setup that all nonces share."""
 VECTOR_WIDTHS = (1, 2, 4, 8, 16)
 
 
@@ -41,16 +45,18 @@ class SweepSearch(Search):
         )
         self._per_group = self.group * self._lanes * self._rounds
         self._wave = self._per_group * hardware.compute_units
+        """The number of hashes that gives each compute unit one work-group."""
         super().__init__(context, hardware)
         self.intensity = Intensity(4 * self._wave)
         self._search = self._kernel("search")
 
     @abstractmethod
     def arguments(self, work: Work) -> Sequence[Argument]:
-        """Those of `search` that follow the hit lists."""
+        """Return the arguments of the kernel `search` that come after its hit lists."""
 
     @abstractmethod
-    def digest_arguments(self, data: bytes) -> Sequence[Argument]: ...
+    def digest_arguments(self, data: bytes) -> Sequence[Argument]:
+        """Return all the arguments with which the digest kernel hashes `data`."""
 
     def parameters_for(self, hardware: Hardware) -> dict[str, TuningParameter]:
         if hardware.is_gpu:
@@ -88,7 +94,8 @@ class SweepSearch(Search):
             left = left[count:]
 
     def digest(self, data: bytes) -> bytes:
-        arguments = self.digest_arguments(data)  # Held until the kernel has run.
+        # This variable keeps any temporary buffers alive until the kernel has run.
+        arguments = self.digest_arguments(data)
         self.enqueue(self._digest, 1, self.group, *arguments)
         return self.fetch_digest()
 

@@ -11,6 +11,7 @@ def double(values):
 
 
 def compiles_at_a_start():
+    """Call a cached function as a new process would, and tell whether numba had to compile it."""
     values = np.arange(3)
     with event.install_recorder("numba:compile") as recorder:
         compiled(double)(values)

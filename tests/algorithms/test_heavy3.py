@@ -1,4 +1,4 @@
-"""With the file cut to its first MiB, whose SHA-256 is known from Bismuth's own generator."""
+"""Tests the Heavy3 file, cut to its first MiB. That MiB's SHA-256 is from Bismuth's generator."""
 
 import hashlib
 
@@ -25,7 +25,7 @@ def provide(path):
     return reports
 
 
-def test_it_is_made_once_and_then_only_checked(path):
+def test_the_file_is_made_once_and_then_only_checked(path):
     assert provide(path) == {"making the Heavy3 file": 1}
     assert provide(path) == {"checking the Heavy3 file": 1}
 

@@ -18,7 +18,7 @@ def test_scrypt_agrees_with_hashlib_at_any_n(n):
 
 
 @pytest.mark.parametrize(
-    ("spelling", "name"),
+    ("text", "name"),
     [
         ("SCRYPT", "scrypt"),
         ("scrypt:1024", "scrypt"),
@@ -27,12 +27,12 @@ def test_scrypt_agrees_with_hashlib_at_any_n(n):
         ("SHA-256", "sha256d"),
     ],
 )
-def test_other_spellings_name_the_same_algorithm(spelling, name):
-    assert parse_algorithm(spelling).name == name
+def test_aliases_name_the_same_algorithm(text, name):
+    assert parse_algorithm(text).name == name
 
 
 @pytest.mark.parametrize(
-    ("spelling", "complaint"),
+    ("text", "complaint"),
     [
         ("scrpyt", "did you mean 'scrypt'"),
         ("scrypt:1000", "power of two"),
@@ -41,6 +41,6 @@ def test_other_spellings_name_the_same_algorithm(spelling, name):
         ("sha256d:2", "takes no parameter"),
     ],
 )
-def test_a_wrong_name_says_what_is_wrong(spelling, complaint):
+def test_a_wrong_name_says_what_is_wrong(text, complaint):
     with pytest.raises(UsageError, match=complaint):
-        parse_algorithm(spelling)
+        parse_algorithm(text)

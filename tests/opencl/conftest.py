@@ -20,7 +20,10 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture(scope="session")
 def context(request):
-    """The parameter is a device, or the name of a runtime that is missing."""
+    """Return a context on the device that is the parameter.
+
+    The parameter may instead name a runtime that is not installed, and then the test cannot run.
+    """
     if isinstance(request.param, str):
         lacks(request.param)
     return cl.Context([request.param])

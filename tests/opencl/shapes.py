@@ -1,6 +1,7 @@
-"""Every way in which a kernel can be laid out, forced onto whatever device is at hand.
+"""Helpers that force each launch shape of a kernel onto whatever device is available.
 
-Run as a program, it puts one through a small search; that is what Oclgrind watches.
+Run as a program, this module does a small search with one algorithm in one shape. The Oclgrind
+tests run it that way, to look for data races and stray accesses.
 """
 
 import hashlib
@@ -20,8 +21,8 @@ from poolclient.opencl.hardware import Hardware
 from poolclient.opencl.search import Intensity
 from tests.known import hashlib_digest
 
-MESSAGE = Header(hashlib.shake_128(b"test").digest(76) + bytes(4), 76)
-# Work-group size, lanes, lookup gap, streams, delay.
+HEADER = Header(hashlib.shake_128(b"test").digest(76) + bytes(4), 76)
+# Each shape gives the work-group size, the lanes, the lookup gap, the streams and the delay.
 SHAPES = {
     "teams": (32, 1, 1, 2, 0),
     "gapped": (32, 1, 3, 2, 0),
@@ -32,14 +33,19 @@ SHAPES = {
 
 
 def default_search(context, algorithm, **changes):
-    hardware = replace(own := Hardware.of(context.devices[0]), **changes)
-    if own.is_gpu and not hardware.is_gpu:  # A GPU's own paths take no vectors.
+    """Open a search on the context's device, with `changes` made to its `Hardware`."""
+    own = Hardware.of(context.devices[0])
+    hardware = replace(own, **changes)
+    if own.is_gpu and not hardware.is_gpu:  # The GPU-only kernel code does not support vectors.
         hardware = replace(hardware, macros={})
     return open_search(context, hardware, algorithm)
 
 
 def shaped_search(context, algorithm, shape, portable=False):
-    """Each stream of ROMix gets three work-groups in two buffers."""
+    """Open a search in one of SHAPES. With `portable`, it uses no device-specific kernel code.
+
+    For ROMix, each stream gets three work-groups, spread over two buffers.
+    """
     group, lanes, gap, streams, delay = SHAPES[shape]
     hardware = replace(Hardware.of(context.devices[0]), compute_units=1, group=group, lanes=lanes)
     if portable or group == 1:
@@ -51,18 +57,22 @@ def shaped_search(context, algorithm, shape, portable=False):
 
 
 def expected_digest(algorithm, data):
-    """hashlib's where it has the hash; otherwise the reference's, which real blocks vouch for."""
-    outside = algorithm.family in ("scrypt", "sha256d")
-    return (hashlib_digest if outside else reference_hash)(algorithm, data)
+    """Return the digest from hashlib if it has the algorithm, or else from the reference hash.
+
+    Other tests check the reference hash against real blocks.
+    """
+    if algorithm.family in ("scrypt", "sha256d"):
+        return hashlib_digest(algorithm, data)
+    return reference_hash(algorithm, data)
 
 
-def check_hits(search, algorithm, nonces, message=None):
-    """The search must report exactly the good nonces, about an eighth of all."""
+def check_hits(search, algorithm, nonces, header=None):
+    """Assert that the search reports exactly the nonces that meet a one-in-eight target."""
     family = family_of(algorithm)
-    message, target = message or family.sample_header(b"test"), family.sample_target(8)
-    good = [n for n in nonces if target.met_by(expected_digest(algorithm, message.with_nonce(n)))]
+    header, target = header or family.sample_header(b"test"), family.sample_target(8)
+    good = [n for n in nonces if target.met_by(expected_digest(algorithm, header.with_nonce(n)))]
     assert good
-    assert search.search_through(Work(0, algorithm, message, nonces, target)) == good
+    assert search.search_through(Work(0, algorithm, header, nonces, target)) == good
 
 
 if __name__ == "__main__":
@@ -73,13 +83,15 @@ if __name__ == "__main__":
         algorithm = replace(algorithm, heavy3_file=Path(table))
     algorithm = family_of(algorithm).cheap_variant(algorithm)
     search = shaped_search(cl.Context([device]), algorithm, shape, portable=True)
-    search.intensity = Intensity(9)  # ROMix goes in steps.
+    search.intensity = Intensity(9)  # This low intensity cuts ROMix into several launches.
     group, lanes, *_ = SHAPES[shape]
-    nonces = range(max(2 * group * lanes + 1, 25))[
-        : 32 if algorithm.family == "cryptonight" else None
-    ]
+    nonces = range(max(2 * group * lanes + 1, 25))
+    if algorithm.family == "cryptonight":
+        nonces = nonces[:32]
     check_hits(search, algorithm, nonces)
     if isinstance(algorithm, RomixAlgorithm) and group == 1:
-        search.intensity = Intensity(1000)  # And in rounds, which a CPU's work-groups share out.
+        # This high intensity puts several rounds into a launch, and a CPU's work-groups then claim
+        # their hashes from a shared counter.
+        search.intensity = Intensity(1000)
         check_hits(search, algorithm, nonces)
     print("searched on", info.driver)

@@ -1,4 +1,4 @@
-"""What is done for CPUs alone: x86's instructions, the cache, and huge pages."""
+"""Tests what is done only on CPUs: the use of x86's instructions, the cache and huge pages."""
 
 import os
 import re
@@ -20,10 +20,10 @@ MIB = 2**20
 
 
 @pytest.mark.parametrize(
-    "twin", [{}, {"tuning": {"lanes": 4}}, {"macros": {}}], ids=["own", "four", "portable"]
+    "changes", [{}, {"tuning": {"lanes": 4}}, {"macros": {}}], ids=["own", "four", "portable"]
 )
-def test_sha256d_is_right_with_the_sha_instructions_and_without(context, twin):
-    search = default_search(context, SHA256D, group=1, lanes=4, **twin)
+def test_sha256d_is_right_with_the_sha_instructions_and_without(context, changes):
+    search = default_search(context, SHA256D, group=1, lanes=4, **changes)
     for block in blocks_of("sha256d"):
         assert search.digest(bytes.fromhex(block["header"]))[::-1].hex() == block["pow_hash"]
     check_hits(search, SHA256D, range(2**32 - 333, 2**32))

@@ -33,7 +33,7 @@ def test_every_known_digest_is_reproduced(context, name):
 @pytest.mark.parametrize("name", ONE_OF_EACH_KIND)
 def test_a_search_cut_into_tiny_steps_reports_exactly_the_good_nonces(context, monkeypatch, name):
     monkeypatch.setattr(
-        Intensity, "__init__", lambda intensity, work_units: setattr(intensity, "work_units", 3)
+        Intensity, "__init__", lambda intensity, per_launch: setattr(intensity, "per_launch", 3)
     )
     algorithm = miniature(name)
     check_hits(default_search(context, algorithm), algorithm, range(2**32 - 40, 2**32))
@@ -46,16 +46,16 @@ def test_a_cpu_without_special_instructions_reproduces_known_digests(context, na
         assert search.digest(data).hex() == digest
 
 
-@pytest.mark.parametrize("twin", [{}, {"macros": {}}], ids=["own", "portable"])
+@pytest.mark.parametrize("changes", [{}, {"macros": {}}], ids=["own", "portable"])
 @pytest.mark.parametrize("lanes", [3, 4, 16])
-def test_hashes_that_take_turns_on_a_cpu_keep_apart(context, lanes, twin):
+def test_hashes_interleaved_on_a_cpu_do_not_disturb_each_other(context, lanes, changes):
     algorithm = miniature("cn/r")
-    search = default_search(context, algorithm, group=1, tuning={"lanes": lanes}, **twin)
+    search = default_search(context, algorithm, group=1, tuning={"lanes": lanes}, **changes)
     check_hits(search, algorithm, range(7, 78))
 
 
 @pytest.mark.parametrize("name", ["cn/r", "cn/gpu"])
-def test_the_portable_twin_of_a_gpu_kernel_is_right(context, name):
+def test_the_portable_version_of_a_gpu_kernel_is_right(context, name):
     algorithm = miniature(name)
     check_hits(shaped_search(context, algorithm, "teams", portable=True), algorithm, range(300))
 
@@ -68,10 +68,8 @@ def test_scratchpads_may_lie_in_several_buffers(context):
 
 @pytest.mark.parametrize(("size", "offset"), [(43, 39), (77, 40), (407, 39), (72, 35)])
 def test_the_nonce_goes_in_its_place_whatever_the_blobs_shape(context, size, offset):
-    algorithm, message = miniature("cn/1"), Header.around((bytes(range(256)) * 2)[:size], offset)
-    check_hits(
-        default_search(context, algorithm), algorithm, range(0x12345600, 0x12345640), message
-    )
+    algorithm, blob = miniature("cn/1"), Header.around((bytes(range(256)) * 2)[:size], offset)
+    check_hits(default_search(context, algorithm), algorithm, range(0x12345600, 0x12345640), blob)
 
 
 def test_one_search_serves_every_height(context):
@@ -83,8 +81,8 @@ def test_one_search_serves_every_height(context):
 
 def test_the_steps_of_a_batch_report_fractions_that_add_up(context):
     algorithm = parse_algorithm("cn-pico")
-    search, message = default_search(context, algorithm), Header(bytes(76), 39)
-    launches = list(search.launches(Work(0, algorithm, message, range(1), Target(0))))
+    search, blob = default_search(context, algorithm), Header(bytes(76), 39)
+    launches = list(search.launches(Work(0, algorithm, blob, range(1), Target(0))))
     search.queue.finish()
     assert len(launches) > 30
     assert sum(launch.hashes for launch in launches) == pytest.approx(1)
@@ -92,7 +90,7 @@ def test_the_steps_of_a_batch_report_fractions_that_add_up(context):
 
 
 @pytest.mark.parametrize(("work_units", "fractions"), [(2**16, [1]), (2**14, [0.25, 0.5, 0.75, 1])])
-def test_on_a_cpu_brief_stages_ride_with_the_main_loop(context, work_units, fractions):
+def test_on_a_cpu_short_stages_are_fused_with_the_main_loop(context, work_units, fractions):
     algorithm, data, digest = min(cryptonight_cases("cn-pico"), key=lambda case: case[2])
     search = default_search(context, algorithm, group=1, one_hash=True)
     explode, main_loop, _ = search._stages
@@ -124,7 +122,7 @@ def test_a_small_card_is_filled_with_whole_work_groups():
         ({"cache": 0, "memory": 100 * MIB}, 3),
     ],
 )
-def test_a_cpu_takes_what_its_cache_holds_or_else_enough_to_fill_its_waits(changes, lanes):
+def test_a_cpu_interleaves_what_its_cache_holds_or_else_enough_to_hide_latency(changes, lanes):
     cpu = replace(Hardware(16, 1, 8, memory=4096 * MIB, largest_buffer=2048 * MIB), **changes)
     batch = plan_batch(cpu, VARIANTS["cn/0"])
     assert (batch.lanes, batch.hashes) == (lanes, lanes * cpu.compute_units)

@@ -30,10 +30,10 @@ def test_a_known_digest_is_reproduced(context, heavy3_file, name, data, digest):
     ("name", "block"), [("scrypt-chacha:4", "Yacoin genesis"), ("whirlpoolx", "Vcash block 1")]
 )
 def test_a_real_blocks_nonce_is_found(context, name, block):
-    algorithm, header = parse_algorithm(name), known_input(block)
-    nonce, bits = (int.from_bytes(header[at : at + 4], "little") for at in (76, 72))
-    message, nonces = Header(header[:76] + bytes(4), 76), range(nonce - 2000, nonce + 2000)
-    work = Work(0, algorithm, message, nonces, Target.from_bits(bits))
+    algorithm, data = parse_algorithm(name), known_input(block)
+    nonce, bits = (int.from_bytes(data[at : at + 4], "little") for at in (76, 72))
+    header, nonces = Header(data[:76] + bytes(4), 76), range(nonce - 2000, nonce + 2000)
+    work = Work(0, algorithm, header, nonces, Target.from_bits(bits))
     assert default_search(context, algorithm).search_through(work) == [nonce]
 
 
@@ -45,38 +45,38 @@ def test_a_search_reports_exactly_what_the_reference_finds(context, heavy3_file,
 
 
 def test_a_search_of_84_byte_headers_is_right_too(context):
-    algorithm, header = parse_algorithm("scrypt-chacha:5"), known_input("Yacoin block 1964617")
-    message = Header(header[:80] + bytes(4), 80)
-    check_hits(default_search(context, algorithm), algorithm, range(500), message)
+    algorithm, data = parse_algorithm("scrypt-chacha:5"), known_input("Yacoin block 1964617")
+    header = Header(data[:80] + bytes(4), 80)
+    check_hits(default_search(context, algorithm), algorithm, range(500), header)
 
 
 @pytest.mark.parametrize("key", KEYS, ids=lambda key: key[:8])
 def test_bismuth_misses_no_match_at_an_odd_or_an_even_character(context, key):
-    algorithm, message = parse_algorithm("bismuth-legacy"), make_header(ADDRESS, PREFIX, key)
+    algorithm, header = parse_algorithm("bismuth-legacy"), make_header(ADDRESS, PREFIX, key)
     nonces = range(100_000)
-    places = {n: hashlib.sha224(message.with_nonce(n)).hexdigest().find(key[:4]) for n in nonces}
+    places = {n: hashlib.sha224(header.with_nonce(n)).hexdigest().find(key[:4]) for n in nonces}
     found = {nonce: place for nonce, place in places.items() if place >= 0}
     assert {place % 2 for place in found.values()} == {0, 1}
-    work = Work(0, algorithm, message, nonces, Substring(key, 32))
+    work = Work(0, algorithm, header, nonces, Substring(key, 32))
     assert default_search(context, algorithm).search_through(work) == list(found)
 
 
 @pytest.mark.parametrize("key", KEYS, ids=lambda key: key[:8])
 @pytest.mark.parametrize("length", [7, 8, 13])
 def test_bismuth_finds_a_hard_match_planted_at_every_position(context, tmp_path, key, length):
-    """The file is written so that even nonces match, and odd ones fall one bit short."""
-    message, rng = make_header(ADDRESS, PREFIX, key), random.Random(1)
+    """The Heavy3 file is crafted so that even nonces match, and odd ones fall one bit short."""
+    header, rng = make_header(ADDRESS, PREFIX, key), random.Random(1)
     file, nonces = bytearray(2**24), range(2 * (57 - length))
     for nonce in nonces:
         last = int(key[length - 1], 16) ^ nonce % 2
         text = f"{key[: length - 1]}{last:x}".rjust(nonce // 2 + length, "e")
         text = (text + "d" + rng.randbytes(28).hex())[:56]
-        digest = hashlib.sha224(message.with_nonce(nonce)).digest()
+        digest = hashlib.sha224(header.with_nonce(nonce)).digest()
         at = 4 * (int.from_bytes(digest[24:]) & len(file) // 4 - 8)
         file[at : at + 28] = (int.from_bytes(digest) ^ int(text, 16)).to_bytes(28, "little")
     (tmp_path / "file").write_bytes(file)
     algorithm = replace(parse_algorithm("bismuth"), heavy3_file=tmp_path / "file")
-    work = Work(0, algorithm, message, nonces, Substring(key, 8 * length))
+    work = Work(0, algorithm, header, nonces, Substring(key, 8 * length))
     assert default_search(context, algorithm).search_through(work) == list(nonces[::2])
 
 

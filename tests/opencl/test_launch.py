@@ -1,4 +1,4 @@
-"""A launch's end, with events that complete in any order."""
+"""Tests when a launch counts as done, given that its events can complete in any order."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ class Event:
 
 
 def launch_with(status, at):
-    """On two streams, and complete but for one event."""
+    """Return a launch on two streams, whose event number `at` has `status`. The rest are done."""
     events = [Event(status if index == at else COMPLETE) for index in range(4)]
     beside = Launch(*events[2:], Intensity(1), 0, 0, None)
     return Launch(*events[:2], Intensity(1), 1, 1, None, beside=(beside,))

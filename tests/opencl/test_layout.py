@@ -28,7 +28,7 @@ def test_a_large_n_takes_a_gap_and_several_buffers():
     assert len(layout.buffer_sizes) > 3
 
 
-def test_streams_and_waiting_for_a_line_need_several_work_groups_on_a_scheduler():
+def test_crowded_schedulers_get_two_streams_and_sparse_ones_get_a_delay():
     crowded, sparse = plan_layout(LARGE_GPU, 2**15), plan_layout(LARGE_GPU, 2**22)
     assert (crowded.groups > 528, crowded.streams, crowded.delay) == (True, 2, 0)
     assert (sparse.groups > 528, sparse.streams, sparse.delay) == (False, 1, 1)
@@ -63,14 +63,16 @@ def test_an_n_that_cannot_fit_says_how_much_it_needs():
     [(LARGE_GPU, {"group", "gap", "hashes", "streams"}), (CPU, {"lanes", "hashes"})],
 )
 @pytest.mark.parametrize("n", [1024, 2**16])
-def test_a_dial_starts_with_the_value_in_use_and_its_others_change_the_layout(hardware, keys, n):
+def test_a_parameter_lists_its_value_in_use_then_others_that_change_the_layout(hardware, keys, n):
     layout = plan_layout(hardware, n)
     parameters = parameters_of(hardware, layout)
     assert set(parameters) == keys
     for key, values in parameters.items():
         first, *others = (plan_layout(replace(hardware, tuning={key: v}), n) for v in values)
         assert first == layout
-        assert (n == 1024) <= len(others) <= 4  # Memory can leave no other choice.
+        assert len(others) <= 4
+        if n == 1024:  # At the larger N, the device's memory may leave no other value to try.
+            assert others
         assert layout not in others
 
 

@@ -14,7 +14,7 @@ def launch(serial, batch_done=1.0, has_hit=False):
     return Progress(serial, 10, batch_done, (Hit(7),) * has_hit, 0, 1)
 
 
-def test_quiet_launches_are_reported_together():
+def test_launches_without_hits_are_reported_together():
     outbox = Outbox(sent := Sent(), timeout=8)
     for now in range(1, 17):
         outbox.add(launch(0), now)
@@ -22,7 +22,7 @@ def test_quiet_launches_are_reported_together():
 
 
 @given(st.lists(st.builds(launch, st.integers(0, 2), st.sampled_from([0.5, 1.0]), st.booleans())))
-def test_no_hit_and_no_end_of_a_long_batch_waits_and_no_hash_is_lost(launches):
+def test_hits_and_ends_of_long_batches_are_sent_at_once_and_no_hash_is_lost(launches):
     outbox, was_half_done = Outbox(sent := Sent(), timeout=1000), False
     for each in launches:
         count = len(sent)

@@ -6,7 +6,7 @@ from poolclient.opencl import program
 
 @pytest.fixture
 def build(context, tmp_path, monkeypatch):
-    """Builds a tiny kernel, and says whether that took the compiler."""
+    """Return a function that builds a tiny kernel, and says if it was "compiled" or "cached"."""
     (tmp_path / "tiny.cl").write_text('#include "part.cl"\n')
     (tmp_path / "part.cl").write_text("__kernel void tiny(__global int *x) { *x = VALUE; }")
     monkeypatch.setattr(program, "KERNELS", tmp_path)

@@ -14,7 +14,7 @@ from poolclient.model.target import Target
 from poolclient.opencl.search import HIT_CAPACITY
 from tests.builders import SCRYPT, SHA256D
 from tests.known import HERE, blocks_of, hashlib_digest
-from tests.opencl.shapes import MESSAGE, SHAPES, check_hits, default_search, shaped_search
+from tests.opencl.shapes import HEADER, SHAPES, check_hits, default_search, shaped_search
 from tests.programs import require
 
 
@@ -22,11 +22,11 @@ from tests.programs import require
 def test_real_blocks_are_hashed_and_found(context, algorithm):
     search = default_search(context, algorithm)
     for block in blocks_of(algorithm.name):
-        header = bytes.fromhex(block["header"])
-        assert search.digest(header)[::-1].hex() == block["pow_hash"]
-        nonce, message = int.from_bytes(header[76:], "little"), Header(header[:76] + bytes(4), 76)
+        data = bytes.fromhex(block["header"])
+        assert search.digest(data)[::-1].hex() == block["pow_hash"]
+        nonce, header = int.from_bytes(data[76:], "little"), Header(data[:76] + bytes(4), 76)
         target = Target(int(block["target"], 16))
-        work = Work(0, algorithm, message, range(nonce - 77, nonce + 50), target)
+        work = Work(0, algorithm, header, range(nonce - 77, nonce + 50), target)
         assert search.search_through(work) == [nonce]
 
 
@@ -43,11 +43,11 @@ def test_every_romix_layout_is_right_in_one_launch_in_rounds_and_in_steps(contex
     retire = search.retire
     for work_units in (1, 37, 250, 10000):
 
-        def retire_at_fixed_pace(launch, work_units=work_units):
+        def retire_at_fixed_intensity(launch, work_units=work_units):
             hits, search.intensity.per_launch = retire(launch), work_units
             return hits
 
-        search.intensity.per_launch, search.retire = work_units, retire_at_fixed_pace
+        search.intensity.per_launch, search.retire = work_units, retire_at_fixed_intensity
         check_hits(search, algorithm, range(5, 506))
 
 
@@ -61,7 +61,7 @@ def test_scrypt_is_right_in_the_vectors_of_narrower_cpus(context, lanes):
 def test_each_stream_has_its_own_hit_lists_and_the_losses_of_all_are_counted(context):
     algorithm, nonces = parse_algorithm("scrypt:2"), range(1000)
     search = shaped_search(context, algorithm, "teams")
-    (launch,) = search.launches(Work(0, algorithm, MESSAGE, nonces, Target(2**256 - 1)))
+    (launch,) = search.launches(Work(0, algorithm, HEADER, nonces, Target(2**256 - 1)))
     search.drain()
     assert launch.is_done
     hits, lost = search.retire(launch)
@@ -69,7 +69,7 @@ def test_each_stream_has_its_own_hit_lists_and_the_losses_of_all_are_counted(con
 
 
 @pytest.mark.parametrize("algorithm", [SCRYPT, SHA256D], ids=str)
-def test_the_portable_twin_of_a_gpu_kernel_is_right(context, algorithm):
+def test_the_portable_version_of_a_gpu_kernel_is_right(context, algorithm):
     check_hits(shaped_search(context, algorithm, "teams", portable=True), algorithm, range(200))
 
 
@@ -78,19 +78,19 @@ async def test_scrypt_agrees_with_hashlib_at_any_n(context, n):
     algorithm = parse_algorithm(f"scrypt:{n}")
     search = default_search(context, algorithm)
     await SelfTest(algorithm).mark(search.search_through(self_test_work(algorithm)))
-    assert search.digest(MESSAGE.data) == hashlib_digest(algorithm, MESSAGE.data)
+    assert search.digest(HEADER.data) == hashlib_digest(algorithm, HEADER.data)
 
 
 def test_kernel_and_reference_agree_beyond_hashlibs_reach(context):
     algorithm = parse_algorithm("scrypt:131072")
-    digest = shaped_search(context, algorithm, "scalar").digest(MESSAGE.data)
-    assert digest == reference_hash(algorithm, MESSAGE.data)
+    digest = shaped_search(context, algorithm, "scalar").digest(HEADER.data)
+    assert digest == reference_hash(algorithm, HEADER.data)
 
 
 def test_the_steps_of_a_slow_hash_report_fractions_that_add_up(context):
     search = shaped_search(context, SCRYPT, "gapped")
     search.intensity.per_launch = 100
-    launches = list(search.launches(Work(0, SCRYPT, MESSAGE, range(96), Target(0))))
+    launches = list(search.launches(Work(0, SCRYPT, HEADER, range(96), Target(0))))
     search.drain()
     assert len(launches) > 30
     assert sum(launch.hashes for launch in launches) == pytest.approx(96)
@@ -100,11 +100,11 @@ def test_the_steps_of_a_slow_hash_report_fractions_that_add_up(context):
 def test_a_flood_of_hits_is_counted_and_cannot_crowd_out_a_block(context):
     search, nonces = default_search(context, SHA256D), range(5000)
     search.intensity.per_launch = len(nonces) * 2
-    work = Work(0, SHA256D, MESSAGE, nonces, Target(2**256 - 1), Target(2**248 - 1))
+    work = Work(0, SHA256D, HEADER, nonces, Target(2**256 - 1), Target(2**248 - 1))
     (launch,) = search.launches(work)
     launch.wait()
     hits, lost = search.retire(launch)
-    blocks = {n for n in nonces if hashlib_digest(SHA256D, MESSAGE.with_nonce(n))[31] == 0}
+    blocks = {n for n in nonces if hashlib_digest(SHA256D, HEADER.with_nonce(n))[31] == 0}
     assert {hit.nonce for hit in hits if hit.maybe_block} == blocks
     assert lost > 0
     assert len(hits) + lost == len(nonces)
@@ -130,9 +130,10 @@ async def test_a_device_that_computes_something_else_fails_the_self_test(context
 @pytest.mark.slow
 def test_oclgrind_finds_no_race_and_no_stray_access(tmp_path, name, shape):
     (table := tmp_path / "heavy3").write_bytes(random.Random(1).randbytes(2**16))
-    watch = [require("oclgrind"), "--data-races", "--uniform-writes"]
-    watch += ["--build-options", "-cl-opt-disable"]  # It cannot run LLVM's rotate instruction.
-    command = [*watch, sys.executable, "-m", "tests.opencl.shapes", name, shape, table]
+    oclgrind = [require("oclgrind"), "--data-races", "--uniform-writes"]
+    # Optimisation is off, because Oclgrind cannot run the rotate instruction that LLVM would emit.
+    oclgrind += ["--build-options", "-cl-opt-disable"]
+    command = [*oclgrind, sys.executable, "-m", "tests.opencl.shapes", name, shape, table]
     result = subprocess.run(command, cwd=HERE.parent, capture_output=True, text=True)
     assert result.stderr == ""
     assert "searched on Oclgrind" in result.stdout

@@ -1,4 +1,4 @@
-"""The worker's loop on a real device, with its commands timed by what it has reported."""
+"""Tests the worker's loop on a real device, with commands that arrive in step with its reports."""
 
 from dataclasses import replace
 from types import SimpleNamespace
@@ -12,13 +12,15 @@ from poolclient.devices.worker import loop
 from poolclient.model.job import Work
 from poolclient.model.target import Target
 from poolclient.opencl.hardware import Hardware
-from tests.opencl.shapes import MESSAGE, shaped_search
+from tests.opencl.shapes import HEADER, shaped_search
 
 ALGORITHM = parse_algorithm("scrypt:64")
 BATCH = 12
 
 
 class Script:
+    """A fake channel that gives the worker a list of commands, and records its reports."""
+
     def __init__(self, first, after_first_progress):
         self.commands, self.later, self.reports = first, after_first_progress, []
 
@@ -41,7 +43,7 @@ class Script:
 
 
 def work(serial):
-    return Work(serial, ALGORITHM, MESSAGE, range(2 * BATCH), Target(2**256 - 1))
+    return Work(serial, ALGORITHM, HEADER, range(2 * BATCH), Target(2**256 - 1))
 
 
 @pytest.fixture
@@ -54,12 +56,13 @@ def play(context, monkeypatch):
         script.worker = loop.Worker(script, context.devices[0])
         return go_on(script)
 
-    monkeypatch.setattr(Hardware, "launch_seconds", 1e-12)  # One mix to a launch.
+    monkeypatch.setattr(Hardware, "launch_seconds", 1e-12)  # Each launch then runs one BlockMix.
     monkeypatch.setattr(loop, "open_search", lambda *_: search)
     return play
 
 
 def go_on(script, *commands):
+    """Run the worker with these further commands until it has nothing left to do."""
     script.commands += commands
     with pytest.raises(EOFError):
         script.worker.run()
@@ -67,14 +70,14 @@ def go_on(script, *commands):
 
 
 @pytest.mark.parametrize(("abandon", "finished"), [(False, list(range(BATCH))), (True, [])])
-def test_only_a_void_job_abandons_hashes_that_are_half_done(play, abandon, finished):
+def test_only_a_clean_job_abandons_hashes_that_are_half_done(play, abandon, finished):
     script = play(messages.Drop(abandon), work(3))
     assert [script.hits(serial) for serial in (1, 2, 3)] == [finished, [], list(range(2 * BATCH))]
     assert sorted(r.serial for r in script.reports if isinstance(r, messages.Finished)) == [1, 2, 3]
 
 
 @pytest.mark.parametrize(("abandon", "calm"), [(False, 60), (True, 0)])
-def test_a_search_is_told_how_long_ago_a_job_was_voided(play, monkeypatch, abandon, calm):
+def test_a_search_is_told_how_long_ago_its_work_last_went_stale(play, monkeypatch, abandon, calm):
     clock = SimpleNamespace(monotonic=lambda: 100)
     monkeypatch.setattr(loop, "time", clock)
     script = play()
@@ -98,13 +101,13 @@ def test_a_pause_stops_within_the_launches_in_flight_and_loses_nothing(play):
     assert script.hits(1) == script.hits(2) == list(range(2 * BATCH))
 
 
-def test_it_sleeps_on_its_socket_and_never_in_a_wait_that_would_spin_a_core(play, monkeypatch):
-    script, naps = play(), []
+def test_the_worker_sleeps_on_its_socket_and_never_in_a_wait_that_spins_a_core(play, monkeypatch):
+    script, timeouts = play(), []
     readable = script.readable
     monkeypatch.setattr(
-        script, "readable", lambda timeout: naps.append(timeout) or readable(timeout)
+        script, "readable", lambda timeout: timeouts.append(timeout) or readable(timeout)
     )
     monkeypatch.setattr(cl.Event, "wait", None)
     monkeypatch.setattr(cl.CommandQueue, "finish", None)
     assert go_on(script, work(3)).hits(3) == list(range(2 * BATCH))
-    assert len([nap for nap in naps if not nap]) <= 3 < len(naps)
+    assert len([timeout for timeout in timeouts if not timeout]) <= 3 < len(timeouts)

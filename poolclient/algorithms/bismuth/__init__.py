@@ -1,4 +1,7 @@
-"""Bismuth: SHA-224 of the text address + nonce + block hash, and since 2018, Heavy3 after it."""
+"""Bismuth's proof of work, which is the SHA-224 of the text address + nonce + block hash.
+
+Since 2018, Heavy3 also XORs that digest with 28 bytes of a 1 GiB file.
+"""
 
 import hashlib
 import logging
@@ -16,9 +19,10 @@ from poolclient.model.target import TargetLike
 log = logging.getLogger(__name__)
 
 HASH_LENGTH = 56
-"""Characters in an address, and in a block hash."""
+"""An address and a block hash each have this many hex characters."""
 PREFIX_LENGTH = 60
-"""With the eight that vary, a nonce of this shape leaves the kernel least to do."""
+"""A nonce has this many fixed characters before the eight that vary. That puts the varying ones
+late in SHA-224's second block, which leaves the kernel the least work for each nonce."""
 SAMPLE_HASH = hashlib.sha224(b"sample").hexdigest()
 
 
@@ -35,7 +39,7 @@ class BismuthAlgorithm(Algorithm):
 
 @dataclass(frozen=True)
 class TextHeader(Header):
-    """Text with eight characters for the nonce: its hex digits, written with the letters a to p."""
+    """A text header, whose 32-bit nonce is written as eight hex digits with the letters a to p."""
 
     def with_nonce(self, nonce: int) -> bytes:
         letters = bytes(ord("a") + int(digit, 16) for digit in f"{nonce:08x}")
@@ -47,7 +51,10 @@ def make_header(address: str, prefix: str, block_hash: str) -> TextHeader:
 
 
 def target_for(block_hash: str, hashes: float) -> Substring:
-    """The easiest target, of two characters or more, that takes at least so many hashes."""
+    """Return the easiest target that takes at least `hashes` hashes on average to meet.
+
+    The target always asks for two characters or more.
+    """
     targets = (Substring(block_hash, difficulty) for difficulty in range(16, 8 * HASH_LENGTH))
     return next(target for target in targets if target.expected_hashes >= hashes)
 
@@ -62,7 +69,7 @@ class BismuthLegacy(Family[BismuthAlgorithm]):
         return BismuthAlgorithm(super().resolve(parameter).name, self.name)
 
     def likely_members(self) -> list[BismuthAlgorithm]:
-        """List none, because a Bismuth pool never says that a share was wrong."""
+        """Return no members, because a Bismuth pool never says that a share was wrong."""
         return []
 
     def block_id(self, data: bytes, digest: bytes) -> None:

@@ -1,7 +1,8 @@
-"""The Heavy3 file: one GiB from a seeded generator, which every Bismuth hash reads 28 bytes of.
+"""Makes, checks and reads the Heavy3 file, of which every Bismuth hash reads 28 bytes.
 
-Generation is strictly sequential, so it is done once and kept. A file is checked whole before each
-use: one bad bit would spoil shares silently, since the device and the host would agree on it.
+The file is 1 GiB from a seeded generator. Generation is strictly sequential, so it is done once and
+the file is cached. The whole file is checked before each use, because one bad bit would spoil
+shares silently: the device and the host would agree on the wrong hash.
 """
 
 import contextlib
@@ -23,7 +24,7 @@ from poolclient.system.files import open_in_memory, path_of, read_at, try_lock, 
 
 SIZE = 2**30
 SHA256 = "ffe30d8a63e1731e613b16ff8fd040d2946dba6a09823d7cc09d837570c55199"
-SEED = (  # A consensus constant.
+SEED = (  # Bismuth's consensus rules fix this text, so not one character may change.
     b"Bismuth is a chemical element with symbol Bi and atomic number 83. It is a pentavalent "
     b"post-transition metal and one of the pnictogens with chemical properties resembling its "
     b"lighter homologs arsenic and antimony."
@@ -44,7 +45,10 @@ _open_files: dict[Path, tuple[int, int]] = {}
 
 
 def _opened(path: Path) -> tuple[int, int]:
-    """Its descriptor and its length in words. Kept open, so the cache may be cleared."""
+    """Return the file's descriptor and its length in 32-bit words.
+
+    The file stays open, so that hashing continues even if someone deletes it from the cache.
+    """
     if path not in _open_files:
         descriptor = os.open(path, os.O_RDONLY)
         _open_files[path] = descriptor, os.fstat(descriptor).st_size // 4
@@ -52,7 +56,10 @@ def _opened(path: Path) -> tuple[int, int]:
 
 
 def path_for_a_child(path: Path) -> Path:
-    """Return a name for the copy that we have checked, which may be in memory or deleted."""
+    """Return a path by which a child process can open the copy that this process has checked.
+
+    That copy may exist only in memory, or may have been deleted since it was opened.
+    """
     if path not in _open_files:
         return path
     descriptor, _ = _open_files[path]
@@ -63,13 +70,14 @@ def path_for_a_child(path: Path) -> Path:
 
 
 def mix(digest: bytes, path: Path) -> bytes:
+    """XOR a SHA-224 digest with the 28 bytes of the file that the digest's last word selects."""
     descriptor, words = _opened(path)
     noise = read_at(descriptor, 4 * (int.from_bytes(digest[24:]) & words - 8), 28)
     return (int.from_bytes(digest) ^ int.from_bytes(noise, "little")).to_bytes(28)
 
 
 def pages() -> Iterator[bytes]:
-    """The output of HMAC-DRBG with SHA-512, asked for a page at a time."""
+    """Yield the file's content, which is the output of HMAC-DRBG with SHA-512, page by page."""
     key, value = bytes(64), b"\x01" * 64
 
     def update(data: bytes) -> tuple[bytes, bytes]:
@@ -79,7 +87,7 @@ def pages() -> Iterator[bytes]:
     key, value = update(b"\x00" + SEED)
     key, value = update(b"\x01" + SEED)
     while True:
-        # HMAC by hand, so that the key is absorbed once a page: twice as fast.
+        # HMAC is written out here so that the key is hashed once per page, which doubles the speed.
         padded = key.ljust(128, b"\0")
         inner, outer = (hashlib.sha512(bytes(b ^ pad for b in padded)) for pad in (0x36, 0x5C))
         page = []
@@ -93,9 +101,12 @@ def pages() -> Iterator[bytes]:
 
 
 def provide(path: Path, report: FileProgress) -> None:
-    """Makes sure that `path` holds the file. Only our own copy is ever written."""
-    if flaw := _flaw(path, report):
-        _replace(path, report, flaw)
+    """Make sure that `path` holds a correct Heavy3 file, and open it.
+
+    Only the file in poolclient's cache is ever generated. A bad file elsewhere raises UsageError.
+    """
+    if defect := _find_defect(path, report):
+        _replace(path, report, defect)
     _opened(path)
 
 
@@ -109,25 +120,27 @@ def provide_in_memory(path: Path, report: FileProgress) -> None:
         raise FatalError(f"cannot keep the Heavy3 file in memory: {cause_of(error)}") from None
 
 
-def _replace(path: Path, report: FileProgress, flaw: str) -> None:
+def _replace(path: Path, report: FileProgress, defect: str) -> None:
+    """Generate the cached file again, unless another process does so while this one waits."""
     if path != cached_path():
-        raise UsageError(f"cannot use {path} as the Heavy3 file: {flaw}")
+        raise UsageError(f"cannot use {path} as the Heavy3 file: {defect}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.with_suffix(".lock").open("w") as lock:
             if not try_lock(lock):
                 report("waiting while another poolclient makes the Heavy3 file", 0)
                 wait_for_lock(lock)
-                if _flaw(path, report) is None:
+                if _find_defect(path, report) is None:
                     return
-            why = f" again, since {flaw}" if path.exists() else ""
-            path.unlink(missing_ok=True)  # The new file may need the damaged one's room.
+            why = f" again, since {defect}" if path.exists() else ""
+            path.unlink(missing_ok=True)  # The new file may need the damaged one's disk space.
             _make(path, report, why)
     except OSError as error:
         raise CacheError(f"cannot write the 1 GiB Heavy3 file {path}: {cause_of(error)}") from None
 
 
-def _flaw(path: Path, report: FileProgress) -> str | None:
+def _find_defect(path: Path, report: FileProgress) -> str | None:
+    """Return what is wrong with the file at `path`, or None if it is the Heavy3 file."""
     checksum = hashlib.sha256()
     try:
         with path.open("rb") as file:
@@ -143,6 +156,7 @@ def _flaw(path: Path, report: FileProgress) -> str | None:
 
 
 def _make(path: Path, report: FileProgress, why: str) -> None:
+    """Generate the file under a temporary name, and rename it to `path` once it is complete."""
     partial = path.with_suffix(".partial")
     try:
         with partial.open("wb") as file:

@@ -19,6 +19,7 @@ WORDS_PER_COPY = 2**24
 
 
 def _blocks(text: bytes) -> list[bytes]:
+    """Add SHA-224's padding to `text`, and split it into 64-byte blocks."""
     padded = text + b"\x80" + bytes((55 - len(text)) % 64) + (8 * len(text)).to_bytes(8)
     return [padded[at : at + 64] for at in range(0, len(padded), 64)]
 
@@ -54,7 +55,7 @@ class BismuthSearch(SweepSearch):
             piece = self._content[start : start + WORDS_PER_COPY]
             cl.enqueue_copy(self.queue, self._file, piece, dst_offset=4 * start)
             yield (start + len(piece)) / len(self._content)
-        self._content = words()  # Unmapping the file gives its pages back.
+        self._content = words()  # Dropping the mapping releases the file's pages on the host.
 
     def arguments(self, work: Work) -> Sequence[Argument]:
         first, second, third = _blocks(work.header.data)

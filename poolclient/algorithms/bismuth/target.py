@@ -7,9 +7,9 @@ from typing import Self
 
 @dataclass(frozen=True)
 class Substring:
-    """Bismuth's rule: the first bits of `key` must occur anywhere in the digest's hex text.
+    """A target that a digest meets if its hex text contains the first `difficulty` bits of `key`.
 
-    Both are taken as ASCII, eight bits to a character.
+    Both texts are compared as ASCII, with eight bits to a character. The match may be anywhere.
     """
 
     key: str
@@ -17,15 +17,17 @@ class Substring:
 
     @property
     def expected_hashes(self) -> float:
-        whole, rest = divmod(self.difficulty, 8)
-        start = _bits(self.key[whole : whole + 1])[:rest]
-        alike = sum(_bits(digit).startswith(start) for digit in "0123456789abcdef")
-        places = len(self.key) + 1 - whole - bool(rest)
-        return max(1.0, float(16 ** (whole + 1) / alike / places))
+        whole_characters, extra_bits = divmod(self.difficulty, 8)
+        # The character after the whole ones need match only in its first `extra_bits` bits.
+        prefix = _bits(self.key[whole_characters : whole_characters + 1])[:extra_bits]
+        matching_digits = [digit for digit in "0123456789abcdef" if _bits(digit).startswith(prefix)]
+        match_length = whole_characters + 1 if extra_bits else whole_characters
+        positions = len(self.key) + 1 - match_length
+        return max(1.0, float(16 ** (whole_characters + 1) / len(matching_digits) / positions))
 
     @property
     def screen(self) -> int:
-        """The kernel applies the whole rule, so it needs only the number of bits to match."""
+        """The number of bits to match, which is all the kernel needs to apply the whole rule."""
         return self.difficulty
 
     @property
@@ -40,8 +42,10 @@ class Substring:
 
     def reached_by(self, digest: bytes) -> Self:
         key, text = _bits(self.key), _bits(digest.hex())
-        missing = bisect.bisect(range(len(key) + 1), False, key=lambda n: key[:n] not in text)
-        return replace(self, difficulty=missing - 1)
+        # A binary search finds the length of the shortest prefix of the key that the text lacks.
+        lengths = range(len(key) + 1)
+        shortest_missing = bisect.bisect(lengths, False, key=lambda n: key[:n] not in text)
+        return replace(self, difficulty=shortest_missing - 1)
 
     def beside(self, digest: bytes) -> tuple[str, str]:
         return digest.hex(), f"{self.key}/{self.difficulty}"

@@ -1,4 +1,4 @@
-"""Keccak-f[1600], whose whole state CryptoNight needs and no library gives out."""
+"""Implements Keccak-f[1600], because CryptoNight needs the whole state and libraries hide it."""
 
 import struct
 from collections.abc import Iterator
@@ -11,11 +11,11 @@ RATE = 136
 ONES = 2**64 - 1
 
 Lane = TypeVar("Lane", int, NDArray[np.uint64])
-"""One lane of a state, or that lane of many states."""
+"""A lane is a 64-bit word of one Keccak state, or an array of that word from many states."""
 
 
 def _round_constants() -> Iterator[int]:
-    """Seven bits of each come from a shift register."""
+    """Yield the 24 round constants, each made of seven bits from Keccak's shift register."""
     register = 1
     for _ in range(24):
         constant = 0
@@ -48,13 +48,14 @@ def permute(a: list[Lane]) -> list[Lane]:
 
 
 def pad(data: bytes) -> bytes:
-    """Keccak's original padding, not SHA-3's."""
+    """Pad `data` to whole blocks with Keccak's original padding, which differs from SHA-3's."""
     padded = bytearray(data + b"\x01" + bytes(-(len(data) + 1) % RATE))
     padded[-1] |= 0x80
     return bytes(padded)
 
 
 def absorb(data: bytes) -> list[int]:
+    """Return the 25 lanes of the Keccak state after it has absorbed `data`."""
     state = [0] * 25
     for block in struct.iter_unpack("<17Q", pad(data)):
         state = permute([lane ^ word for lane, word in zip(state, block + (0,) * 8, strict=True)])

@@ -1,4 +1,4 @@
-"""What the hashes that are built on scrypt's ROMix have in common on the host."""
+"""The host code that is shared by the hashes built on scrypt's ROMix."""
 
 from dataclasses import dataclass
 from typing import TypeVar

@@ -55,7 +55,10 @@ class CryptoNightAlgorithm(Algorithm):
 
     @property
     def dataset_key(self) -> Hashable:
-        """Variants with scratchpads of one size share them, but cn/gpu has its own batch size."""
+        """Variants with the same scratchpad size can reuse each other's device memory.
+
+        cn/gpu is the exception, because it has a batch size of its own.
+        """
         return FAMILY, self.variant.size, Rule.FLOATS in self.variant.rules
 
     @property

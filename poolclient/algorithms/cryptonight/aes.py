@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 def times(a: int, b: int) -> int:
-    """The product in AES's field."""
+    """Multiply two bytes in AES's field, GF(2^8)."""
     product = 0
     for bit in range(8):
         product ^= a * (b >> bit & 1)
@@ -27,11 +27,11 @@ def _sbox() -> bytes:
 SBOX = _sbox()
 _COLUMNS = np.array([[times(s, 2), s, s, times(s, 3)] for s in SBOX], np.uint8)
 TABLES = np.array([np.roll(_COLUMNS, row, axis=1).view("<u4")[:, 0] for row in range(4)])
-"""What a byte of each row adds to its column, through SubBytes and MixColumns."""
+"""AES's T-tables: `TABLES[row][byte]` is that byte's term in SubBytes and MixColumns."""
 
 
 def round_keys(key: bytes) -> NDArray[np.uint32]:
-    """The first ten of AES-256's schedule."""
+    """Return the first ten round keys of AES-256's key schedule."""
     words = list(struct.unpack("<8I", key))
     for i in range(8, 40):
         word = words[-1]

@@ -17,7 +17,7 @@ SIGMA = (
     *("905724afe1bc683d", "2c6a0b834d75fe19", "c51fed4a0763928b", "db7ec13950f4862a"),
     *("6fe9b308c2d714a5", "a2847615fb9e3cd0"),
 )
-"""The order in which each round takes the block's words."""
+"""Each string gives, in hex digits, the order in which one round takes the block's words."""
 
 
 def _compress(chain: list[int], block: bytes, counted: int) -> list[int]:
@@ -30,7 +30,7 @@ def _compress(chain: list[int], block: bytes, counted: int) -> list[int]:
         v[d] = (mixed >> bits | mixed << 32 - bits) & WORD
 
     for order in (SIGMA + SIGMA)[:14]:
-        for i in range(8):  # Four columns, then four diagonals.
+        for i in range(8):  # G is applied to the four columns, and then to the four diagonals.
             a, b, c, d = (4 * row + (i + row * (i // 4)) % 4 for row in range(4))
             first, second = int(order[2 * i], 16), int(order[2 * i + 1], 16)
             step(a, b, d, message[first] ^ PI[second], 16)

@@ -1,4 +1,4 @@
-"""Groestl-256, as it stood in SHA-3's final round."""
+"""Groestl-256, in the version of the SHA-3 competition's final round."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from poolclient.algorithms.cryptonight.aes import SBOX, times
 
 Matrix = NDArray[np.uint8]
-"""Indexed by column, then row, which is the order of its bytes."""
+"""Groestl's state is indexed by column and then by row, which is the order of its bytes."""
 
 INDEX = np.arange(8, dtype=np.uint8)
 P_SHIFTS = INDEX

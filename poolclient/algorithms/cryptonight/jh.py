@@ -1,4 +1,4 @@
-"""JH-256 with 42 rounds, on four-bit elements as its specification has it."""
+"""JH-256 with 42 rounds, computed on four-bit elements as in its specification."""
 
 import math
 
@@ -14,7 +14,7 @@ SBOXES = np.array(
 
 
 def sources(count: int) -> NDArray[np.intp]:
-    """For each place, where the element comes from that ends a round there."""
+    """Return JH's permutation of `count` elements, as the source index of each output element."""
     order = np.arange(count).reshape(-1, 4)[:, [0, 1, 3, 2]].ravel()
     return np.concatenate([order[0::2], order[1::2].reshape(-1, 2)[:, ::-1].ravel()])
 
@@ -31,7 +31,11 @@ def _round(elements: Elements, choices: Elements) -> Elements:
 
 
 def _round_constants() -> list[Elements]:
-    """The first is the fraction of the square root of two. A smaller round makes the next."""
+    """Return the 42 round constants, each as 256 bits.
+
+    The first is the fractional part of the square root of two. Each later one comes from applying
+    JH's round for 64 elements to the one before.
+    """
     digits = np.array([int(digit, 16) for digit in f"{math.isqrt(2 << 512):x}"[1:]], np.uint8)
     constants = []
     for _ in range(42):
@@ -41,7 +45,7 @@ def _round_constants() -> list[Elements]:
 
 
 ROUND_CONSTANTS = _round_constants()
-"""A bit for each element, which chooses its S-box."""
+"""A round constant has one bit for each element, which chooses that element's S-box."""
 
 
 def _compress(state: Elements, block: Elements) -> None:
@@ -58,7 +62,7 @@ def _compress(state: Elements, block: Elements) -> None:
 def jh256(data: bytes) -> bytes:
     padded = data + b"\x80" + bytes(47 + -len(data) % 64) + (8 * len(data)).to_bytes(16)
     state = np.zeros(128, np.uint8)
-    state[0] = 1  # The digest's size in bits, as two bytes.
+    state[0] = 1  # The state begins with the digest's size in bits, 256, as two big-endian bytes.
     for block in np.frombuffer(bytes(64) + padded, np.uint8).reshape(-1, 64):
         _compress(state, block)
     return state[96:].tobytes()

@@ -1,7 +1,7 @@
-"""The long loops of the reference hash, compiled by numba.
+"""The long loops of CryptoNight's reference hash, compiled by numba.
 
-A cell is 16 bytes: two words, low then high. numba makes a signed number of any sum or product
-with a plain integer in it, hence the casts.
+A cell is 16 bytes, held as its low and then its high 64-bit word. The many casts are there because
+numba gives a signed result for any sum or product that involves a plain integer.
 """
 
 import math
@@ -29,16 +29,17 @@ TWEAK, FOLD, SHUFFLE, REVERSE, ROOT, PROGRAM, _, DIVIDE, INVERT, TUBE, CONCEAL, 
 
 @njit()
 def _column(w: np.uint64, x: np.uint64, y: np.uint64, z: np.uint64) -> np.uint64:
-    """One column of an AES round, from the low halves of four words."""
+    """Compute one column of an AES round, without its key, from the low halves of four words."""
     upper = TABLES[0, w & 255] ^ TABLES[1, x >> 8 & 255]
     return u64(upper ^ TABLES[2, y >> 16 & 255] ^ TABLES[3, z >> 24 & 255])
 
 
 @compiled
 def encrypt_through(text: Columns, lines: Columns, keys: Columns, mix: bool) -> None:
-    """Takes each line into the text, encrypts that, and leaves it in the line's place.
+    """XOR each line into `text`, encrypt `text`, and store the result over that line.
 
-    Through zeros this is explode, and through the scratchpad it is implode.
+    Run over lines of zeros this is explode, and run over the scratchpad it is implode. With `mix`,
+    each cell of `text` is also XORed with the next one after every line.
     """
     for line in lines:
         for i in range(32):
@@ -67,6 +68,7 @@ def _aes_round(cell: Cell, key: Cell) -> Cell:
 
 @njit()
 def _tube_round(cell: Cell, key: Cell) -> Cell:
+    """Run cn-heavy/tube's AES round, which feeds each output column back into its input."""
     w, x, y, z = ~cell[0], ~cell[0] >> 32, ~cell[1], ~cell[1] >> 32
     first = _column(w, x, y, z) ^ key[0] & LOW
     second = _column(x, y, z, w ^ first) ^ key[0] >> 32
@@ -77,6 +79,7 @@ def _tube_round(cell: Cell, key: Cell) -> Cell:
 
 @njit()
 def _concealed(word: np.uint64, noise: NDArray[np.float32], lane: int) -> np.uint64:
+    """Return `word` XORed with cn/ccx's floating-point noise, and update two lanes of `noise`."""
     for half in range(2):
         before = noise[lane + half]
         r = np.float32(np.int32(word >> 32 * half)) + before
@@ -87,7 +90,7 @@ def _concealed(word: np.uint64, noise: NDArray[np.float32], lane: int) -> np.uin
 
 @njit()
 def _product(x: np.uint64, y: np.uint64) -> Cell:
-    """All 128 bits, the upper word first."""
+    """Return the 128-bit product of two words, with the upper word first."""
     middle = (x >> 32) * (y & LOW) + ((x & LOW) * (y & LOW) >> 32)
     other = (x & LOW) * (y >> 32) + (middle & LOW)
     return (x >> 32) * (y >> 32) + (middle >> 32) + (other >> 32), x * y
@@ -95,14 +98,18 @@ def _product(x: np.uint64, y: np.uint64) -> Cell:
 
 @njit()
 def _root(w: np.uint64) -> np.uint64:
-    """isqrt(4 * (2**64 + w)) - 2**33. The excess is small, so its low 64 bits tell its sign."""
+    """Return isqrt(4 * (2**64 + w)) - 2**33, which is variant 2's square root.
+
+    The rounded floating-point root may be one too large. Its square differs from the radicand by
+    little, so the low 64 bits of the difference are enough to tell.
+    """
     root = u64(round(math.sqrt(2.0**66 + 4.0 * w)))
     return root - u64(np.int64(root * root - (w << 2)) > 0) - u64(2**33)
 
 
 @njit()
 def _shuffle(pad: Words, at: np.int64, a: Cell, b: Cell, b1: Cell, reverse: int) -> Cell:
-    """Returns the three neighbours, as they were, XORed together."""
+    """Shuffle the three cells next to the one at `at`, and return the XOR of their old values."""
     folded = u64(0), u64(0)
     for half in range(2):
         i = at + half
@@ -116,6 +123,7 @@ def _shuffle(pad: Words, at: np.int64, a: Cell, b: Cell, b1: Cell, reverse: int)
 
 @njit()
 def _run(program: Columns, r: Words) -> None:
+    """Run cn/r's random program on the registers `r`, in place."""
     for i in range(len(program)):
         operation, x, y = program[i, 0], r[program[i, 1]], r[program[i, 2]]
         if operation == MUL:
@@ -135,6 +143,8 @@ def _run(program: Columns, r: Words) -> None:
 def main_loop(
     pad: Words, s: Words, rules: int, passes: int, mask: int, tweak: np.uint64, program: Columns
 ) -> None:
+    """Run the main loop of any variant but cn/gpu over `pad`, starting from the Keccak state
+    `s`."""
     a, b, b1 = (s[0] ^ s[4], s[1] ^ s[5]), (s[2] ^ s[6], s[3] ^ s[7]), (s[8] ^ s[10], s[9] ^ s[11])
     address, quotient, root = a[0], s[12], s[13]
     noise, r = np.zeros(4, np.float32), np.zeros(9, u64)

@@ -1,8 +1,8 @@
-"""cn/r's random program for a height.
+"""Generates cn/r's random program for a block height.
 
 Random bytes propose instructions. A model of a CPU with three pipelined units keeps those that fit
 into 45 cycles and that no optimiser could merge with the one before. A few more are then added,
-until even a chip with any number of units would need 45 cycles.
+until even an ASIC with any number of units would need 45 cycles.
 """
 
 import functools
@@ -42,7 +42,9 @@ PROPOSED = (MUL, MUL, MUL, ADD, SUB, ROR, XOR, XOR)
 CPU_CYCLES = {MUL: 3, ADD: 2, SUB: 1, ROR: 2, ROL: 2, XOR: 1}
 
 
-class _Dice:
+class _RandomStream:
+    """The pseudo-random bytes for one height, which come from hashing a seed with BLAKE-256."""
+
     def __init__(self, height: int) -> None:
         self._block, self._used = height.to_bytes(20, "little") + b"\xda" + bytes(11), 32
 
@@ -63,16 +65,20 @@ class _Dice:
 
 
 class _Cpu:
+    """The model CPU on which proposed instructions are scheduled."""
+
     def __init__(self) -> None:
         self.program: list[Instruction] = []
         self.ready = [0] * (LAST_REGISTER + 1)
-        """The cycle at which each register has its value."""
+        """The cycle at which each register's latest value becomes available."""
         self._busy: set[tuple[int, int]] = set()
         self._value = [*range(VARIABLES), *[-1] * 5]
-        """Names each value by the instruction that made it. All constants count as one."""
+        """Each register's value is identified by the index of the instruction that wrote it. The
+        constant registers all share the identifier -1."""
         self._made_by = [(MUL, 0)] * VARIABLES
 
     def could_merge(self, wanted: Instruction) -> bool:
+        """Tell whether an optimiser could merge `wanted` with the last write to its register."""
         last, last_source = self._made_by[wanted.target]
         if last in ROTATIONS and wanted.operation in ROTATIONS:
             return True
@@ -80,7 +86,11 @@ class _Cpu:
         return repeats and last is not MUL
 
     def first_slot(self, wanted: Instruction) -> tuple[int, int]:
-        """A cycle and a unit. Only unit 0 multiplies, and rotations follow one another."""
+        """Return the earliest cycle at which `wanted` can start, and the unit that would run it.
+
+        Only unit 0 multiplies, and rotations cannot overlap. The cycle is CYCLES if no slot is
+        free.
+        """
         start = max(self.ready[wanted.target], self.ready[wanted.source])
         if wanted.operation in ROTATIONS:
             start = max(start, 2 * sum(done.operation in ROTATIONS for done in self.program))
@@ -102,26 +112,30 @@ class _Cpu:
         return {(cycle, unit), (cycle + (instruction.operation is ADD), unit)}
 
 
-def _fit_to_cpu(dice: _Dice) -> list[Instruction]:
+def _fit_to_cpu(stream: _RandomStream) -> list[Instruction]:
+    """Draw instructions until the model CPU is full, and return those that it accepted."""
     cpu, overruns = _Cpu(), 0
     for _ in range(MOST_PROPOSALS):
         is_full = len(cpu.program) == SHORTEST or min(cpu.ready[:VARIABLES]) >= CYCLES
         if is_full or overruns == MOST_OVERRUNS:
             break
-        wanted = dice.propose()
+        wanted = stream.propose()
         cycle, unit = cpu.first_slot(wanted)
         if cpu.could_merge(wanted) or cycle > cpu.ready[wanted.target] + LONGEST_WAIT:
             continue
         if cycle + CPU_CYCLES[wanted.operation] > CYCLES:
             overruns += 1
         else:
-            constant = dice.draw(4) if wanted.operation is ADD else 0
+            constant = stream.draw(4) if wanted.operation is ADD else 0
             cpu.issue(wanted._replace(constant=constant), cycle, unit)
     return cpu.program
 
 
 def _depths(program: list[Instruction]) -> list[int]:
-    """When each variable is ready on a chip where only multiplying takes more than a cycle."""
+    """Return the cycle at which each variable register is ready on an ideal ASIC.
+
+    That ASIC has unlimited units, and takes three cycles to multiply and one for anything else.
+    """
     ready = [0] * (LAST_REGISTER + 1)
     for operation, target, source, _ in program:
         ready[target] = max(ready[target], ready[source]) + (3 if operation is MUL else 1)
@@ -130,9 +144,9 @@ def _depths(program: list[Instruction]) -> list[int]:
 
 @functools.lru_cache(maxsize=8)
 def program_for(height: int) -> tuple[Instruction, ...]:
-    dice = _Dice(height)
+    stream = _RandomStream(height)
     while True:
-        program, padding = _fit_to_cpu(dice), itertools.cycle((ROR, MUL, MUL))
+        program, padding = _fit_to_cpu(stream), itertools.cycle((ROR, MUL, MUL))
         while len(program) < LONGEST and max(depths := _depths(program)) < CYCLES:
             earliest, latest = depths.index(min(depths)), depths.index(max(depths))
             program.append(Instruction(next(padding), earliest, latest))

@@ -1,4 +1,4 @@
-"""The reference hash: absorb, explode, the main loop, implode, finalise."""
+"""CryptoNight's reference hash, which runs absorb, explode, main loop, implode and finaliser."""
 
 import struct
 
@@ -12,7 +12,7 @@ from poolclient.algorithms.cryptonight.groestl import groestl256
 from poolclient.algorithms.cryptonight.jh import jh256
 from poolclient.algorithms.cryptonight.program import program_for
 from poolclient.algorithms.cryptonight.skein import skein512_256
-from poolclient.algorithms.cryptonight.variants import LINE, STIRS, Rule, Variant
+from poolclient.algorithms.cryptonight.variants import LINE, MIX_ROUNDS, Rule, Variant
 
 FINALISERS = (blake256, groestl256, jh256, skein512_256)
 
@@ -21,7 +21,8 @@ def digest(variant: Variant, data: bytes, height: int | None) -> bytes:
     state = np.array(keccak.absorb(data), np.uint64)
     text = state[8:24].view(np.uint32)
     mix = Rule.MIX in variant.rules
-    nothing = np.zeros((STIRS * mix, LINE // 4), np.uint32)
+    # Passing the text through lines of zeros only encrypts and mixes it, as a mixing round does.
+    zero_lines = np.zeros((MIX_ROUNDS if mix else 0, LINE // 4), np.uint32)
 
     if Rule.FLOATS in variant.rules:
         pad = floats.explode(state.tolist(), variant.size)
@@ -31,7 +32,7 @@ def digest(variant: Variant, data: bytes, height: int | None) -> bytes:
     else:
         pad = np.zeros((variant.size // LINE, LINE // 4), np.uint32)
         seed, keys = text.copy(), round_keys(state[:4].tobytes())
-        loops.encrypt_through(seed, nothing.copy(), keys, mix=True)
+        loops.encrypt_through(seed, zero_lines.copy(), keys, mix=True)
         loops.encrypt_through(seed, pad, keys, mix=False)
         tweak = state[24] ^ np.uint64(int.from_bytes(data[35:43], "little"))
         program = np.array(() if height is None else program_for(height), np.uint32).reshape(-1, 4)
@@ -39,7 +40,8 @@ def digest(variant: Variant, data: bytes, height: int | None) -> bytes:
         loops.main_loop(words, state, rules, variant.passes, variant.mask, tweak, program)
 
     keys = round_keys(state[4:8].tobytes())
-    for lines in (pad.copy(), pad, nothing) if mix else (pad,):
+    implode_inputs = (pad.copy(), pad, zero_lines) if mix else (pad,)
+    for lines in implode_inputs:
         loops.encrypt_through(text, lines, keys, mix)
     last = struct.pack("<25Q", *keccak.permute(state.tolist()))
     return last[:32] if Rule.FLOATS in variant.rules else FINALISERS[last[0] & 3](last)

@@ -13,6 +13,7 @@ ROTATIONS = (
 PERMUTATION = (2, 1, 4, 7, 6, 5, 0, 3)
 KEY_PARITY = 0x1BD11BDAA9FC1A22
 CONFIGURATION, MESSAGE, OUTPUT = 4, 48, 63
+FIRST_BLOCK, LAST_BLOCK = 1 << 6, 1 << 7
 
 
 def _threefish(key: list[int], position: int, flags: int, block: tuple[int, ...]) -> list[int]:
@@ -35,10 +36,13 @@ def _threefish(key: list[int], position: int, flags: int, block: tuple[int, ...]
 
 
 def _chain(key: list[int], data: bytes, kind: int) -> list[int]:
+    """Run Skein's UBI chaining mode over `data`, whose block type is `kind`."""
     for at in range(0, len(data), 64):
         block = struct.unpack("<8Q", data[at : at + 64].ljust(64, b"\0"))
         end = min(at + 64, len(data))
-        flags = (kind | (at == 0) << 6 | (end == len(data)) << 7) << 56
+        first = FIRST_BLOCK if at == 0 else 0
+        last = LAST_BLOCK if end == len(data) else 0
+        flags = (kind | first | last) << 56
         key = list(map(operator.xor, _threefish(key, end, flags, block), block))
     return key
 

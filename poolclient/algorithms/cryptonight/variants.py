@@ -1,4 +1,4 @@
-"""The one table of CryptoNight's variants, which drives both the kernels and the reference."""
+"""The table of CryptoNight's variants, which drives both the kernels and the reference hash."""
 
 import re
 from dataclasses import dataclass, replace
@@ -8,40 +8,44 @@ from typing import Self
 KIB = 1024
 MIB = 1024 * KIB
 LINE = 128
-"""Bytes that explode writes, and implode reads, at a time."""
+"""Explode writes, and implode reads, this many bytes of the scratchpad at a time."""
 CHUNK = 512
-"""Bytes that cn/gpu's explode writes at a time."""
-STIRS = 16
-"""Rounds with which the variants that mix begin explode and end implode."""
+"""cn/gpu's explode writes this many bytes of the scratchpad at a time."""
+MIX_ROUNDS = 16
+"""Variants with `Rule.MIX` add this many mixing rounds before explode and after implode."""
 
 
 class Rule(IntFlag):
-    """A departure from the original hash. Kernels see each as a macro of the same name."""
+    """A way in which a variant differs from the original CryptoNight.
+
+    The main loop's kernel gets each rule as a macro of the same name. A cell is 16 bytes of the
+    scratchpad.
+    """
 
     TWEAK = auto()
-    """Monero's variant 1: alters what is stored, by bytes of the input."""
+    """The main loop alters both of its stores, one by bytes of the blob (Monero's variant 1)."""
     FOLD = auto()
-    """The second store also folds its low word into its high one."""
+    """An iteration's second store also XORs its low word into its high word."""
     SHUFFLE = auto()
-    """Each access also moves the three neighbouring cells."""
+    """Each scratchpad access also shuffles the three neighbouring cells (Monero's variant 2)."""
     REVERSE = auto()
-    """The shuffle goes the other way round."""
+    """The shuffle takes the neighbouring cells in the opposite order."""
     ROOT = auto()
-    """Each pass has a division and a square root."""
+    """Each iteration of the main loop has an integer division and a square root."""
     PROGRAM = auto()
-    """Each pass runs a random program, which the block's height chooses."""
+    """Each iteration of the main loop runs a random program, which the block's height chooses."""
     MIX = auto()
-    """Explode and implode mix their eight cells, and implode goes through twice."""
+    """Explode and implode mix their eight cells, and implode reads the scratchpad twice."""
     DIVIDE = auto()
-    """Each pass ends with a third access and a signed division."""
+    """Each iteration of the main loop ends with a third access and a signed division."""
     INVERT = auto()
-    """That division's next address comes from the complement of its divisor."""
+    """The address after the division of `DIVIDE` comes from the complement of the divisor."""
     TUBE = auto()
-    """The AES round feeds each column that it has made back into its input."""
+    """The main loop's AES round XORs each output column back into its input (cn-heavy/tube)."""
     CONCEAL = auto()
-    """Floating-point noise goes into the cell before the AES round."""
+    """Floating-point noise is XORed into the cell before the main loop's AES round (cn/ccx)."""
     FLOATS = auto()
-    """cn/gpu: its own explode and main loop, and no finaliser."""
+    """The variant is cn/gpu, which has its own explode and main loop, and no finaliser."""
 
 
 ORIGINAL = Rule(0)
@@ -53,21 +57,23 @@ HEAVY = Rule.MIX | Rule.DIVIDE
 class Variant:
     name: str
     size: int
-    """Bytes of scratchpad."""
+    """The size of the scratchpad in bytes."""
     passes: int
+    """The number of iterations of the main loop."""
     rules: Rule
-    spellings: str = ""
-    """What pools and other miners call it, besides the same name with other punctuation."""
+    aliases: str = ""
+    """The names that pools and other miners use, separated by spaces. Names that differ only in
+    punctuation need not be listed."""
     reach: int = 0
-    """How much of the scratchpad the main loop visits, if not all."""
+    """The number of scratchpad bytes that the main loop visits, or 0 if it visits them all."""
 
     @property
     def mask(self) -> int:
-        """Turns a word into the byte offset of a cell, or for cn/gpu, of four."""
+        """The mask that turns an address into the byte offset of a 16-byte cell (64 for cn/gpu)."""
         return (self.reach or self.size) - (64 if Rule.FLOATS in self.rules else 16)
 
     def miniature(self) -> Self:
-        """The same rules, at next to no cost."""
+        """Return a variant with the same rules but a tiny scratchpad and loop, for self-tests."""
         passes = 4 if Rule.FLOATS in self.rules else 64
         return replace(self, size=KIB, passes=passes, reach=KIB * self.reach // self.size)
 
@@ -113,22 +119,25 @@ VARIANTS = {
 }
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub("[-_/]", "", name.strip().lower()).replace("cryptonight", "cn")
 
 
-_BY_SPELLING = {
-    _plain(spelling): variant
+_BY_NAME = {
+    _normalised(name): variant
     for variant in VARIANTS.values()
-    for spelling in (variant.name, *variant.spellings.split())
+    for name in (variant.name, *variant.aliases.split())
 }
 
 
 def find_variant(name: str) -> Variant | None:
-    """`cryptonight_lite`, `CN-Lite` and `cn-lite/0` are all one."""
-    return _BY_SPELLING.get(_plain(name))
+    """Return the variant with this name or alias, or None.
+
+    Case and punctuation are ignored: `cryptonight_lite`, `CN-Lite` and `cn-lite/0` are one variant.
+    """
+    return _BY_NAME.get(_normalised(name))
 
 
 def is_family_name(name: str) -> bool:
-    """Tell whether a name leaves the variant open, as `cryptonight-lite` does and `cn/0` not."""
-    return _plain(name) in ("cn", "cnlite", "cnlight", "cnheavy", "cnpico")
+    """Tell whether a name leaves the variant open, like `cryptonight-lite` but unlike `cn/0`."""
+    return _normalised(name) in ("cn", "cnlite", "cnlight", "cnheavy", "cnpico")

@@ -1,4 +1,4 @@
-"""scrypt with r = 1 and p = 1, the header being both password and salt."""
+"""The scrypt proof of work, which has r = 1 and p = 1 and uses the header as password and salt."""
 
 from Crypto.Protocol import KDF
 
@@ -34,7 +34,7 @@ class Scrypt(RomixFamily[RomixAlgorithm]):
         return sha256d(data)[::-1].hex()
 
     def hash(self, algorithm: RomixAlgorithm, data: bytes) -> HashResult:
-        # Not hashlib.scrypt, which refuses N above 32768 at r = 1.
+        # hashlib.scrypt cannot be used, because it refuses an N above 32768 when r is 1.
         return HashResult(KDF.scrypt(data, data, 32, algorithm.n, 1, 1))
 
     def cpu_rate(self, algorithm: RomixAlgorithm) -> float:

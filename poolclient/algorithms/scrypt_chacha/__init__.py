@@ -1,6 +1,7 @@
-"""scrypt-chacha, also called scrypt-jane: Yacoin's proof of work.
+"""scrypt-chacha, also called scrypt-jane, which is Yacoin's proof of work.
 
-It is scrypt with ChaCha20/8 for Salsa20/8 and Keccak-512 for SHA-256. N is 2 ** (N-factor + 1).
+It is scrypt with ChaCha20/8 in place of Salsa20/8, and Keccak-512 in place of SHA-256. N is 2 **
+(N-factor + 1).
 """
 
 from dataclasses import dataclass
@@ -14,10 +15,10 @@ from poolclient.model.job import HashResult
 
 LONG_HEADER_SIZE = 84
 LONG_HEADER_NFACTOR = 21
-"""Yacoin's since its headers grew; the schedule does not apply to them."""
+"""Yacoin's 84-byte headers always have this N-factor; the schedule does not apply to them."""
 LARGEST_NFACTOR = 32
 TYPICAL_TIME = 1372185504
-"""When Yacoin reached N-factor 10."""
+"""The Unix time at which Yacoin reached N-factor 10."""
 CHEAP_N = 256
 KECCAK_BLOCK = 72
 
@@ -40,7 +41,7 @@ class Schedule:
 @dataclass(frozen=True)
 class ChachaAlgorithm(RomixAlgorithm):
     schedule: Schedule | None = None
-    """This is set, and `n` is 0, while the N-factor is still to be read from a header."""
+    """The schedule is set, and `n` is 0, until the N-factor is derived from a header's time."""
 
     @property
     def is_settled(self) -> bool:
@@ -52,7 +53,10 @@ def _keccak512(data: bytes) -> bytes:
 
 
 def _pbkdf2(password: bytes, salt: bytes, size: int) -> bytes:
-    """One iteration, for a password that is longer than a block."""
+    """Run PBKDF2-HMAC-Keccak-512 with one iteration, for up to 128 bytes of output.
+
+    The password must be longer than a Keccak block, as every header is.
+    """
     key = _keccak512(password).ljust(KECCAK_BLOCK, b"\0")
     inner, outer = (bytes(byte ^ pad for byte in key) for pad in (0x36, 0x5C))
     blocks = (_keccak512(outer + _keccak512(inner + salt + n.to_bytes(4, "big"))) for n in (1, 2))

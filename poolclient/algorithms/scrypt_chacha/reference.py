@@ -1,4 +1,4 @@
-"""ROMix over ChaCha20/8, compiled by numba: in plain Python one Yacoin hash takes minutes."""
+"""ROMix over ChaCha20/8, compiled by numba because plain Python takes minutes for a Yacoin hash."""
 
 import numpy as np
 from numba import njit
@@ -30,7 +30,7 @@ def _block_mix(block: Block, x: Block) -> None:
         for i in range(16):
             block[half + i] ^= block[16 - half + i]
             x[i] = block[half + i]
-        for turn in range(8):  # Columns, then diagonals.
+        for turn in range(8):  # Even rounds mix the columns, and odd rounds the diagonals.
             slant = turn & 1
             for i in range(4):
                 b, c, d = (i + slant) & 3, (i + 2 * slant) & 3, (i + 3 * slant) & 3

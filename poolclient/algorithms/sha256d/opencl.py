@@ -12,7 +12,7 @@ from poolclient.opencl.search import Argument, words
 from poolclient.opencl.sweep import SweepSearch
 
 SHA_LANES = 2
-"""As many as the sixteen registers within reach of the SHA instructions will hold."""
+"""x86's SHA instructions can use only sixteen registers, which hold this many hashes."""
 WIDEST = 16
 
 
@@ -21,7 +21,10 @@ class Sha256dSearch(SweepSearch):
     defines = sha256.DEFINES
 
     def parameters_for(self, hardware: Hardware) -> dict[str, TuningParameter]:
-        """x86's SHA instructions outrun all vectors but the widest."""
+        """Return the tuning parameters, with few lanes by default on a CPU with SHA instructions.
+
+        x86's SHA instructions are faster than vector code, unless the vectors have sixteen lanes.
+        """
         if "X86_SHA" in hardware.macros and hardware.lanes < WIDEST:
             hardware = replace(hardware, lanes=min(hardware.lanes, SHA_LANES))
         return super().parameters_for(hardware)

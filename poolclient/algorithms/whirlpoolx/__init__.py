@@ -1,6 +1,7 @@
-"""WhirlpoolX: the Whirlpool hash (ISO/IEC 10118-3), folded to 32 bytes.
+"""WhirlpoolX, which is the Whirlpool hash (ISO/IEC 10118-3) folded to 32 bytes.
 
-hashlib has no Whirlpool under OpenSSL 3. This one works on the state as 64 bytes, row by row.
+Whirlpool is implemented here because hashlib lacks it under OpenSSL 3. The state is held as 64
+bytes, row by row.
 """
 
 from functools import reduce
@@ -12,7 +13,7 @@ from poolclient.model.job import HashResult
 
 ROUNDS = 10
 DIFFUSION = (1, 1, 4, 1, 8, 5, 2, 9)
-"""The first row of the circulant matrix."""
+"""The first row of the circulant matrix by which Whirlpool multiplies each row of its state."""
 _E = (0x1, 0xB, 0x9, 0xC, 0xD, 0x6, 0xF, 0x3, 0xE, 0x8, 0x7, 0x4, 0xA, 0x2, 0x5, 0x0)
 _R = (0x7, 0xC, 0xB, 0xD, 0xE, 0x4, 0x9, 0xF, 0x6, 0x3, 0x8, 0xA, 0x2, 0x5, 0x1, 0x0)
 
@@ -24,9 +25,14 @@ def _substitute(byte: int) -> int:
 
 
 def multiply(byte: int, factor: int) -> int:
-    """In GF(2^8) modulo 0x11D."""
-    doubled = byte << 1 ^ (0x11D if byte & 0x80 else 0)
-    return (byte if factor & 1 else 0) ^ multiply(doubled, factor >> 1) if factor else 0
+    """Multiply two bytes in Whirlpool's field, GF(2^8) modulo 0x11D."""
+    product = 0
+    while factor:
+        if factor & 1:
+            product ^= byte
+        byte = byte << 1 ^ (0x11D if byte & 0x80 else 0)
+        factor >>= 1
+    return product
 
 
 SBOX = bytes(map(_substitute, range(256)))
@@ -40,6 +46,7 @@ def _xor(*blocks: bytes) -> bytes:
 
 
 def _permuted(state: bytes, order: bytes) -> bytes:
+    """Return the bytes of `state` at the indices that `order` lists."""
     return order.translate(state.ljust(256))
 
 

@@ -29,7 +29,7 @@ def _round(state: Rows, key: Rows) -> Rows:
 
 
 def _round_keys(chain: Rows, block: bytes) -> list[Rows]:
-    """The block plus the first key, then the ten later keys."""
+    """Return the block XORed with the first round key, followed by the other ten round keys."""
     keys = [chain]
     for constant in _CONSTANTS:
         keys.append(_round(keys[-1], [constant, 0, 0, 0, 0, 0, 0, 0]))
@@ -37,7 +37,10 @@ def _round_keys(chain: Rows, block: bytes) -> list[Rows]:
 
 
 def key_arguments(header: bytes) -> list[Words]:
-    """The second block's keys, with a nonce of 0, two to an argument."""
+    """Return the round keys of a header's second block as kernel arguments, two keys in each.
+
+    The first key has the block XORed into it, with a nonce of 0.
+    """
     start, *keys = _round_keys([0] * 8, header[:64])
     state = start
     for key in keys:

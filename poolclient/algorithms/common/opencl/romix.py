@@ -1,11 +1,13 @@
 """The search shared by the hashes built on ROMix.
 
-A batch passes through three kernels: `expand`, `romix` and `finish`. Effort is counted in block
-mixes per work-item. If a launch has room for a whole hash, it holds one batch of as many rounds as
-fit; if not, `romix` is cut into as many launches as it takes.
+A batch of hashes passes through three kernels: `expand`, `romix` and `finish`. Each hash has 2 * N
+positions, which are the iterations of ROMix's two loops. The intensity is counted in BlockMix calls
+("mixes") per work-item. If a whole hash fits into a launch, each work-item computes as many hashes
+in a row ("rounds") as fit. Otherwise `romix` is spread over several launches.
 
-A GPU's schedulers favour some work-groups, so a kernel ends with a long tail in which few are left.
-Each launch is therefore shared between streams, and one's tail is covered by the other's work.
+A GPU's schedulers favour some work-groups, so a kernel ends with a long tail in which few are still
+running. Each launch is therefore split between streams, so that one stream's work keeps the GPU
+busy during the other's tail.
 """
 
 import math
@@ -37,17 +39,18 @@ from poolclient.opencl.search import (
 )
 
 HeaderArguments = tuple[Words, ...]
-"""The last arguments of `expand`."""
+"""The last arguments of the kernel `expand`, which carry the header."""
 
 ROMIX_WORDS = 33
+"""ROMix uses this many words of a hash's state: 32 for the block, and one for its progress."""
 MOST_ROUNDS = 64
-STRETCH = 1.25
-"""How far a launch may overrun, to end on a whole hash."""
+OVERRUN_FACTOR = 1.25
+"""A launch may exceed the intensity by this factor, if that lets it finish a hash."""
 
 
 @dataclass(frozen=True)
 class _Memory:
-    """What one stream has to itself."""
+    """The buffers that belong to one stream: its hashes' states and their scratchpads."""
 
     states: cl.Buffer
     pads: list[cl.Buffer]
@@ -61,7 +64,7 @@ class RomixSearch(Search):
     kernel_file: str
     defines: Mapping[str, object]
     hmac_words: int
-    """What `expand` leaves in each state for `finish`."""
+    """The number of words of HMAC state that `expand` saves in each hash's state for `finish`."""
 
     def __init__(
         self,
@@ -79,7 +82,7 @@ class RomixSearch(Search):
         else:
             self._allocate(layout)
         layout = self._layout
-        self._others = [Stream(context, self) for _ in range(layout.streams - 1)]
+        self._other_streams = [Stream(context, self) for _ in range(layout.streams - 1)]
         shape = {"GROUP": layout.group, "LANES": layout.lanes, "GAP": layout.gap}
         shape["STATE_WORDS"] = self._state_words
         if layout.staggered:
@@ -90,7 +93,8 @@ class RomixSearch(Search):
         )
 
     @abstractmethod
-    def header_arguments(self, header: bytes) -> HeaderArguments: ...
+    def header_arguments(self, header: bytes) -> HeaderArguments:
+        """Convert a header into the last arguments of the kernel `expand`."""
 
     @property
     def layout(self) -> str:
@@ -103,15 +107,17 @@ class RomixSearch(Search):
     @property
     def lease_size(self) -> int:
         n = self._algorithm.n
-        batch = self._rounds(n) * self._mixes_until(2 * n, n)
-        batches = max(
-            1,
-            round(self.intensity.per_launch * LEASE_SECONDS / self.hardware.launch_seconds / batch),
-        )
-        return batches * self._rounds(n) * self._layout.hashes
+        rounds = self._rounds(n)
+        mixes_per_batch = rounds * self._mixes_until(2 * n, n)
+        mixes_per_lease = self.intensity.per_launch * LEASE_SECONDS / self.hardware.launch_seconds
+        batches = max(1, round(mixes_per_lease / mixes_per_batch))
+        return batches * rounds * self._layout.hashes
 
     def launches(self, work: Work) -> Iterator[Launch]:
-        """`work` may have a smaller N than the one allocated for, as a self-test's does."""
+        """Yield the launches that search `work`, one batch after another.
+
+        `work` may have a smaller N than the scratchpads were allocated for, as in a self-test.
+        """
         header = self.header_arguments(work.header.data)
         left = work.nonces
         while left:
@@ -124,35 +130,50 @@ class RomixSearch(Search):
         return self.digest_at(self._algorithm, Header.around(data, len(data) - 4), nonce)
 
     def drain(self) -> None:
-        for stream in (self, *self._others):
+        for stream in (self, *self._other_streams):
             stream.queue.finish()
 
     def _batch(self, work: Work, nonces: range, header: HeaderArguments) -> Iterator[Launch]:
+        """Yield the launches that take one batch of nonces from the header to its hits."""
         layout, n = self._layout, _n_of(work)
-        needed = ceil_div(len(nonces), layout.hashes_per_group)
-        rounds, whole = ceil_div(needed, layout.groups), self._mixes_until(2 * n, n)
-        each = ceil_div(needed, layout.streams) * layout.hashes_per_group
-        shares = [replace(work, nonces=nonces[at:][:each]) for at in range(0, len(nonces), each)]
-        # A thin batch runs faster than a full one, and would set a pace that the next cannot keep.
-        telling = len(nonces) >= layout.hashes or rounds * whole > self.intensity.per_launch
+        groups_needed = ceil_div(len(nonces), layout.hashes_per_group)
+        rounds = ceil_div(groups_needed, layout.groups)
+        mixes_per_hash = self._mixes_until(2 * n, n)
+        parts = self._split_between_streams(work, nonces, groups_needed)
+
+        # A batch that fills only part of the device runs faster than a full one, so its time would
+        # set the intensity too high. It is timed only if it is too long for a single launch.
+        fills_the_device = len(nonces) >= layout.hashes
+        exceeds_a_launch = rounds * mixes_per_hash > self.intensity.per_launch
+        is_timed = fills_the_device or exceeds_a_launch
 
         start = 0
         while start < 2 * n:
+            # Rounds reuse the same scratchpads, so a batch of several rounds cannot be interrupted.
             end = 2 * n if rounds > 1 else self._step_end(start, n)
             first, *beside = (
-                self._advance(*part, header, rounds, range(start, end))
-                for part in zip((self, *self._others), self._memories, shares, strict=False)
+                self._advance(stream, memory, part, header, rounds, range(start, end))
+                for stream, memory, part in parts
             )
-            done = self._mixes_until(end, n)
-            work_units = done - self._mixes_until(start, n)
+            mixes_done = self._mixes_until(end, n)
+            mixes = mixes_done - self._mixes_until(start, n)
             yield replace(
                 first,
-                work_units=rounds * work_units if telling else 0,
-                hashes=len(nonces) * work_units / whole,
-                batch_done=done / whole,
+                work_units=rounds * mixes if is_timed else 0,
+                hashes=len(nonces) * mixes / mixes_per_hash,
+                batch_done=mixes_done / mixes_per_hash,
                 beside=tuple(beside),
             )
             start = end
+
+    def _split_between_streams(
+        self, work: Work, nonces: range, groups: int
+    ) -> list[tuple[Stream, _Memory, Work]]:
+        """Divide a batch between the streams in whole work-groups. A small batch may use one."""
+        per_stream = ceil_div(groups, self._layout.streams) * self._layout.hashes_per_group
+        starts = range(0, len(nonces), per_stream)
+        parts = [replace(work, nonces=nonces[at : at + per_stream]) for at in starts]
+        return list(zip((self, *self._other_streams), self._memories, parts, strict=False))
 
     def _advance(
         self,
@@ -163,7 +184,10 @@ class RomixSearch(Search):
         rounds: int,
         span: range,
     ) -> Launch:
-        """One stream's part of a launch: it takes all of `work` through these positions."""
+        """Enqueue one stream's part of a launch, which takes `work` through the span of positions.
+
+        `expand` runs first if the span begins the hashes, and `finish` runs last if it ends them.
+        """
         layout, n = self._layout, _n_of(work)
         groups = ceil_div(len(work.nonces), rounds * layout.hashes_per_group)
         first_nonce, count = words(work.nonces.start), words(len(work.nonces))
@@ -171,51 +195,64 @@ class RomixSearch(Search):
         def run(kernel: cl.Kernel, groups: int, *arguments: Argument) -> cl.Event:
             return stream.enqueue(kernel, groups, layout.group, memory.states, *arguments)
 
-        began = hit_lists = None
+        expanded = hit_lists = None
         if span.start == 0:
-            began = run(self._expand, rounds * groups, first_nonce, *header)
-        plan = (rounds, n, span.start, span.stop, layout.groups_per_buffer)
-        last = run(self._romix, groups, *map(words, plan), *memory.pads)
-        first = began or last
+            expanded = run(self._expand, rounds * groups, first_nonce, *header)
+        scalars = (rounds, n, span.start, span.stop, layout.groups_per_buffer)
+        last = run(self._romix, groups, *map(words, scalars), *memory.pads)
+        first = expanded or last
         if span.stop == 2 * n:
             stream.clear_hits()
             outputs = screens_of(work), stream.hits_buffer, stream.digest_buffer
             run(self._finish, rounds * groups, first_nonce, count, *outputs)
             last, hit_lists = stream.fetch_hits()
         stream.queue.flush()
-        return Launch(first, last, self.intensity, 0, 0, hit_lists)
+        return Launch(first, last, self.intensity, work_units=0, hashes=0, hit_lists=hit_lists)
 
     def _mixes_until(self, position: int, n: int) -> float:
+        """Return the average number of mixes that a hash needs to reach `position`.
+
+        An iteration of ROMix's first loop costs one mix, and one of the second `mixes_per_read`.
+        """
         return min(position, n) + max(position - n, 0) * self._layout.mixes_per_read
 
     def _step_end(self, start: int, n: int) -> int:
-        """Where a launch from `start` should stop. A short last one would leave streams idle."""
-        done = self._mixes_until(start, n)
-        left = self._mixes_until(2 * n, n) - done
-        if left <= STRETCH * self.intensity.per_launch:
+        """Return the position at which a launch that begins at `start` should stop.
+
+        The rest of the hash is cut into equal launches, because a short last one would leave
+        streams idle.
+        """
+        mixes_done = self._mixes_until(start, n)
+        mixes_left = self._mixes_until(2 * n, n) - mixes_done
+        if mixes_left <= OVERRUN_FACTOR * self.intensity.per_launch:
             return 2 * n
-        reach = done + left / math.ceil(left / self.intensity.per_launch)
-        position = reach if reach <= n else n + (reach - n) / self._layout.mixes_per_read
+        launches_left = math.ceil(mixes_left / self.intensity.per_launch)
+        mixes_at_end = mixes_done + mixes_left / launches_left
+        if mixes_at_end <= n:
+            position = mixes_at_end
+        else:
+            position = n + (mixes_at_end - n) / self._layout.mixes_per_read
         end = max(int(position), start + 1)
-        return min(ceil_div(end, self._layout.gap) * self._layout.gap, n) if end < n else end
+        if end >= n:
+            return end
+        # The kernel can resume ROMix's first loop only at a multiple of the lookup gap.
+        return min(ceil_div(end, self._layout.gap) * self._layout.gap, n)
 
     def _rounds(self, n: int) -> int:
-        return max(
-            1,
-            min(
-                int(STRETCH * self.intensity.per_launch / self._mixes_until(2 * n, n)),
-                self._most_rounds,
-            ),
-        )
+        """Return how many hashes in a row a work-item should compute in one batch."""
+        fitting = int(OVERRUN_FACTOR * self.intensity.per_launch / self._mixes_until(2 * n, n))
+        return max(1, min(fitting, self._most_rounds))
 
     def _allocate(self, layout: Layout) -> None:
-        per_round = 4 * self._state_words * layout.hashes
-        room = min(self.hardware.memory // 32, self.hardware.largest_buffer)
-        most_rounds = max(1, min(MOST_ROUNDS, room // per_round))
-        states = allocate(self.queue, [most_rounds * per_round // layout.streams] * layout.streams)
-        self._memories = [_Memory(each, self._take_pads(layout)) for each in states]
+        """Allocate each stream's scratchpads, and the hash states for its longest batch."""
+        bytes_per_round = 4 * self._state_words * layout.hashes
+        room_for_states = min(self.hardware.memory // 32, self.hardware.largest_buffer)
+        most_rounds = max(1, min(MOST_ROUNDS, room_for_states // bytes_per_round))
+        bytes_per_stream = most_rounds * bytes_per_round // layout.streams
+        states = allocate(self.queue, [bytes_per_stream] * layout.streams)
+        self._memories = [_Memory(each, self._allocate_pads(layout)) for each in states]
         self._layout, self._most_rounds = layout, most_rounds
 
-    def _take_pads(self, layout: Layout) -> list[cl.Buffer]:
+    def _allocate_pads(self, layout: Layout) -> list[cl.Buffer]:
         sizes = layout.stream_buffer_sizes
         return as_arguments(allocate_scratchpads(self.queue, self.hardware, sizes))

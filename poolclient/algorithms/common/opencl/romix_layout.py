@@ -1,8 +1,8 @@
-"""Fits ROMix scratchpads into a device: how many hashes at once, and at what lookup gap.
+"""Fits ROMix scratchpads into a device: how many hashes run at once, and at what lookup gap.
 
 Storing only every gap-th entry lets `gap` times as many hashes run, each of them slower. That pays
-while a GPU is short of hashes to keep its schedulers busy, and never on a CPU, unless one whole
-scratchpad does not fit.
+while a GPU has too few hashes to keep its warp schedulers busy. A CPU uses a gap only when memory
+is too short for whole scratchpads.
 """
 
 import contextlib
@@ -25,18 +25,22 @@ MOST_HASHES = 4096
 LARGEST_GAP = 128
 SCHEDULERS_PER_UNIT = 4
 GROUPS_PER_SCHEDULER = 8
-# Times on a GPU, in mixes, fitted to measurements.
+# The next four constants are times on a GPU, in units of one BlockMix, fitted to measurements.
 WAIT_FOR_LINE = 1.2
-"""To load a line, when no other work-group covers the wait."""
+"""The time to load a scratchpad entry, when no other work-group can run during the wait."""
 PLAIN_PASS = 1.1
-"""One mix and its share of the moving."""
+"""The time of one BlockMix in the plain loop, including its share of the memory traffic."""
 STAGGERED_PASS = 1.35
+"""The time of one BlockMix in the staggered loop, which has more bookkeeping."""
 LONE_PASS = 1.55
-"""One of the staggered loop, with no wait for a line and no other work-group to fill its gaps."""
+"""The time of one BlockMix in the staggered loop when a delay hides the wait for memory, but the
+work-group has its scheduler to itself, so that nothing fills its other stalls."""
 
 
 @dataclass(frozen=True)
 class Layout:
+    """How a ROMix search uses a device: `groups` work-groups of `group` work-items each."""
+
     n: int
     gap: int
     group: int
@@ -44,9 +48,9 @@ class Layout:
     groups: int
     groups_per_buffer: int
     streams: int = 1
-    """Queues that share the groups equally, each with buffers of its own."""
+    """The number of command queues. They share the work-groups equally, and no buffers."""
     delay: int = 0
-    """Passes that a staggered work-item sits out while its line loads."""
+    """The number of staggered-loop passes for which a work-item idles while its entry loads."""
 
     @property
     def hashes_per_group(self) -> int:
@@ -54,7 +58,7 @@ class Layout:
 
     @property
     def hashes(self) -> int:
-        """How many are under way at once."""
+        """The number of hashes that are in progress at once."""
         return self.groups * self.hashes_per_group
 
     @property
@@ -68,12 +72,19 @@ class Layout:
 
     @property
     def staggered(self) -> bool:
-        """Whether work-items go at their own intensity, rather than all wait for the unluckiest."""
+        """Whether ROMix's second loop runs in its staggered form.
+
+        With a lookup gap, reads differ in cost. The staggered loop lets each work-item advance on
+        its own, instead of waiting for the most costly read in its work-group.
+        """
         return self.group > 1 and self.gap > 1
 
     @property
     def mixes_per_read(self) -> float:
-        """Those that rebuild an entry, the one that uses it, and any that are sat out."""
+        """The average cost of one iteration of ROMix's second loop, in BlockMix calls.
+
+        It counts the mixes that rebuild the entry, the mix that uses it, and any idle passes.
+        """
         return (self.gap + 1) / 2 + self.delay
 
     def __str__(self) -> str:
@@ -82,11 +93,14 @@ class Layout:
 
 
 def plan_layout(hardware: Hardware, n: int) -> Layout:
-    """The fastest that fits, of those that `hardware.tuning` leaves open."""
+    """Return the layout with the best estimated speed that fits and obeys `hardware.tuning`.
+
+    Raises UsageError if none fits, or if the host has too little memory to check a share.
+    """
     shapes = _shapes(hardware, n)
     layouts = [layout for shape in shapes if (layout := _fit(hardware, n, *shape))]
     if not layouts:
-        least, gap = min((_region_size(n, gap, g * lanes), gap) for gap, g, lanes in shapes)
+        least, gap = min((_region_size(n, gap, group * lanes), gap) for gap, group, lanes in shapes)
         room = min(hardware.memory, hardware.largest_buffer)
         raise UsageError(
             f"N = {n} with gap = {gap} needs at least {format_size(least)} of device memory "
@@ -97,99 +111,133 @@ def plan_layout(hardware: Hardware, n: int) -> Layout:
 
 
 def parameters_of(hardware: Hardware, layout: Layout) -> dict[str, tuple[int, ...]]:
-    """Each setting's value in `layout`, and then others near it that would give another layout."""
-    each, gap = layout.hashes_per_group, layout.gap
-    groups = ceil_div(layout.groups, hardware.compute_units)
-    step = _slots(hardware, layout.group) // hardware.compute_units
-    hashes = [each * (groups + steps * step) for steps in (0, -1, 1, -2, 2)]
-    if hardware.is_gpu:
-        gaps = [gap, gap - 1, gap + 1, gap // 2, gap * 2]
-        near = {"group": [layout.group, *_groups(hardware)], "gap": gaps, "hashes": hashes}
-        near["streams"] = [layout.streams, *STREAMS]
-    else:
-        near = {"lanes": [layout.lanes, *LANES[:1:-1]], "hashes": hashes}
+    """Return each tuning parameter's value in `layout`, followed by others for the tuner to try.
 
-    def is_new(key: str, value: int) -> bool:
+    A value is offered only if it can work and leads to a different layout.
+    """
+
+    def changes_the_layout(key: str, value: int) -> bool:
         with contextlib.suppress(UsageError):
             tuned = replace(hardware, tuning={**hardware.tuning, key: value})
             return plan_layout(tuned, layout.n) != layout
         return False
 
+    parameters = {}
+    for key, (current, *nearby) in _nearby_values(hardware, layout).items():
+        others = [value for value in dict.fromkeys(nearby) if value != current]
+        parameters[key] = (current, *(value for value in others if changes_the_layout(key, value)))
+    return parameters
+
+
+def _nearby_values(hardware: Hardware, layout: Layout) -> dict[str, list[int]]:
+    """Return each tuning parameter's value in `layout`, followed by unchecked values near it."""
+    groups_per_unit = ceil_div(layout.groups, hardware.compute_units)
+    slots_per_unit = _slots(hardware, layout.group) // hardware.compute_units
+    hashes = [
+        layout.hashes_per_group * (groups_per_unit + steps * slots_per_unit)
+        for steps in (0, -1, 1, -2, 2)
+    ]
+    if not hardware.is_gpu:
+        return {"lanes": [layout.lanes, *reversed(LANES[2:])], "hashes": hashes}
+    gap = layout.gap
     return {
-        key: (now, *(value for value in dict.fromkeys(rest) if value != now and is_new(key, value)))
-        for key, (now, *rest) in near.items()
+        "group": [layout.group, *_group_sizes(hardware)],
+        "gap": [gap, gap - 1, gap + 1, gap // 2, gap * 2],
+        "hashes": hashes,
+        "streams": [layout.streams, *STREAMS],
     }
 
 
 def _shapes(hardware: Hardware, n: int) -> list[tuple[int, int, int]]:
-    """The gaps, work-group sizes and lanes to choose among."""
+    """List the combinations of lookup gap, work-group size and lanes to choose among."""
     gaps = range(1, min(n, LARGEST_GAP) + 1)
     if hardware.is_gpu:
-        group = setting(hardware.tuning, "group", _groups(hardware)) or hardware.group
-        chosen = setting(hardware.tuning, "gap", gaps)
-        return [(gap, group, 1) for gap in ([chosen] if chosen else gaps)]
-    if lanes := setting(hardware.tuning, "lanes", LANES):
-        return [(gap, 1, lanes) for gap in (gaps if lanes == 1 else [1])]
+        group = setting(hardware.tuning, "group", _group_sizes(hardware)) or hardware.group
+        if tuned_gap := setting(hardware.tuning, "gap", gaps):
+            return [(tuned_gap, group, 1)]
+        return [(gap, group, 1) for gap in gaps]
+
+    # A CPU can use either vector lanes or a lookup gap, but not both.
     scalar = [(gap, 1, 1) for gap in gaps]
-    if hardware.one_hash and n > 2**16:  # Idle lanes would cost a great deal of memory.
+    if tuned_lanes := setting(hardware.tuning, "lanes", LANES):
+        return scalar if tuned_lanes == 1 else [(1, 1, tuned_lanes)]
+    if hardware.one_hash and n > 2**16:  # Each unused lane would still need a large scratchpad.
         return scalar
-    most = hardware.tuning.get("hashes", hardware.lanes)
-    return [(1, 1, lanes) for lanes in LANES if lanes == min(hardware.lanes, most)] + scalar
+    lanes = min(hardware.lanes, hardware.tuning.get("hashes", hardware.lanes))
+    return [(1, 1, lanes), *scalar] if lanes in LANES else scalar
 
 
-def _groups(hardware: Hardware) -> list[int]:
-    """The work-group sizes that a GPU has room for."""
+def _group_sizes(hardware: Hardware) -> list[int]:
+    """List the work-group sizes that a GPU allows and has enough local memory for."""
     most = min(hardware.largest_group, hardware.local_memory // LOCAL_MEMORY_PER_HASH)
     return [hardware.group * warps for warps in (1, 2, 4) if hardware.group * warps <= most]
 
 
 def _fit(hardware: Hardware, n: int, gap: int, group: int, lanes: int) -> Layout | None:
-    """As many work-groups of this shape as are useful and fit, if any do."""
+    """Return the layout of this shape with as many work-groups as are useful and fit in memory.
+
+    Return None if not even one work-group fits.
+    """
     region = _region_size(n, gap, group * lanes)
     per_buffer = hardware.largest_buffer // region
     slots = _slots(hardware, group)
-    useful = slots * GROUPS_PER_SCHEDULER if hardware.is_gpu else slots  # More overflow a cache.
+    fitting = min(hardware.memory // region, BUFFERS * per_buffer)
+    groups = min(_useful_groups(hardware, group, lanes), fitting)
+    if groups > slots:
+        # Every slot gets equally many work-groups, since a launch waits for the busiest slot.
+        groups -= groups % slots
+    if not groups:
+        return None
+    layout = Layout(n, gap, group, lanes, groups, min(per_buffer, groups))
+    return _with_streams_and_delay(hardware, layout) if hardware.is_gpu else layout
+
+
+def _useful_groups(hardware: Hardware, group: int, lanes: int) -> int:
+    """Return how many work-groups of this shape the device should run, if memory allows."""
     if hashes := setting(hardware.tuning, "hashes", range(group, MOST_HASHES + 1)):
         useful = hardware.compute_units * (hashes // (group * lanes))
         if not useful:
             raise UsageError(
                 f"tuning.hashes must be at least lanes, which is {lanes}, not {hashes}"
             )
-    groups = min(
-        1 if hardware.one_hash else useful, hardware.memory // region, BUFFERS * per_buffer
-    )
-    if groups > slots:
-        groups -= groups % slots  # A launch lasts as long as its busiest slot does.
-    if not groups:
-        return None
-    layout = Layout(n, gap, group, lanes, groups, min(per_buffer, groups))
-    if not hardware.is_gpu:
-        return layout
-    # One stream can cover another's tail only where they share the slots.
-    streams = min(
-        setting(hardware.tuning, "streams", STREAMS) or (2 if groups > slots else 1), groups
-    )
+    elif hardware.is_gpu:
+        useful = _slots(hardware, group) * GROUPS_PER_SCHEDULER
+    else:
+        useful = _slots(hardware, group)  # More than one for each core would overflow its cache.
+    return 1 if hardware.one_hash else useful
+
+
+def _with_streams_and_delay(hardware: Hardware, layout: Layout) -> Layout:
+    """Complete a GPU's layout with its number of streams and the faster of the delays."""
+    groups = layout.groups
+    # A second stream can fill the idle end of the first one's kernel only if they share slots.
+    default_streams = 2 if groups > _slots(hardware, layout.group) else 1
+    streams = min(setting(hardware.tuning, "streams", STREAMS) or default_streams, groups)
     layout = replace(layout, groups=groups - groups % streams, streams=streams)
     delays = DELAYS if layout.staggered else [0]
     return max((replace(layout, delay=delay) for delay in delays), key=partial(_speed, hardware))
 
 
 def _region_size(n: int, gap: int, hashes: int) -> int:
+    """Return the bytes of scratchpad that a work-group of `hashes` hashes needs."""
     return ceil_div(n, gap) * hashes * LINE
 
 
 def _slots(hardware: Hardware, group: int) -> int:
-    """Work-groups that can compute at the same instant."""
+    """Return the number of slots, which is how many work-groups can compute at the same instant."""
     per_unit = SCHEDULERS_PER_UNIT * hardware.group // group if hardware.is_gpu else 1
     return hardware.compute_units * per_unit
 
 
 def _speed(hardware: Hardware, layout: Layout) -> float:
-    """An estimate, good only for comparing layouts."""
-    load = layout.groups / _slots(hardware, layout.group)
+    """Estimate a layout's hashrate, in arbitrary units that serve only to compare layouts."""
+    groups_per_slot = layout.groups / _slots(hardware, layout.group)
     reads = layout.mixes_per_read
     if not hardware.is_gpu:
-        return min(load, 1) * layout.lanes / (1 + reads)
-    busy = STAGGERED_PASS if layout.staggered else PLAIN_PASS
-    alone = LONE_PASS if layout.delay else busy + WAIT_FOR_LINE
-    return load / (max(load, 1) * PLAIN_PASS + reads * max(load * busy, alone))
+        return min(groups_per_slot, 1) * layout.lanes / (1 + reads)
+    compute_time = STAGGERED_PASS if layout.staggered else PLAIN_PASS
+    time_alone = LONE_PASS if layout.delay else compute_time + WAIT_FOR_LINE
+    first_loop_time = max(groups_per_slot, 1) * PLAIN_PASS
+    # The second loop is bound by arithmetic on a crowded slot, and by latency on a sparse one.
+    second_loop_time = reads * max(groups_per_slot * compute_time, time_alone)
+    return groups_per_slot / (first_loop_time + second_loop_time)

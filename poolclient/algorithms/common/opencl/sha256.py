@@ -1,4 +1,4 @@
-"""The host's part of the SHA-256 kernels: their tables, and a header's midstate."""
+"""Computes what the SHA-256 kernels need from the host: constants, and a header's midstate."""
 
 import math
 import struct
@@ -10,7 +10,7 @@ MASK = 0xFFFFFFFF
 
 
 _PRIMES = [n for n in range(2, 312) if all(n % divisor for divisor in range(2, n))]
-# Bits after the point, in the square roots and the cube roots of primes.
+# FIPS 180-4 takes these constants from the fractional bits of the primes' square and cube roots.
 IV = [math.isqrt(prime << 64) & MASK for prime in _PRIMES[:8]]
 SHA224_IV = [math.isqrt(prime << 128) & MASK for prime in _PRIMES[8:16]]
 K = [int(math.cbrt(prime) * 2**32) & MASK for prime in _PRIMES]
@@ -21,6 +21,7 @@ DEFINES = {
 
 
 def _rotations(x: int, *amounts: int) -> int:
+    """Return the XOR of the 32-bit word `x` rotated right by each of the amounts."""
     doubled, mixed = x << 32 | x, 0
     for amount in amounts:
         mixed ^= doubled >> amount
@@ -28,7 +29,7 @@ def _rotations(x: int, *amounts: int) -> int:
 
 
 def round_inputs(block: bytes) -> list[int]:
-    """Each round's word plus its constant."""
+    """Return W[t] + K[t], the schedule word plus the constant, for each of a block's 64 rounds."""
     w = list(struct.unpack(">16I", block))
     for t in range(16, 64):
         sigma0 = _rotations(w[t - 15], 7, 18) ^ w[t - 15] >> 3
@@ -38,7 +39,7 @@ def round_inputs(block: bytes) -> list[int]:
 
 
 def midstate(block: bytes, iv: Sequence[int] = IV) -> list[int]:
-    """The state after a message's first 64 bytes, which hashlib does not show."""
+    """Return the SHA-256 state after the first 64-byte block, which hashlib does not expose."""
     a, b, c, d, e, f, g, h = iv
     for word in round_inputs(block):
         t1 = h + _rotations(e, 6, 11, 25) + (e & f ^ ~e & g) + word
@@ -48,5 +49,5 @@ def midstate(block: bytes, iv: Sequence[int] = IV) -> list[int]:
 
 
 def header_arguments(header: bytes) -> tuple[Words, Words]:
-    """The `midstate` and `tail` that the kernels take."""
+    """Return the kernel arguments `midstate` and `tail` (the last 16 bytes) for a header."""
     return words(*midstate(header[:64])), words(*struct.unpack(">4I", header[64:]))

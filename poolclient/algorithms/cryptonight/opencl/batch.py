@@ -1,8 +1,9 @@
-"""How many CryptoNight hashes a device should have under way at once.
+"""Chooses how many CryptoNight hashes a device has in progress at once.
 
-A GPU needs enough to keep its memory busy, or for cn/gpu its arithmetic. More would only make the
-batch last longer, and a new block voids the whole of it. A CPU's core takes turns among as many as
-its share of the cache holds. If that is none, it takes enough to fill the waits for main memory.
+A GPU needs enough hashes to keep its memory busy, or for cn/gpu its arithmetic units. More would
+only make the batch last longer, and a new block makes the whole batch stale. A CPU core interleaves
+as many hashes as its share of the cache has scratchpads for. If not even one scratchpad fits there,
+the core interleaves enough hashes to hide the latency of main memory.
 """
 
 from dataclasses import dataclass
@@ -25,12 +26,14 @@ MOST_LANES = 64
 
 @dataclass(frozen=True)
 class Batch:
+    """The hashes that run together, each with a scratchpad of `size` bytes."""
+
     hashes: int
     size: int
     per_buffer: int
     group: int
     lanes: int
-    """Hashes to a work-item in the main loop."""
+    """The number of hashes that one work-item interleaves in the main loop."""
 
     @property
     def buffer_sizes(self) -> list[int]:
@@ -41,6 +44,7 @@ class Batch:
 
 
 def parameters_for(hardware: Hardware, variant: Variant) -> dict[str, tuple[int, ...]]:
+    """Return each tuning parameter's value in use, followed by others for the tuner to try."""
     if not hardware.is_gpu:
         return {} if Rule.FLOATS in variant.rules else _cpu_parameters(hardware, variant)
     warp = hardware.group
@@ -55,6 +59,10 @@ def parameters_for(hardware: Hardware, variant: Variant) -> dict[str, tuple[int,
 
 
 def plan_batch(hardware: Hardware, variant: Variant) -> Batch:
+    """Size the batch from the tuning parameters, and shrink it to fit the device's memory.
+
+    Raises UsageError if not even one work-group's scratchpads fit.
+    """
     parameters = parameters_for(hardware, variant)
     per_unit, group, lanes = (parameters.get(key, (1,))[0] for key in ("hashes", "group", "lanes"))
     per_buffer = hardware.largest_buffer // variant.size

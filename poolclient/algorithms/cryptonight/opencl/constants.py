@@ -1,4 +1,4 @@
-"""The specifications' constants, as macros in the forms that the kernels use."""
+"""Formats the constants of AES, the finalisers and cn/gpu as the macros that the kernels use."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,11 @@ from poolclient.opencl.program import listed
 
 
 def _sliced_jh_constants() -> Iterator[int]:
-    """Follows each element from slot to slot, to give it its own bit of every round constant."""
+    """Yield JH's round constants as 64-bit words, reordered for the bit-sliced kernel.
+
+    The kernel keeps the elements in other places than the specification does. This tracks where
+    each element is in every round, so that it gets its own bit of that round's constant.
+    """
     destinations = np.argsort(jh.sources(256))
     even, odd = np.arange(0, 256, 2), np.arange(1, 256, 2)
     for turn, bits in enumerate(jh.ROUND_CONSTANTS):

@@ -1,8 +1,9 @@
 """Takes batches of hashes through explode, the main loop and implode, a launch at a time.
 
-The three stages run at very different speeds, so each learns an intensity of its own. On a CPU,
-explode and implode can be over before the next launch is queued. Such a stage is fused with the
-main loop, which means that it shares a launch with the neighbouring part of it.
+Each of these three stages is a loop, and a launch runs a span of its iterations. The stages run at
+very different speeds, so each learns an intensity of its own. On a CPU, explode and implode can be
+over before the next launch is queued. Such a stage is fused with the main loop, which means that it
+shares a launch with the neighbouring part of that loop.
 """
 
 import struct
@@ -19,7 +20,7 @@ from poolclient.algorithms.common.opencl.keccak import KECCAK
 from poolclient.algorithms.cryptonight import NONCE_OFFSET, CryptoNightAlgorithm, program
 from poolclient.algorithms.cryptonight.opencl import constants
 from poolclient.algorithms.cryptonight.opencl.batch import Batch, parameters_for, plan_batch
-from poolclient.algorithms.cryptonight.variants import CHUNK, LINE, STIRS, Rule, Variant
+from poolclient.algorithms.cryptonight.variants import CHUNK, LINE, MIX_ROUNDS, Rule, Variant
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.job import Header, Work
 from poolclient.opencl.buffers import allocate, as_arguments, take_what_is_free
@@ -38,31 +39,36 @@ from poolclient.opencl.search import (
 )
 
 STATE_SIZE = 736
-"""Of the kernels' struct `hash`."""
+"""The size in bytes of the struct `hash`, in which the kernels keep the state of one hash."""
 CELL = 16
 TABLE_SIZE = 1024
+"""The size in bytes of one copy of the AES look-up table."""
 BANKS = 32
-LINES_GROUP = 256
+"""A GPU's local memory has this many banks. A copy of the AES table in each avoids conflicts."""
+EXPLODE_GROUP = 256
+"""The work-group size of explode and implode on a GPU."""
 MAIN_LOOP = 1
-"""The main loop's place among the stages."""
-BRIEF = 0.3
+"""The index of the main loop among the three stages."""
+FUSE_BELOW = 0.3
 """On a CPU, a stage that takes less than this fraction of a launch is fused."""
 
 
 @dataclass(frozen=True)
 class _Stage:
+    """The kernel for explode, the main loop or implode, with its launch shape and intensity."""
+
     kernel: cl.Kernel
     team: int
-    """Work-items to a hash."""
+    """The number of work-items that share one hash."""
     group: int
     intensity: Intensity
     lanes: int = 1
-    """Hashes to a work-item."""
+    """The number of hashes that one work-item interleaves."""
 
 
 @dataclass(frozen=True)
 class _Step:
-    """One run of a stage's kernel, which takes every hash of a batch through some positions."""
+    """One run of a stage's kernel, which takes every hash of a batch through some iterations."""
 
     stage: int
     span: range
@@ -75,12 +81,17 @@ def _algorithm_of(work: Work) -> CryptoNightAlgorithm:
 
 
 def _blob_argument(blob: Header) -> Words:
+    """Pack the padded blob, its number of Keccak blocks and its nonce offset for `absorb`."""
     padded = keccak.pad(blob.data)
     fields = struct.pack("<408s2I", padded, len(padded) // keccak.RATE, blob.nonce_offset)
     return np.frombuffer(fields, np.uint32)
 
 
 def _program_argument(height: int | None) -> Words:
+    """Pack cn/r's random program for the main loop, as rows of four words.
+
+    The last row holds the number of instructions, which is 0 if there is no height.
+    """
     code = () if height is None else program.program_for(height)
     argument = np.zeros((program.LONGEST + 1, 4), np.uint32)
     argument[: len(code)] = np.reshape(code, (-1, 4))
@@ -93,7 +104,7 @@ class CryptoNightSearch(Search):
         self, context: cl.Context, hardware: Hardware, algorithm: CryptoNightAlgorithm
     ) -> None:
         super().__init__(context, hardware)
-        self._floats = Rule.FLOATS in algorithm.variant.rules
+        self._is_cn_gpu = Rule.FLOATS in algorithm.variant.rules
         take_what_is_free(hardware, partial(plan_batch, variant=algorithm.variant), self._allocate)
         defines = {**KECCAK, **constants.FINALISERS}
         built = self._build("keccak_and_finalisers", self._batch.group, defines)
@@ -104,7 +115,7 @@ class CryptoNightSearch(Search):
         self._algorithm = cast(CryptoNightAlgorithm, algorithm)
         variant = self._algorithm.variant
         explode, implode = self._explode_and_implode(variant)
-        if self._floats:
+        if self._is_cn_gpu:
             explode, main_loop = self._float_stages()
         else:
             main_loop = self._main_loop(variant)
@@ -125,74 +136,98 @@ class CryptoNightSearch(Search):
         return self._batch.hashes * max(1, round(LEASE_SECONDS / seconds))
 
     def launches(self, work: Work) -> Iterator[Launch]:
-        """`work` may be at any height, or in miniature."""
+        """Yield the launches that search `work`, one batch after another.
+
+        `work` may be for any block height, or for the miniature variant that a self-test uses.
+        """
         for start in range(0, len(work.nonces), self._batch.hashes):
-            yield from self._hash(work, work.nonces[start : start + self._batch.hashes])
+            yield from self._batch_launches(work, work.nonces[start : start + self._batch.hashes])
 
     def digest(self, data: bytes) -> bytes:
         return self.digest_at(self._algorithm, Header(data, NONCE_OFFSET), nonce=0)
 
-    def _hash(self, work: Work, nonces: range) -> Iterator[Launch]:
-        """Take one batch from its blob to its hits."""
+    def _batch_launches(self, work: Work, nonces: range) -> Iterator[Launch]:
+        """Yield the launches that take one batch of nonces from the blob to its hits."""
         algorithm, batch = _algorithm_of(work), self._batch
         lengths = self._lengths(algorithm.variant)
         groups = batch.lanes * ceil_div(len(nonces), batch.group * batch.lanes)
         arguments = self._stage_arguments(algorithm)
-        # A thin batch runs faster than a full one, so its times would set the intensity too high.
+        fused = self._fused_stages(lengths)
+        # A partial or miniature batch runs faster than a full one, so it is not timed: its times
+        # would set the intensity too high.
         is_full = len(nonces) == batch.hashes and not algorithm.miniature
 
-        inputs = _blob_argument(work.header), words(nonces.start), words(self._floats)
-        self.enqueue(self._absorb, groups, batch.group, self._states, *inputs)
-        fused, reported = self._fused_stages(lengths), 0.0
+        self._enqueue_absorb(work, nonces, groups)
+        done_before = 0.0
         for steps in self._steps_by_launch(lengths, fused):
             events = [self._enqueue_step(step, groups, arguments[step.stage]) for step in steps]
-            done, last, hit_lists = steps[-1].batch_done, events[-1], None
-            timed = next(step for step in steps if step.stage not in fused)
-            work_units = len(timed.span) if is_full else 0
+            done = steps[-1].batch_done
+
+            # The launch's time is charged to its one step that is not fused.
+            timed_step = next(step for step in steps if step.stage not in fused)
+            intensity = self._stages[timed_step.stage].intensity
+            work_units = len(timed_step.span) if is_full else 0
+
+            last, hit_lists = events[-1], None
             if done == 1:
-                last, hit_lists = self._end(work, nonces, groups)
+                last, hit_lists = self._enqueue_finish(work, nonces, groups)
                 if steps[-1].stage not in fused:
-                    work_units = 0  # The finalisers' time would be counted against implode.
-            intensity, hashes = self._stages[timed.stage].intensity, len(nonces) * (done - reported)
+                    work_units = 0  # Timing this launch would charge the finalisers to implode.
+
+            hashes = len(nonces) * (done - done_before)
             yield Launch(events[0], last, intensity, work_units, hashes, hit_lists, done)
-            reported = done
+            done_before = done
 
     def _steps(self, lengths: list[int]) -> Iterator[_Step]:
-        """Cut each stage into equal steps, sized by its intensity at the moment of asking."""
+        """Cut each stage into equal steps, and yield them in order.
+
+        A step is sized only when it is asked for, so it follows the stage's latest intensity.
+        """
         left, done = list(lengths), 0.0
         for index, stage in enumerate(self._stages):
             while left[index]:
-                launches = ceil_div(left[index], max(int(stage.intensity.per_launch), 1))
-                start, size = lengths[index] - left[index], ceil_div(left[index], launches)
-                share_of_the_rest = (
-                    size / stage.intensity.per_launch / sum(self._launches_for(left))
-                )
+                per_launch = stage.intensity.per_launch
+                steps_left = ceil_div(left[index], max(int(per_launch), 1))
+                size = ceil_div(left[index], steps_left)
+                start = lengths[index] - left[index]
+
+                # Progress is measured in time, as this step's part of the batch's remaining time.
+                fraction_of_the_rest = size / per_launch / sum(self._launches_for(left))
                 left[index] -= size
-                done = done + (1 - done) * share_of_the_rest if any(left) else 1.0
+                done = done + (1 - done) * fraction_of_the_rest if any(left) else 1.0
                 yield _Step(index, range(start, start + size), done)
 
     def _steps_by_launch(self, lengths: list[int], fused: set[int]) -> Iterator[list[_Step]]:
-        """Give each step a launch of its own, unless its stage is fused with the main loop."""
+        """Group the steps into launches: one step each, plus any fused stages next to it."""
         steps: list[_Step] = []
         for step in self._steps(lengths):
             steps.append(step)
             ends_its_stage = step.span.stop == lengths[step.stage]
-            goes_on = step.stage in fused or (ends_its_stage and step.stage + 1 in fused)
-            if step.batch_done == 1 or not goes_on:
+            precedes_a_fused_stage = ends_its_stage and step.stage + 1 in fused
+            launch_continues = step.stage in fused or precedes_a_fused_stage
+            if step.batch_done == 1 or not launch_continues:
                 yield steps
                 steps = []
 
     def _fused_stages(self, lengths: list[int]) -> set[int]:
-        brief = {index for index, n in enumerate(self._launches_for(lengths)) if n < BRIEF}
-        return set() if self.hardware.is_gpu else brief - {MAIN_LOOP}
+        """Return the indices of the stages that are too short for launches of their own."""
+        if self.hardware.is_gpu:
+            return set()
+        launches = self._launches_for(lengths)
+        return {index for index, count in enumerate(launches) if count < FUSE_BELOW} - {MAIN_LOOP}
 
     def _stage_arguments(self, algorithm: CryptoNightAlgorithm) -> list[list[Argument]]:
-        """Return each stage's kernel arguments that follow the span of positions."""
+        """Return, for each stage, the kernel arguments that come after `from` and `to`."""
         variant = algorithm.variant
         shape = variant.size // CELL, variant.mask, self._batch.per_buffer
         common: list[Argument] = [*map(words, shape), *self._pads]
-        random_program = [] if self._floats else [_program_argument(algorithm.height)]
+        random_program = [] if self._is_cn_gpu else [_program_argument(algorithm.height)]
         return [common, [*common, *random_program], common]
+
+    def _enqueue_absorb(self, work: Work, nonces: range, groups: int) -> None:
+        """Enqueue the Keccak of the blob, which makes the first state of every hash in a batch."""
+        inputs = _blob_argument(work.header), words(nonces.start), words(self._is_cn_gpu)
+        self.enqueue(self._absorb, groups, self._batch.group, self._states, *inputs)
 
     def _enqueue_step(self, step: _Step, groups: int, arguments: list[Argument]) -> cl.Event:
         stage, hashes = self._stages[step.stage], groups * self._batch.group
@@ -202,23 +237,25 @@ class CryptoNightSearch(Search):
             stage.kernel, stage_groups, stage.group, self._states, *span, *arguments
         )
 
-    def _end(self, work: Work, nonces: range, groups: int) -> tuple[cl.Event, Words]:
-        inputs = words(nonces.start), words(self._floats), words(len(nonces)), screens_of(work)
+    def _enqueue_finish(self, work: Work, nonces: range, groups: int) -> tuple[cl.Event, Words]:
+        """Enqueue the finalisers and the copy of their hits. Return that copy's event and array."""
+        inputs = words(nonces.start), words(self._is_cn_gpu), words(len(nonces)), screens_of(work)
         outputs = self.hits_buffer, self.digest_buffer
         self.clear_hits()
         self.enqueue(self._finish, groups, self._batch.group, self._states, *inputs, *outputs)
         return self.fetch_hits()
 
     def _lengths(self, variant: Variant) -> list[int]:
-        """The positions in each stage."""
-        lines = variant.size // LINE
-        return [
-            ceil_div(variant.size // CHUNK, self._stages[0].team) if self._floats else lines,
-            variant.passes,
-            2 * lines + STIRS if Rule.MIX in variant.rules else lines,
-        ]
+        """Return the number of iterations in explode, in the main loop and in implode."""
+        explode = implode = lines = variant.size // LINE
+        if self._is_cn_gpu:  # In each iteration, every work-item of a team writes one chunk.
+            explode = ceil_div(variant.size // CHUNK, self._stages[0].team)
+        if Rule.MIX in variant.rules:
+            implode = 2 * lines + MIX_ROUNDS
+        return [explode, variant.passes, implode]
 
     def _launches_for(self, lengths: list[int]) -> list[float]:
+        """Return how many launches each stage needs for these iterations, as a fraction."""
         return [
             n / stage.intensity.per_launch for n, stage in zip(lengths, self._stages, strict=True)
         ]
@@ -233,21 +270,23 @@ class CryptoNightSearch(Search):
         return self.build(f"cryptonight/{name}.cl", {**shape, **constants.AES, **defines})
 
     def _explode_and_implode(self, variant: Variant) -> tuple[_Stage, _Stage]:
-        is_gpu = self.hardware.is_gpu
-        team, group = (8, min(LINES_GROUP, self.hardware.largest_group)) if is_gpu else (1, 1)
-        mix = int(Rule.MIX in variant.rules)
-        has_room = self.hardware.local_memory > BANKS * TABLE_SIZE + CELL * group
-        copies = (BANKS if has_room else BANKS // 2) if is_gpu else 1
-        built = self._build(
-            "explode_and_implode", group, {"TEAM": team, "MIX": mix, "AES_COPIES": copies}
-        )
-        # An implode that fits one launch is never timed. A CPU's takes as long as its explode.
-        intensity = Intensity(256)
+        """Build the stages that fill the scratchpad and fold it back into the state."""
+        explode_intensity = Intensity(256)
+        if self.hardware.is_gpu:
+            team, group = 8, min(EXPLODE_GROUP, self.hardware.largest_group)
+            has_room = self.hardware.local_memory > BANKS * TABLE_SIZE + CELL * group
+            table_copies = BANKS if has_room else BANKS // 2
+            implode_intensity = Intensity(256)
+        else:
+            team = group = table_copies = 1
+            # An implode that fits into one launch is never timed, so it cannot learn an intensity.
+            # On a CPU it runs as fast as explode, and can use explode's.
+            implode_intensity = explode_intensity
+        defines = {"TEAM": team, "MIX": int(Rule.MIX in variant.rules), "AES_COPIES": table_copies}
+        built = self._build("explode_and_implode", group, defines)
         return (
-            _Stage(cl.Kernel(built, "explode"), team, group, intensity),
-            _Stage(
-                cl.Kernel(built, "implode"), team, group, Intensity(256) if is_gpu else intensity
-            ),
+            _Stage(cl.Kernel(built, "explode"), team, group, explode_intensity),
+            _Stage(cl.Kernel(built, "implode"), team, group, implode_intensity),
         )
 
     def _main_loop(self, variant: Variant) -> _Stage:
@@ -258,7 +297,9 @@ class CryptoNightSearch(Search):
         return _Stage(cl.Kernel(built, "main_loop"), 1, group, Intensity(2048), lanes)
 
     def _float_stages(self) -> tuple[_Stage, _Stage]:
-        team, group = 16 if self.hardware.is_gpu else 1, self._batch.group
+        """Build the explode and the floating-point main loop that only cn/gpu has."""
+        team = 16 if self.hardware.is_gpu else 1
+        group = self._batch.group
         defines = {"TEAM": team, **KECCAK, **constants.FLOATS}
         built = self._build("floats", group, defines)
         return (
