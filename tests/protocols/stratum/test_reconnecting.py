@@ -51,6 +51,13 @@ def test_old_shares_are_sent_after_a_reconnection_only_if_the_session_resumed(
     assert (talk.statuses, talk.jobs[0].clean) == (statuses, bool(statuses))
 
 
+def test_a_clean_job_that_is_replaced_before_the_login_still_ends_the_old_jobs():
+    talk = with_session()
+    (old,) = talk.jobs
+    talk.reconnect().hear(subscribed(), notify("b"), notify("c", clean=False), AUTHORIZED)
+    assert talk.submit(old).statuses == ["discarded"]
+
+
 def test_a_pool_that_will_not_resume_is_offered_no_session_the_next_time():
     talk = with_session().reconnect()
     with pytest.raises(SourceError, match="refused to subscribe"):
