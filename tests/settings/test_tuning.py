@@ -121,3 +121,8 @@ def test_variables_for_one_device_leave_the_files_table_to_the_others(load):
 def test_a_bad_rule_is_refused_by_name(load, source, complaint):
     with pytest.raises(UsageError, match=re.escape(complaint)):
         load(**source)
+
+
+@pytest.mark.parametrize("rule", ["devices=0,2,gap=4", "gap=4,devices=0,2"])
+def test_one_flag_may_list_several_devices(load, rule):
+    assert chosen(load(flags=f"--tuning {rule}")) == [4, None, 4]
