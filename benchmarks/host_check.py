@@ -11,7 +11,7 @@ CHECKS = 21
 
 
 async def check(algorithm, data):
-    """The seconds that it took, and the loop's longest wait meanwhile."""
+    """Return the seconds that a check took, and the event loop's longest stall meanwhile."""
     began, stall = time.perf_counter(), 0
     hashing = asyncio.create_task(asyncio.to_thread(reference_hash, algorithm, data))
     while not hashing.done():

@@ -1,4 +1,4 @@
-"""How soon a solo miner works on a new tip, at a litecoind that nine more miners are polling.
+"""Times how soon a solo miner works on a new tip, at a litecoind that nine others poll.
 
 A gateway between the miner and the node sees the first block that is solved on each new tip, and
 keeps it from the node, so that only this script moves the tip.

@@ -19,7 +19,7 @@ import time
 import timeit
 from pathlib import Path
 
-from stage import Stage, counted_rate, pace, perform
+from stage import Stage, counted_rate, perform, set_share_rate
 
 from poolclient.algorithms import family_of, parse_algorithm, reference_hash
 from poolclient.cli.arguments import number_from
@@ -45,7 +45,7 @@ def proportional_megabytes(pid):
 
 
 async def calm(pool, miner, seconds):
-    await pace(pool, miner, 1)
+    await set_share_rate(pool, miner, 1)
     pids = [miner.process.pid, *(device["pid"] for device in (await miner.status())["devices"])]
     before = [cpu_seconds(pid) for pid in pids]
     await asyncio.sleep(seconds)
@@ -57,7 +57,7 @@ async def calm(pool, miner, seconds):
 
 
 def checkable_per_second(algorithm):
-    """Miner and pool each hash a share again. Too many would measure them, and not the device."""
+    """Return a share rate that the host can verify, so that only the device limits the result."""
     family = family_of(algorithm)
     algorithm, data = family.typical(algorithm), family.sample_header(b"").data
     seconds = min(timeit.repeat(lambda: reference_hash(algorithm, data), number=1, repeat=3))
@@ -65,7 +65,7 @@ def checkable_per_second(algorithm):
 
 
 async def move_tip_regularly(pool):
-    """At once too, which voids a batch that was begun at the old difficulty."""
+    """The first clean job comes at once, and ends any batch begun at the old difficulty."""
     while True:
         pool.move_tip()
         await asyncio.sleep(JOB_SECONDS)
@@ -73,7 +73,7 @@ async def move_tip_regularly(pool):
 
 async def steady(pool, miner, seconds, shares_per_second):
     checkable = await asyncio.to_thread(checkable_per_second, pool.algorithm)
-    await pace(pool, miner, shares_per_second or checkable)
+    await set_share_rate(pool, miner, shares_per_second or checkable)
     before = (await miner.status())["shares"]
     work, accepted, began = pool.tally.work, pool.tally.accepted, time.monotonic()
     clock = asyncio.create_task(move_tip_regularly(pool))
@@ -98,7 +98,7 @@ async def switches(pool, miner, count):
         await answer(client, request)
 
     first_shares, pool._answer = {}, note
-    await pace(pool, miner, SWITCH_SHARES_PER_SECOND)
+    await set_share_rate(pool, miner, SWITCH_SHARES_PER_SECOND)
     delays, work = [], pool.tally.work
     for _ in range(count):
         sent = time.monotonic()

@@ -1,4 +1,4 @@
-"""Times how `poolclient run` recovers from each fault, and weighs it under each kind of flood.
+"""Times how `poolclient run` recovers from each fault, and measures its memory under floods.
 
 Arguments after -- go to the miner.
 """
@@ -12,6 +12,7 @@ from decimal import Decimal
 
 from stage import Stage, megabytes, perform, seconds_until
 
+from poolclient.algorithms import parse_algorithm
 from poolclient.protocols.common.testpool.faults import Fault
 
 FOR_GOOD = 10**6
@@ -42,6 +43,16 @@ async def no_first_job(stage, primary, backup, start):
     yield "from connecting to a mute primary to a share at the backup", await until_paid(backup)
 
 
+async def unfit_backup(stage, primary, backup, start):
+    too_large = await stage.pool("sha256d")
+    too_large.algorithm = parse_algorithm("scrypt-chacha:30")  # One such hash needs 256 GiB.
+    await start([primary, too_large, backup])
+    await until_paid(primary)
+    stage.meanwhile(primary.inject(Fault.HANG_UP, FOR_GOOD))
+    seconds = await until_paid(backup)
+    yield "from the primary closing to a share past a backup that does not fit", seconds
+
+
 async def hang_ups(stage, primary, backup, start):
     async def answer_and_hang_up(miner, request):
         await answer(miner, request)
@@ -49,7 +60,7 @@ async def hang_ups(stage, primary, backup, start):
             miner.writer.close()
 
     answer, primary._answer = primary._answer, answer_and_hang_up
-    miner = await start(alone=True)
+    miner = await start([primary])
     await asyncio.sleep(20)
     (status,) = (await miner.status())["pools"]
     yield "connections in 20 s to a pool that hangs up after each login", status["connections"]
@@ -77,7 +88,7 @@ async def floods(stage, pool, backup, start):
         if pool.difficulty == usual:
             pool.set_difficulty(Decimal("1e-12"))
 
-    miner, usual = await start(alone=True), pool.difficulty
+    miner, usual = await start([pool]), pool.difficulty
     for name, act, interval in (
         ("a 20 MB line", lambda: send(b'"' + b"x" * 20_000_000 + b'"\n'), 1),
         ("50,000 nested brackets", lambda: send(b"[" * 50_000 + b"]" * 50_000 + b"\n"), 1),
@@ -102,8 +113,8 @@ async def floods(stage, pool, backup, start):
 
 
 async def play(scene, options):
-    async def start(alone=False):
-        return await stage.miner(pools[: 1 if alone else 2], *options.miner)
+    async def start(only=None):
+        return await stage.miner(only or pools, *options.miner)
 
     async with Stage() as stage:
         pools = [await stage.pool("sha256d", options.difficulty) for _ in range(2)]
@@ -116,5 +127,5 @@ if __name__ == "__main__":
     parser.add_argument("--difficulty", default="0.0003", help="for several shares a second")
     parser.add_argument("miner", nargs="*")
     options = parser.parse_args()
-    for scene in (failover, no_first_job, hang_ups, devices, floods):
+    for scene in (failover, no_first_job, unfit_backup, hang_ups, devices, floods):
         perform(play(scene, options))

@@ -23,9 +23,9 @@ from poolclient.protocols.common.testpool.base import Code
 from poolclient.protocols.common.testpool.faults import Fault
 
 POOLS = {"sha256d": "0.0003", "scrypt": "0.03", "cn/upx2": "60"}
-"""Difficulties for a few shares a second from one CPU core."""
+"""These difficulties give a few shares a second from one CPU core."""
 SECONDS_BETWEEN_BLOWS = 160
-"""More often than this, and the device would rightly be quarantined."""
+"""Device faults come at most this often, since more would rightly quarantine the device."""
 LONG_FAULT_SECONDS = 50
 LONGEST_WAIT_SECONDS = 180
 MOST_GROWTH_MB, MOST_MORE_DESCRIPTORS = 5, 2
@@ -66,7 +66,7 @@ async def settled_status(miner):
 
 
 def audit(pool, entries):
-    """A share that went unanswered may have met any share_status at the pool."""
+    """Compare the share log with a pool's tally. The pool may have counted unanswered shares."""
     ours = Counter(
         entry["outcome"] for entry in entries if entry["pool"].endswith(str(pool.address))
     )
@@ -83,7 +83,7 @@ def audit(pool, entries):
 
 
 def growth(values):
-    """From the second fifth of the run to the last, since the first is for warming up."""
+    """Compare the last fifth of the run with the second, since the first fifth is warm-up."""
     fifth = len(values) // 5
     early, late = (statistics.median(part) for part in (values[fifth : 2 * fifth], values[-fifth:]))
     print(f"  {early:.1f} early, {late:.1f} late, {max(values):.1f} at most")

@@ -1,4 +1,4 @@
-"""A miner as its own process, at built-in pools that run in this one, all on loopback."""
+"""Runs a miner as a child process, at built-in pools that run in this one, all on loopback."""
 
 import asyncio
 import contextlib
@@ -57,7 +57,7 @@ class Miner:
         return await self.process.wait()
 
     async def leave(self, kind, error, traceback):
-        """When a scene fails because the miner did, the miner's own words are the cause."""
+        """Stop the miner. If it failed and so broke the benchmark, report its last log line."""
         if await self.stop() > 0 and isinstance(error, Exception):
             last = self.log.read_text().strip().rpartition("\n")[2]
             raise FatalError(f"the miner ended: {last}")
@@ -77,7 +77,8 @@ async def counted_rate(miner, seconds):
     return (after["hashes"] - before["hashes"]) / (after["uptime"] - before["uptime"])
 
 
-async def pace(pool, miner, shares_per_second):
+async def set_share_rate(pool, miner, shares_per_second):
+    """Set the difficulty at which the miner finds about this many shares a second."""
     hashrate = await counted_rate(miner, 1)
     pool.set_difficulty(pool.difficulty_for(pool.algorithm, hashrate / shares_per_second))
     await asyncio.sleep(0.5)
@@ -100,7 +101,7 @@ class Stage(contextlib.AsyncExitStack):
         return pool
 
     async def miner(self, pools, *arguments, folder=None):
-        """With default settings, apart from the status address and a share log."""
+        """Start a miner with default settings, apart from the status address and a share log."""
         folder = Path(folder or self.enter_context(tempfile.TemporaryDirectory()))
         tables = [
             f'[[pools]]\nurl = "{pool.address}"\nalgorithm = "{pool.algorithm}"\n'

@@ -1,4 +1,4 @@
-"""How well watt targets are held, and what clients that poll the status cost in hashes.
+"""Measures how well watt targets are held, and the hashrate that status polling costs.
 
 It mines at the built-in pool. The draw is read from the energy counter of the first NVIDIA card,
 not from the daemon. Arguments after -- go to the miner.
@@ -13,7 +13,7 @@ import time
 
 import aiohttp
 import pynvml
-from stage import Stage, counted_rate, pace, perform
+from stage import Stage, counted_rate, perform, set_share_rate
 
 from poolclient.tasks import end_all
 
@@ -43,7 +43,7 @@ async def hold(miner, watts):
 
 
 async def crowd(miner):
-    """Quiet turns and crowded ones alternate, since a card's speed drifts as it warms."""
+    """Alternate runs with and without polling, since a card's speed drifts as it warms."""
 
     async def poll():
         nonlocal answers
@@ -73,7 +73,7 @@ async def main(options):
         pool = await stage.pool(options.algorithm)
         miner = await stage.miner([pool], *options.miner)
         await miner.hashing()
-        await pace(pool, miner, 5)
+        await set_share_rate(pool, miner, 5)
         print(json.dumps(await crowd(miner)), flush=True)
         for watts in options.watts:
             print(json.dumps(await hold(miner, watts)), flush=True)

@@ -53,7 +53,7 @@ def pytest_configure(config):
 
 @pytest.fixture(autouse=True)
 def state_folder(monkeypatch, tmp_path_factory):
-    """What one test has a daemon remember, no other finds."""
+    """Give each test its own state folder, so that no test finds another's stored files."""
     monkeypatch.setenv("XDG_STATE_HOME", str(folder := tmp_path_factory.mktemp("state")))
     return folder / "poolclient"
 
@@ -67,6 +67,6 @@ async def programs():
 
 @pytest.fixture(scope="session")
 def heavy3_file():
-    """The real file, in the tests' cache. Making it takes most of a minute, once."""
+    """Provide the real Heavy3 file in the tests' cache. Making it takes most of a minute."""
     heavy3.provide(heavy3.cached_path(), lambda doing, done: None)
     return heavy3.cached_path()

@@ -1,4 +1,4 @@
-"""Answers from outside this project: real blocks, and hashlib.
+"""Holds known answers from outside this project: real blocks, and hashlib.
 
 blocks.json and digests.json hold public chain data, and digests computed by the code of the coins
 themselves; cryptonight.json holds digests computed by xmrig. A folder of further vectors is used
@@ -19,7 +19,7 @@ VECTORS = Path(os.environ.get("TEST_VECTORS", HERE.parents[1] / "shared" / "vect
 
 
 def further(file, section):
-    """Without the folder there are none, which test_vectors.py reports. A missing file fails."""
+    """Read more cases from the vectors folder. If it is absent, test_vectors.py says so."""
     return json.loads((VECTORS / file).read_text())[section] if VECTORS.exists() else []
 
 
@@ -46,7 +46,7 @@ def _cases(section):
 
 
 OTHERS = "chacha-whirlpoolx-bismuth.json"
-# Algorithm, input, digest.
+# Each case is an algorithm, an input and its digest.
 DIGESTS = [
     pytest.param(
         algorithm.format(**case), bytes.fromhex(case["input_hex"]), case[digest], id=case["name"]
@@ -65,7 +65,7 @@ OWN_CRYPTONIGHT = json.loads((HERE / "cryptonight.json").read_text())
 
 
 def cryptonight_cases(name):
-    """Algorithm, input, digest."""
+    """List a variant's known cases, each as an algorithm, an input and its digest."""
     return {
         (
             parse_algorithm(name).at_height(case.get("height")),

@@ -13,7 +13,7 @@ import aiohttp
 import pytest
 
 TIMEOUT = 200
-"""Seconds. Only a failing test waits this long."""
+"""Only a failing test waits for this many seconds."""
 
 
 def lacks(what):

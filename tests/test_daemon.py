@@ -1,4 +1,4 @@
-"""The whole loop, as a process, against the strict pool."""
+"""Tests the whole daemon, as a child process, against the strict built-in pool."""
 
 import contextlib
 import os
@@ -199,7 +199,7 @@ async def test_a_slow_hash_shows_progress_and_outlasts_a_pause_and_a_refreshed_j
         await miner.status(lambda now: now["pools"][0]["difficulty"] == 2 * 10**6)
 
         await order("resume")
-        # Hashes begun anew would show no progress for their first second.
+        # If the batch had been restarted, it would show no progress for its first second.
         onward = await miner.status(lambda now: (progress(now) or 1) > progress(paused) + 0.03)
         assert progress(onward)
         assert await miner.stop() == 0

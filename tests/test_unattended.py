@@ -1,4 +1,4 @@
-"""Supervision, reloading, the share log and `check`, with the daemon as a process."""
+"""Tests supervision, reloading, the share log and `check`, with the daemon as a process."""
 
 import asyncio
 import contextlib
@@ -176,7 +176,7 @@ async def test_neither_an_early_sighup_nor_a_log_that_nobody_reads_stops_it(pool
         status = Path(f"/proc/{miner.pid}/status")
         await until(holds_sighup)
         miner.send_signal(signal.SIGHUP)
-        await until(lambda: pool.tally.accepted > 1000)  # Many times what the pipe holds.
+        await until(lambda: pool.tally.accepted > 1000)  # Their lines would overfill the pipe.
         miner.terminate()
         assert await miner.wait() == 0
         assert b'"outcome": "accepted"' in os.read(unread, 2**16)

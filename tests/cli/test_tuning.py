@@ -1,4 +1,4 @@
-"""bench, tune and settings by hand, as users run them."""
+"""Tests `bench`, `tune` and tuning parameters given by hand, as users run them."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Faults that no real device gives on request, from a process that is only played."""
+"""Tests faults that no real device gives on request, with a simulated device process."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,7 @@ from tests.programs import until
 
 
 class PlayedProcess:
-    """The device's name says what is wrong with it."""
+    """A simulated device process, whose fault is chosen by the device's name."""
 
     pid = 0
     cured = False
@@ -57,7 +57,7 @@ class PlayedProcess:
 
 
 class Seen:
-    """What the events have said of one device."""
+    """Holds what the events have said about one device."""
 
     state, error, faults = None, None, 0
 

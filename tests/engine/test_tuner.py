@@ -25,7 +25,7 @@ VERSION_1 = """{
 
 
 async def tuned(rate_of, **held):
-    """A negative rate stands for wrong hashes."""
+    """Run the tuner on made-up rates. A negative rate means that the hashes were wrong."""
 
     async def trial(settings):
         now = {key: settings.get(key, values[0]) for key, values in PARAMETERS.items()}

@@ -46,7 +46,7 @@ class Bench:
             self.verifier.add(self.source, lease, hit)
 
     async def checked(self):
-        """The shares so far, known to be all of them by one more that comes out last."""
+        """Return the shares so far, after a marker hit has shown that the queue is empty."""
         self.report(Hit(0), id="last")
         await until(lambda: self.shares and self.shares[-1].job.id == "last")
         return self.shares[:-1]

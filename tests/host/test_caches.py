@@ -21,20 +21,20 @@ def zero_a_page(data, start):
 
 
 def built_files(cache):
-    """Each compiled file, with what changes when it is made again."""
+    """Map each compiled file to details that change when the file is made again."""
     files = [file for file in cache.rglob("*") if file.suffix in (".bin", ".so", ".bc", ".nbc")]
     return {file: (file.stat().st_ino, file.stat().st_mtime_ns) for file in files}
 
 
 def one_of_each_kind(cache):
-    """benchmarks/damaged_cache.py damages every file, which takes too long for a test."""
+    """Pick a sample of the files. benchmarks/damaged_cache.py takes the time to try them all."""
     files = sorted(file for file in cache.rglob("*") if file.is_file() and file.stat().st_size)
     return {file.suffix or file.parent.parent.name: file for file in files}.values()
 
 
 @pytest.mark.parametrize("damage", DAMAGES)
 async def test_a_damaged_cache_file_costs_one_rebuild_at_most(programs, tmp_path, damage):
-    """`hash` has no second try, and uses the kernels' cache, PoCL's and the reference's."""
+    """The `hash` command uses every cache, and has no restart that could hide a failure."""
 
     async def hash_once():
         run = await programs.run("hash", "-a", algorithm, data.hex(), env=environment)

@@ -13,7 +13,7 @@ NOW = Stage().snapshot()
 
 
 async def ask(*pieces):
-    """As monitors do, with no terminator and without closing."""
+    """Send a request as monitors do: with no terminator, and without closing the connection."""
     (port,) = free_ports(1)
     async with staged(cgminer={"listen": port}) as stage:
         reader, writer = await asyncio.open_connection("127.0.0.1", port)

@@ -1,4 +1,4 @@
-"""Against a real Mosquitto."""
+"""Tests the MQTT client against a real Mosquitto broker."""
 
 import asyncio
 import contextlib
@@ -29,7 +29,7 @@ class Mosquitto(contextlib.ExitStack):
         self.settings = {"url": f"mqtt://127.0.0.1:{self.port}", "id": "den", "commands": True}
 
     async def start(self, *lines):
-        """Started as root, it would become a user who cannot read the test's files."""
+        """Start Mosquitto as the present user, or it could not read the test's files."""
         common = ["user root", "log_dest none"]
         lines = [*common, f"listener {self.port} 127.0.0.1", *(lines or ["allow_anonymous true"])]
         (file := self.folder / "mosquitto.conf").write_text("\n".join([*lines, ""]))

@@ -1,4 +1,4 @@
-"""The files that install poolclient, judged by the programs that will read them."""
+"""Tests the files that install poolclient, with the programs that will read them."""
 
 import subprocess
 from pathlib import Path
@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def output_of(program, *arguments, **options):
-    """All that a program prints. It must succeed."""
+    """Run a program that must succeed, and return all that it printed."""
     done = subprocess.run(
         [require(program), *arguments],
         stdout=subprocess.PIPE,

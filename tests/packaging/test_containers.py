@@ -47,7 +47,7 @@ def test_compose_publishes_on_loopback_alone_and_mounts_files_that_exist():
 @pytest.mark.slow
 def test_each_manifest_passes_the_strict_schema():
     report = output_of(sys.executable, "-m", "kubernetes_validate", "--strict", *MANIFESTS)
-    # It merely warns of a kind that it does not know.
+    # The validator only warns about a kind of manifest that it does not know.
     passed = re.findall(r"passed for resource (\S+)", report)
     assert passed == ["daemonset/poolclient", "secret/poolclient"], report
 

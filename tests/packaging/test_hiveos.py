@@ -1,4 +1,4 @@
-"""The custom miner's scripts, called as HiveOS calls them."""
+"""Tests the custom miner's scripts by calling them as HiveOS does."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,7 @@ AWKWARD = """d=8, "it's" $HOME $(touch ran) `touch ran` \\n * é"""
 
 
 class Rig:
-    """The miner's folder, with the manifest's paths and port moved to ours."""
+    """A copy of the miner's folder, whose manifest has this test's paths and port."""
 
     def __init__(self, folder):
         self.folder = shutil.copytree(ROOT / "hiveos", folder)
@@ -42,7 +42,7 @@ class Rig:
         program.chmod(0o755)
 
     def configure(self, **sheet):
-        """HiveOS does not export the flight sheet."""
+        """Source a script with the flight sheet's variables set but, as in HiveOS, not exported."""
         variables = {f"CUSTOM_{name.upper()}": value for name, value in sheet.items()}
         script = f"export -n {' '.join(variables)}; source h-manifest.conf; source h-config.sh"
         output_of("bash", "-c", script, cwd=self.folder, env=os.environ | variables)

@@ -1,4 +1,4 @@
-"""The alert rules and the Grafana dashboard, against promtool and the daemon's own metrics."""
+"""Tests the alert rules and the Grafana dashboard against promtool and the real metrics."""
 
 import json
 import re
@@ -49,11 +49,11 @@ def test_the_dashboard_s_queries_are_promql(tmp_path):
 
 
 def selections(query):
-    """Each metric that a query names, and each label and value that it asks of that metric."""
+    """Yield each metric that a query names, and each label and value that it selects."""
     for name, matchers in re.findall(r"(poolclient_\w+)(\{.*?\})?", query):
         yield (name,)
         for label, values in re.findall(r'(\w+)=~?"(.*?)"', matchers):
-            if label != "instance":  # Prometheus adds it.
+            if label != "instance":  # Prometheus adds this label itself.
                 yield from ((name, label, value) for value in values.split("|"))
 
 
@@ -65,7 +65,7 @@ def offers(exposition):
 
 
 def with_sensors(status):
-    """Unknown readings are left out of the metrics, and a CPU has none."""
+    """Add sensor readings, because a CPU has none and the metrics leave unknown ones out."""
     status["devices"][0] |= {"temperature": 60, "power": 200, "energy": 9000}
     status["power"] |= {"target_watts": 200, "temperature_limit": 80}
     return Snapshot.model_validate(status)

@@ -16,7 +16,7 @@ def directives(unit):
 
 @pytest.mark.slow
 def test_systemd_finds_nothing_wrong_with_the_units(tmp_path):
-    for unit in FOLDER.glob("*.service"):  # It wants the program to be installed.
+    for unit in FOLDER.glob("*.service"):  # systemd checks that the program exists.
         text = unit.read_text().replace("ExecStart=poolclient", f"ExecStart={sys.executable}")
         (tmp_path / unit.name).write_text(text)
     assert not output_of("systemd-analyze", "verify", "--recursive-errors=no", *tmp_path.iterdir())
