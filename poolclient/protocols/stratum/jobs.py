@@ -107,7 +107,7 @@ class JobBook:
     def notify(self, notify: Notify, now: float) -> None:
         if self.current is None and self._latest and self._latest.notify.clean:
             # This replaces a clean job that came before the login, so it must end earlier jobs too.
-            notify = replace(notify, clean=True)
+            notify = notify.model_copy(update={"clean": True})
         self._latest = _Notification(notify, self._difficulty, self._extranonce, now)
         self._latest_is_new = True
 
