@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: driver
 	$(BIN)/poolclient demo
 
+# Many quick tests wait on sockets, so three workers are faster than two, even on two cores.
 quick: .venv/dev-installed
-	$(BIN)/pytest --quick --quiet --numprocesses=2 --dist=worksteal
+	$(BIN)/pytest --quick --quiet --numprocesses=3 --dist=worksteal
 
 test: driver .venv/dev-installed
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal

@@ -64,15 +64,16 @@ BISMUTH = [*_cases("bismuth_legacy"), *_cases("bismuth_heavy3")]
 OWN_CRYPTONIGHT = json.loads((HERE / "cryptonight.json").read_text())
 
 
-def cryptonight_cases(name):
+def cryptonight_cases(name, with_further=True):
     """List a variant's known cases, each as an algorithm, an input and its digest."""
+    more = further("cryptonight.json", "vectors") if with_further else []
     return {
         (
             parse_algorithm(name).at_height(case.get("height")),
             bytes.fromhex(case["input"]),
             case["hash"],
         )
-        for case in OWN_CRYPTONIGHT + further("cryptonight.json", "vectors")
+        for case in OWN_CRYPTONIGHT + more
         if case["algo"] == name
     }
 

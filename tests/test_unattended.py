@@ -95,13 +95,13 @@ async def test_every_share_has_one_line_in_the_share_log_and_refusals_show_why(
     miner = await programs.mine(pool.address, *ONE_CPU, "--share-log", log, algorithm="sha256d")
     for fault, share_status in ((Fault.REFUSE, "rejected"), (Fault.IGNORE, "unanswered")):
         await more_shares(pool)
-        pool._suffering[fault] += 1
+        pool._active_faults[fault] += 1
         await miner.status(
             lambda now, share_status=share_status: (
                 now["shares"][share_status] or now["shares_pending"] > 3
             )
         )
-        pool._suffering[fault] -= 1
+        pool._active_faults[fault] -= 1
     await pool.inject(Fault.HANG_UP, 0.1)
     await more_shares(pool)
     pool.set_difficulty(Decimal(10**9))

@@ -14,12 +14,14 @@ from poolclient.algorithms.common import keccak
 from poolclient.algorithms.cryptonight import loops
 from poolclient.algorithms.cryptonight.variants import VARIANTS
 from poolclient.model.errors import UsageError
+from tests.builders import slow_case
 from tests.known import OWN_CRYPTONIGHT, cryptonight_cases
 
 
 @pytest.mark.parametrize("name", VARIANTS)
-def test_every_known_digest_is_reproduced(name):
-    cases = cryptonight_cases(name)
+@pytest.mark.parametrize("with_further", [False, slow_case(True)], ids=["own", "further"])
+def test_every_known_digest_is_reproduced(name, with_further):
+    cases = cryptonight_cases(name, with_further)
     assert cases
     for algorithm, data, digest in cases:
         assert reference_hash(algorithm, data).hex() == digest

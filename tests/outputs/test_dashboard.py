@@ -24,7 +24,7 @@ class RudePool(StratumPool):
 
     has_spoken = False
 
-    def _mistreats(self, miner, request):
+    def _handle_by_fault(self, miner, request):
         if self.has_spoken or request.get("method") != "mining.submit":
             return False
         self.has_spoken = True

@@ -110,15 +110,15 @@ async def test_a_getwork_block_that_has_been_built_on_is_still_accepted(node, pr
 
 SLOW_HOST_CHECK = """
 import pathlib, time
-from poolclient.devices import verifier
+from poolclient.engine import verifier
 
-def slow_hash(algorithm, data, real=verifier.reference_hash):
+def slow_hash(algorithm, data, real=verifier.reference_result):
     print("the host check has begun", flush=True)
     while not pathlib.Path({go!r}).exists():
         time.sleep(0.02)
     return real(algorithm, data)
 
-verifier.reference_hash = slow_hash
+verifier.reference_result = slow_hash
 """
 
 

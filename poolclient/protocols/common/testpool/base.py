@@ -79,7 +79,8 @@ class BasePool(ABC):
         self.tally = Tally()
         self._job_interval = job_interval
         self._connections: dict[asyncio.Task[None], asyncio.StreamWriter] = {}
-        self._suffering: Counter[Fault] = Counter()
+        self._active_faults: Counter[Fault] = Counter()
+        self._fault_ended = asyncio.Event()
         """The number of injections of each fault that are in progress."""
 
     @staticmethod
@@ -100,7 +101,7 @@ class BasePool(ABC):
     async def inject(self, fault: Fault, seconds: float) -> None:
         """Misbehave in the given way for `seconds`, and return when that time is over."""
         log.warning("fault: %s for %g s", fault, seconds)
-        self._suffering[fault] += 1
+        self._active_faults[fault] += 1
         try:
             self._begin(fault)
             ends = time.monotonic() + seconds
@@ -109,7 +110,8 @@ class BasePool(ABC):
                 await asyncio.sleep(CHURN_SECONDS)
             await asyncio.sleep(ends - time.monotonic())
         finally:
-            self._suffering[fault] -= 1
+            self._active_faults[fault] -= 1
+            self._fault_ended.set()
             self._end(fault)
 
     def _begin(self, fault: Fault) -> None:
@@ -127,14 +129,15 @@ class BasePool(ABC):
 
     def _apply_faults(self, writer: asyncio.StreamWriter) -> None:
         """Apply the garbage and hang-up faults to a connection, if they are active."""
-        if self._suffering[Fault.GARBAGE] and not writer.is_closing():
+        if self._active_faults[Fault.GARBAGE] and not writer.is_closing():
             writer.write(GARBAGE)
-        if self._suffering[Fault.HANG_UP]:
+        if self._active_faults[Fault.HANG_UP]:
             writer.transport.abort()
 
     async def _wait_while_deaf(self) -> None:
-        while self._suffering[Fault.DEAF]:  # noqa: ASYNC110
-            await asyncio.sleep(CHURN_SECONDS)
+        while self._active_faults[Fault.DEAF]:
+            self._fault_ended.clear()
+            await self._fault_ended.wait()
 
     @contextlib.asynccontextmanager
     async def listening(self, address: Address) -> AsyncIterator[Address]:

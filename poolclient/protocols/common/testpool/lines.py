@@ -60,7 +60,7 @@ class LinePool(BasePool, Generic[Account]):
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         number = next(self._miner_numbers)
         miner = self._miners[number] = Miner(number, writer, self._open_account(number))
-        miner.held = bytearray() if self._suffering[Fault.DEAF] else None
+        miner.held = bytearray() if self._active_faults[Fault.DEAF] else None
         log.info("miner %d connected", number)
         try:
             async for line in reader:
@@ -68,7 +68,7 @@ class LinePool(BasePool, Generic[Account]):
                     if not isinstance(request := json.loads(line), dict):
                         raise ValueError("not a JSON object")
                     await self._wait_while_deaf()
-                    if not self._mistreats(miner, request):
+                    if not self._handle_by_fault(miner, request):
                         await self._answer(miner, request)
         except (ValueError, RecursionError) as error:
             log.warning("miner %d: hanging up on a malformed line: %s", number, error)
@@ -90,20 +90,20 @@ class LinePool(BasePool, Generic[Account]):
 
     def _end(self, fault: Fault) -> None:
         super()._end(fault)
-        if not self._suffering[Fault.DEAF]:
+        if not self._active_faults[Fault.DEAF]:
             for miner in self._miners.values():
                 held, miner.held = miner.held, None
                 miner.write(held or b"")
 
-    def _mistreats(self, miner: Miner[Account], request: dict[str, Any]) -> bool:
+    def _handle_by_fault(self, miner: Miner[Account], request: dict[str, Any]) -> bool:
         """Reject or ignore a share if an active fault calls for it, and return True if so."""
         if request.get("method") not in SUBMIT:
             return False
-        if self._suffering[Fault.REFUSE]:
+        if self._active_faults[Fault.REFUSE]:
             self.tally.refused_on_purpose += 1
             error = {"code": -1, "message": "refused on purpose"}
             miner.send({"id": request.get("id"), "result": None, "error": error})
-        return bool(self._suffering[Fault.REFUSE] or self._suffering[Fault.IGNORE])
+        return bool(self._active_faults[Fault.REFUSE] or self._active_faults[Fault.IGNORE])
 
     def _record_rejection(
         self, miner: Miner[Account], method: object, rejection: RejectionError
