@@ -1,7 +1,7 @@
-"""Everything that one part of the miner tells the others, and the bus that carries it.
+"""The events that the router, the rig and the outputs exchange, and the bus that carries them.
 
-Each piece of state has one owner, which publishes a frozen event when the state changes. No part
-reads or writes another's state.
+Each piece of state has one owner, which publishes a frozen event when the state changes. No
+component reads or writes another's state.
 """
 
 import logging
@@ -18,13 +18,15 @@ from poolclient.model.target import TargetLike
 
 log = logging.getLogger(__name__)
 
-# The router and its links publish these.
+# The router and its pool connections publish the following events.
 
 
 @dataclass(frozen=True)
 class PoolReport:
+    """The status of one pool: its connection, its latest job and the devices that mine it."""
+
     number: int
-    """This identifies the pool. Unlike its index in the list of pools, it outlasts a reload."""
+    """The pool's identifier. Unlike its index in the list of pools, it outlasts a reload."""
     url: str
     user: str
     algorithm: Algorithm
@@ -32,7 +34,7 @@ class PoolReport:
     error: str | None = None
     job: Job | None = None
     devices: tuple[int, ...] = ()
-    """The devices that are mining this pool."""
+    """The numbers of the devices that are mining this pool."""
     connections: int = 0
     failures: int = 0
     ready_since: float | None = None
@@ -47,13 +49,19 @@ class PoolsChanged:
 
 @dataclass(frozen=True)
 class Assignment:
-    """What one device is to mine. With no job, it gets ready for the algorithm and waits."""
+    """The job that one device is to mine.
+
+    With no job, the device builds the kernels for `algorithm`, and then waits.
+    """
 
     device: int
     algorithm: Algorithm
     job: Job | None = None
     is_only_choice: bool = True
-    """Whether the device would be left with no pool if this algorithm did not fit it."""
+    """Whether every pool that the device can use has this algorithm.
+
+    If so, and the device turns out to be unable to mine the algorithm, it has no pool left.
+    """
 
 
 @dataclass(frozen=True)
@@ -66,11 +74,13 @@ class JobStarted:
 
 @dataclass(frozen=True)
 class ShareSettled:
+    """A share has its final status: accepted, rejected, stale, discarded or unanswered."""
+
     outcome: Outcome
     pool: Pool
 
 
-# The rig and its devices publish these.
+# The rig and its devices publish the following events.
 
 
 @dataclass(frozen=True)
@@ -87,7 +97,10 @@ class DeviceReport:
     algorithm: str | None = None
     """The name of the algorithm that the device is ready for, or is preparing."""
     unfit: Mapping[str, str] = field(default_factory=dict)
-    """Why the device cannot hold an algorithm, by the algorithm's name."""
+    """Maps the name of each algorithm that the device cannot mine to the reason.
+
+    The reason is usually too little memory, or else tuning parameters that cannot work.
+    """
     dataset_progress: float | None = None
     parameters: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """For each tuning parameter, the value in use and then others that are worth trying."""
@@ -106,12 +119,12 @@ class HashesDone:
     algorithm: str
     count: float
     batch_done: float = 1
-    """How far the batch under way is, from 0 to 1."""
+    """How far the device's current batch of hashes has progressed, from 0 to 1."""
 
 
 @dataclass(frozen=True)
 class JobExhausted:
-    """Every nonce of this job has been handed out."""
+    """Every nonce of this job has been given to a device, so a new job is needed."""
 
     job: Job
 
@@ -123,7 +136,7 @@ class ShareFound:
 
 @dataclass(frozen=True)
 class HitsDiscarded:
-    """Hits were dropped before the host could verify them."""
+    """Nonces that a device reported were dropped before the host could verify them."""
 
     job: Job
     count: int
@@ -131,7 +144,7 @@ class HitsDiscarded:
 
 @dataclass(frozen=True)
 class HardwareError:
-    """A hit hashed differently on the host."""
+    """A device reported a nonce that failed verification on the host."""
 
     device: int
 
@@ -140,7 +153,7 @@ class HardwareError:
 class BestHashFound:
     pool: int
     reached: TargetLike
-    """The hardest target that a hash for this pool has met."""
+    """The best share so far at this pool, as the hardest target that its hash meets."""
 
 
 @dataclass(frozen=True)
@@ -158,7 +171,7 @@ class DutyChanged:
     is_hot: bool
 
 
-# The controls, the miner and the MQTT client publish these.
+# The remote controls, the miner and the MQTT client publish the following events.
 
 
 @dataclass(frozen=True)
@@ -174,7 +187,7 @@ class ReloadFinished:
 @dataclass(frozen=True)
 class BrokerChanged:
     url: str | None
-    """This is None once there is no MQTT broker any more."""
+    """The MQTT broker's URL, or None if no broker is configured."""
     connected: bool = False
     error: str | None = None
 
@@ -203,9 +216,9 @@ Publish = Callable[[Event], None]
 
 
 class Bus:
-    """Gives every event to every subscriber, in the order in which they were published.
+    """Gives every event to every subscriber, in the order in which the events were published.
 
-    A subscriber must not block. Its faults are logged, and never reach the publisher.
+    A subscriber must not block. Its exceptions are logged, and never reach the publisher.
     """
 
     def __init__(self) -> None:
@@ -218,7 +231,8 @@ class Bus:
     def publish(self, event: Event) -> None:
         self._undelivered.append(event)
         if len(self._undelivered) > 1:
-            return  # A subscriber has published this, so it waits for the event being delivered.
+            # A subscriber is publishing during a delivery. The outer call delivers this event next.
+            return
         while self._undelivered:
             self._deliver(self._undelivered[0])
             self._undelivered.popleft()

@@ -1,4 +1,4 @@
-"""Assembles the router, the rig, the statistics and the outputs, and owns their lifetimes."""
+"""Connects the pool router, the devices, the statistics and the outputs, and runs them."""
 
 import asyncio
 import logging
@@ -25,15 +25,24 @@ log = logging.getLogger(__name__)
 
 LAST_ANSWERS_SECONDS = 1.5
 LAST_VERDICT_SECONDS = 5
-"""A block found just before the stop gets this long, since a node may take seconds to judge it."""
+"""When stopping, the miner waits for the verdict on a block until this long after finding it.
+
+A node may take seconds to judge a block.
+"""
 TICK_SECONDS = 0.5
 
 
 class Miner:
-    """A miner installs no signal handler and leaves no process, so a program may run several."""
+    """One whole mining instance: its pools, devices, statistics and outputs.
+
+    It installs no signal handler and leaves no process behind, so a program may run several.
+    """
 
     def __init__(self, plan: Plan, stop: asyncio.Event, shares_wanted: int | None = None) -> None:
-        """The miner runs until `stop` is set, and sets it once `shares_wanted` are accepted."""
+        """The miner runs until `stop` is set, and sets it once pools accept `shares_wanted` shares.
+
+        A share that is delivered to a pool that never answers counts as accepted.
+        """
         self.plan, self._stop, self._shares_wanted = plan, stop, shares_wanted
         self._block_found_at = -math.inf
         require_writable(plan.settings.log.shares_file)
@@ -98,14 +107,17 @@ class Miner:
         while True:
             try:
                 await self._adopt(await next_plan())
-            except Exception as error:  # Whatever goes wrong with a reload, mining goes on.
+            except Exception as error:  # No error in a reload may stop mining.
                 cause = str(error) if isinstance(error, FatalError) else repr(error)
                 self._bus.publish(ReloadFinished(cause))
                 log.error("not reloaded, so nothing has changed: %s", cause)
             notify(READY=1)
 
     async def _adopt(self, plan: Plan) -> None:
-        """Switch to a new plan. The steps that can fail come first, so failure changes nothing."""
+        """Switch to the settings, pools and devices of a reload.
+
+        The steps that can fail come first, so that a failed reload changes nothing.
+        """
         settings, before = plan.settings, self.plan.settings
         takes_orders = settings.takes_orders()
         if settings.log.shares_file != before.log.shares_file:
@@ -121,7 +133,10 @@ class Miner:
         log.info("reloaded the settings; changed: %s", ", ".join(changed) or "nothing")
 
     async def _wind_down(self, mining: asyncio.Task[NoReturn]) -> None:
-        """Stop the devices, check what may be a block, and wait a little for the last answers."""
+        """Stop the devices, and wait briefly for the pools to answer the last shares.
+
+        Any queued hit that may be a block is still verified and submitted.
+        """
         deadline = time.monotonic() + LAST_ANSWERS_SECONDS
         await end_all([mining])
         deadline = max(deadline, self._block_found_at + LAST_VERDICT_SECONDS)

@@ -1,4 +1,4 @@
-"""Turns settings into the pools and the devices that a miner is given."""
+"""Resolves the settings into a plan: the pools to mine, and the devices to mine them with."""
 
 import asyncio
 import logging
@@ -27,8 +27,13 @@ async def make_plan(
     provide_files: Callable[[Iterable[Algorithm]], Awaitable[None]],
     before: Plan | None = None,
 ) -> Plan:
-    """Resolve the pools and devices. A reload reuses what is unchanged from the plan `before`."""
-    pools = await asyncio.to_thread(settings.resolve_pools)  # This reads the files of secrets.
+    """Resolve the pools, choose the devices, and provide the algorithms' data files.
+
+    On a reload, `before` is the plan in use. Its devices are reused if their selection has not
+    changed, and the files of its algorithms are not checked again.
+    """
+    # Resolving the pools reads any password files, which may block.
+    pools = await asyncio.to_thread(settings.resolve_pools)
     if before and _device_choices(before.settings, before.pools) == _device_choices(
         settings, pools
     ):
@@ -45,7 +50,7 @@ async def make_plan(
 def warn_of_unmatched(
     settings: Settings, pools: Sequence[Pool], devices: Sequence[DeviceInfo]
 ) -> None:
-    """Name each pool that no device will mine, and each selected device that has no pool."""
+    """Warn of each pool that allows no chosen device, and each selected device with no pool."""
     for pool in pools:
         if not any(device.is_among(pool.devices) for device in devices):
             log.warning("%s will not be mined, because none of its devices is selected", pool.url)

@@ -147,7 +147,8 @@ KERNEL void main_loop(STAGE_ARGUMENTS)
         FOR_OWN_WORDS(i) line[i] = words[left - 1] ^ gather(own, i);
         barrier(CLK_LOCAL_MEM_FENCE);
 
-        // The total of all results gives the feedback and, with the changes, the next address.
+        // The sum of all sixteen results is fed back into the next iteration. XORed with the values
+        // that changed the line's rows, it also gives the next address.
         float4 sum = fabs((own->sums[0] + own->sums[1]) + (own->sums[2] + own->sums[3]));
         uint4 next = as_uint4(convert_int4(sum * 0x1p24f));
         UNROLLED for (int row = 0; row < 4; row++) next ^= own->changes[row];

@@ -21,7 +21,7 @@
 typedef struct {
     ulong state[26];  // Keccak's 25 lanes are followed by variant 1's tweak.
     uint4 explode_keys[10], implode_keys[10];
-    uint4 text[8];  // Explode encrypts this copy of bytes 64 to 191. Implode uses the state's own.
+    uint4 text[8];  // Explode encrypts this copy of state bytes 64 to 191; implode, the originals.
     ulong2 a, b, b1;  // These are the main loop's variables; b1 is the b of the iteration before.
     uint4 extra;  // A variant's own arithmetic carries this from one iteration to the next.
     uint address;  // The main loop's next access is at this byte offset, once it has been masked.

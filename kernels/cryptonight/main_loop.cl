@@ -22,7 +22,7 @@
 #include "lib/aes.cl"
 #include "cryptonight/arithmetic.cl"
 
-// The loops over the ways are unrolled for up to four hashes. More would not fit in the registers.
+// Loops over the WAYS interleaved hashes are unrolled for up to four, which fill the registers.
 #if WAYS <= 4
 #define FOR_WAYS(i) UNROLLED for (uint i = 0; i < WAYS; i++)
 #else
@@ -178,7 +178,8 @@ KERNEL void main_loop(STAGE_ARGUMENTS, program random_program)
     if (PROGRAM)
         for (uint i = get_local_id(0); i < random_program.length; i += GROUP)
             vm.code[i] = random_program.code[i];
-    aes_table table = load_aes_table(table_space);  // Its barrier also covers the program's copy.
+    // The barrier in load_aes_table also makes the copied program visible to the whole work-group.
+    aes_table table = load_aes_table(table_space);
 
     __global hash *own = hashes + get_global_id(0) * WAYS;
     loop_state s[WAYS];

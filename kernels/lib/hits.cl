@@ -1,8 +1,8 @@
 // How a search reports nonces. The host defines HIT_CAPACITY.
 //
-// A hit need only be likely: the host hashes each again and judges it whole. Possible blocks have
-// a list of their own, so that a flood of easy shares cannot crowd one out. The counts go on past
-// the capacity, which tells the host how many were lost.
+// A hit is a nonce that probably meets the target: the host hashes each again, and compares the
+// whole digest. Possible blocks have a list of their own, so that a flood of easy shares cannot
+// crowd one out. The counts go on past the capacity, which tells the host how many hits were lost.
 
 typedef struct {
     uint count;

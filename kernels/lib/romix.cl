@@ -17,8 +17,8 @@
 #include "lib/scratchpad.cl"
 
 // The state of a hash has STATE_WORDS words, a number that the host defines. Words 0 to 31 are the
-// block. Word 32 is the lead that the staggered loop keeps between launches. The rest are the HMAC
-// states that `expand` leaves for `finish`.
+// block. Word 32 is the lead: how many iterations the staggered loop has run beyond the end of the
+// last launch. The rest are the HMAC states that `expand` leaves for `finish`.
 //
 // A work-group's states are interleaved, with word i at [i * GROUP], so that neighbouring
 // work-items touch neighbouring words.
@@ -115,7 +115,7 @@ INLINE void second_loop(__global piece *pad, __local tile *tile, word x[32], __g
 // Each work-item records here how far it has come in the staggered loop.
 typedef struct {
     uint iteration;  // This many iterations have been begun, in this launch and earlier ones.
-    int passes_left;  // The current iteration needs this many more. Negative means no more work.
+    int passes_left;  // The current iteration needs this many more passes; negative if finished.
     int mixes;  // The current iteration has this many passes in all, not counting the idle ones.
 } progress;
 

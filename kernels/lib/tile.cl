@@ -12,8 +12,8 @@
 
 typedef struct {
     piece lines[GROUP * PIECES];
-    uint8 entries[GROUP / PIECES];  // Each team lists here the entries that its members want.
-#ifdef DELAY  // Only the staggered loop in romix.cl uses these.
+    uint8 entries[GROUP / PIECES];  // Each team lists here the scratchpad entries to load.
+#ifdef DELAY  // Only the staggered loop in romix.cl uses the following members.
     piece saved[GROUP * SAVED_STRIDE], zeros[2 * PIECES];
     uint unfinished;  // This many work-items still have iterations to run.
 #endif

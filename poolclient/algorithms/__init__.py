@@ -74,7 +74,7 @@ def block_id(share: Share) -> str | None:
 
 
 def is_quick(algorithm: Algorithm, data: bytes) -> bool:
-    """Tell whether the reference hash of `data` is quick enough to compute on a mere guess."""
+    """Tell whether the reference hash of `data` is quick enough to try as a guessed algorithm."""
     return family_of(algorithm).is_quick(for_input(algorithm, data))
 
 

@@ -1,4 +1,4 @@
-"""Defines what the host must know about a family of hash algorithms."""
+"""The interface of a family of algorithms: names, reference hash and sample inputs."""
 
 import hashlib
 from abc import ABC, abstractmethod

@@ -47,7 +47,8 @@ def _prepare_standard_streams() -> None:
     """
     for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
         if getattr(sys, name) is None:
-            null = os.open(os.devnull, os.O_RDWR)  # It gets the lowest free descriptor.
+            # The lowest free descriptor is allocated, which is the closed stream's.
+            null = os.open(os.devnull, os.O_RDWR)
             os.set_inheritable(null, True)
             stream = os.fdopen(null, "w" if descriptor else "r")
             setattr(sys, name, stream)

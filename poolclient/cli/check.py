@@ -53,7 +53,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     sharelog.require_writable(settings.log.shares_file)
     broker = settings.mqtt.resolve(settings.name)
     dump_protocol(settings.log.protocol_dump)
-    # A pool's failure is printed in the report below, so the link need not log it.
+    # A pool's failure is printed in the report below, so its connection need not log it too.
     logging.getLogger("poolclient.engine.link").setLevel(logging.ERROR)
     report("ok     the settings")
 

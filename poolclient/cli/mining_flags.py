@@ -90,23 +90,24 @@ def add_plan_arguments(parser: Parser) -> None:
     other_flags.add_arguments(parser)
 
 
-def pool_flags(logins: list[tuple[str, str]]) -> dict[Key, Given]:
+def pool_flags(given: list[tuple[str, str]]) -> dict[Key, Given]:
     """Assign each -o, -u, -p and TLS flag to its pool, and return them as settings.
 
-    A flag that is given as often as -o pairs up with the -o flags in order. A single login serves
-    every pool, unless a URL has its own login or nodes are mixed with pools. Otherwise each flag
-    belongs to the -o before it.
+    `given` holds each flag's field of POOL_FLAGS and its value, in command-line order. The first of
+    these rules that applies decides a flag's pool:
+
+    1. A flag that is given as often as -o pairs up with the -o flags in order.
+    2. A flag serves every pool if `_serves_every_pool` says so.
+    3. A flag belongs to the -o before it, or to the first pool if no -o comes before it.
     """
-    fields = [field for field, _ in logins]
-    urls = [split_proxy(value)[1].lower() for field, value in logins if field == "url"]
-    alike = len({url.startswith("http") for url in urls}) <= 1 and "@" not in "".join(urls)
+    fields = [field for field, _ in given]
+    urls = [split_proxy(value)[1].lower() for field, value in given if field == "url"]
     flags: dict[Key, Given] = {}
-    for at, (field, value) in enumerate(logins):
+    for at, (field, value) in enumerate(given):
         index: int | str
-        may_be_shared = alike and fields.count("user") <= 1 and (field in LOGIN or not urls)
         if fields.count(field) == len(urls):
             index = fields[:at].count(field)
-        elif may_be_shared and fields.count(field) == 1:
+        elif _serves_every_pool(field, fields, urls):
             index = "*"
         else:
             index = max(fields[:at].count("url") - 1, 0)
@@ -114,6 +115,32 @@ def pool_flags(logins: list[tuple[str, str]]) -> dict[Key, Given]:
             raise UsageError(f"{POOL_FLAGS[field]} is given twice for one pool; add an -o for each")
         flags["pools", index, field] = Given(value, POOL_FLAGS[field])
     return flags
+
+
+def _serves_every_pool(field: str, fields: list[str], urls: list[str]) -> bool:
+    """Tell whether a flag applies to every pool, given the fields of all flags and the -o URLs.
+
+    The flag must be given only once, and -u at most once. With no -o, the pools come from a file or
+    the environment, and any such flag applies to them all. Otherwise only -u and -p do, and only if
+    the URLs can share a login.
+    """
+    if fields.count(field) != 1 or fields.count("user") > 1:
+        return False
+    if not urls:
+        return True
+    return field in LOGIN and _can_share_a_login(urls)
+
+
+def _can_share_a_login(urls: list[str]) -> bool:
+    """Tell whether one -u and -p can be meant for all these URLs.
+
+    They cannot if a URL has its own USER:PASS@, or if pools are mixed with nodes. A node is given
+    by the http or https URL of its RPC, for solo mining, and its login must not go to a pool.
+    """
+    is_node = [url.startswith("http") for url in urls]
+    mixes_nodes_and_pools = any(is_node) and not all(is_node)
+    has_own_login = any("@" in url for url in urls)
+    return not (mixes_nodes_and_pools or has_own_login)
 
 
 def read_settings(options: argparse.Namespace) -> Settings:
@@ -131,8 +158,8 @@ def read_settings(options: argparse.Namespace) -> Settings:
 def _warn_of_flags_without_effect(options: argparse.Namespace, settings: Settings) -> None:
     """Warn of flags that do not do what a user of another miner would expect.
 
-    Some miners apply every flag to the -o before it. poolclient does that only for the login and
-    the TLS flags.
+    Some miners apply every flag to the -o before it. poolclient does that only for -u, -p and the
+    TLS flags.
     """
     if len(options.urls_before_devices) > 1 and len(settings.pools) > 1:
         log.warning(

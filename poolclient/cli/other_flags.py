@@ -1,6 +1,6 @@
 """Accepts other miners' flags, so that their command lines work here unchanged.
 
-Each flag is either followed, or ignored with a warning. A flag is refused instead if ignoring it
+Each flag is either translated, or ignored with a warning. A flag is refused instead if ignoring it
 would change what is mined or who can see the miner. The error says what to write in its place.
 """
 

@@ -31,7 +31,8 @@ class _Lines(logging.Handler):
         self.setFormatter(logging.Formatter(f"{stamp}%(label)s%(message)s", "%Y-%m-%d %H:%M:%S"))
 
     def emit(self, record: logging.LogRecord) -> None:
-        with contextlib.suppress(Exception):  # No fault in logging may end the task that logs.
+        # An error in formatting or writing must not reach the code that logged.
+        with contextlib.suppress(Exception):
             self._write(record)
 
     def _write(self, record: logging.LogRecord) -> None:
@@ -78,4 +79,4 @@ def progress_bar(description: str, total: float) -> Iterator[Callable[[float], N
             if not hidden:
                 # Queued log lines are printed through the bar, so they must be written before it
                 # closes.
-                WRITER.drain(1)
+                WRITER.drain(seconds=1)

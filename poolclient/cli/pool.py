@@ -125,6 +125,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     listed = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
     log.info("shares: %s; accepted work implies %s", listed, format_rate(tally.hashrate))
     if options.json:
-        WRITER.drain(1)  # The tally comes last, even if both streams go to one file.
+        # Flush the log first, so that the tally comes last even if stdout and stderr are one file.
+        WRITER.drain(seconds=1)
         print(json.dumps(counts | {"accepted_hashes": tally.work, "hashrate": tally.hashrate}))
     return 0

@@ -41,7 +41,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 async def _plan_unless_stopped(settings: Settings, stop: asyncio.Event) -> Plan | None:
-    """Make the plan, or return None if a stop comes first, as it may while a driver hangs."""
+    """Resolve the pools and devices, or return None if a stop signal comes first.
+
+    The signal must be able to interrupt this, because listing the devices can hang in a driver.
+    """
     planning = asyncio.create_task(make_plan(settings, partial(provide_files, stop=stop)))
     stopping = asyncio.create_task(stop.wait())
     try:

@@ -23,7 +23,10 @@ from poolclient.tasks import first_to_fail
 log = logging.getLogger(__name__)
 
 LEASES_AHEAD = 3
-"""A device holds one lease that is ending, one that is beginning, and one in reserve."""
+"""A device is kept supplied with this many leases, which are ranges of nonces to search.
+
+That allows for one that is ending, one that is beginning, and one in reserve.
+"""
 MOST_LEASES = 96
 """A process with this many unfinished leases, dropped ones included, is sent no more work."""
 LOOK_SECONDS = 1
@@ -72,7 +75,7 @@ class Feeder:
         self._active_serials: set[int] = set()
         """The serial numbers of the leases that have not been dropped."""
         self._may_hold_old_hashes = False
-        """Whether work was dropped that the device may still be finishing."""
+        """Whether the device may still be finishing half-done hashes of work that was dropped."""
         self._duty = 1.0
 
     def send(self, command: Assignment | messages.Throttle) -> None:
@@ -97,8 +100,8 @@ class Feeder:
         """Move the device to a new assignment, and drop the work that it makes obsolete."""
         job = assignment.job
         abandon = job is not None and job.clean
-        # The last leases of an exhausted job are kept, because the next job may have just as few
-        # nonces.
+        # If the old job has no nonces left to hand out, its last leases are kept, because the next
+        # job may have just as few nonces.
         keep_leases = self._is_exhausted and job is not None and not abandon
         has_leases_to_drop = bool(self._active_serials) and not keep_leases
         has_stale_hashes = abandon and self._may_hold_old_hashes

@@ -45,7 +45,10 @@ class Prepare:
 
 @dataclass(frozen=True)
 class Throttle:
-    """Sets the fraction of the time that the device works. At 0, half-done hashes are kept."""
+    """Sets the fraction of the time that the device works.
+
+    At 0 the device pauses, and keeps its half-done hashes to finish later.
+    """
 
     duty: float
 
@@ -82,7 +85,7 @@ class Filling:
 @dataclass(frozen=True)
 class Ready:
     found: list[int]
-    """The nonces that the self-test found, which the host compares with its own."""
+    """The nonces that the device found in the self-test, which the daemon checks."""
     lease_size: int
     layout: str
     parameters: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
@@ -99,7 +102,7 @@ class Progress:
     hits: tuple[Hit, ...]
     lost_hits: int
     lease_size: int
-    """How many nonces the device wants in each lease, given its measured hashrate."""
+    """How many nonces the device wants in each Work message, given its measured hashrate."""
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ THREAD_LIMITS = ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT", "CL_CONFIG_C
 DISCOVERY_SECONDS = 60
 EXIT_SECONDS = 2
 KILL_SECONDS = 15
-"""A driver can take seconds to free a large card's memory."""
+"""How long a killed process may take to end. A driver can take seconds to free a card's memory."""
 
 
 class DeviceProcess:
@@ -81,7 +81,10 @@ async def _ended(process: asyncio.subprocess.Process, seconds: float = EXIT_SECO
 
 @contextlib.asynccontextmanager
 async def device_process(threads: int | None = None) -> AsyncIterator[DeviceProcess]:
-    """Yield a device process, a kept one if there is one, and kill it when the block ends."""
+    """Yield a device process, and kill it when the block ends.
+
+    A process that `choose_devices` left running is used, if there is one for this thread limit.
+    """
     if threads in _warm:
         stack, process = _warm.pop(threads)
         async with stack:

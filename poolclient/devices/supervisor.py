@@ -1,9 +1,11 @@
 """Keeps a process running for one device.
 
 A process that dies, freezes, slows down or gives wrong hashes is killed and replaced. A device that
-keeps doing so is quarantined, so that it cannot keep the machine busy with restarts, and is given
-another chance much later. An algorithm that does not fit is no fault: the device reports it, and
-waits to be assigned another.
+keeps doing so is quarantined: it is left unused for an hour, so that it cannot keep the machine
+busy with restarts.
+
+An algorithm that the device has too little memory for, or whose tuning parameters cannot work, does
+not count as a fault. The device reports that algorithm as unfit, and waits to be assigned another.
 """
 
 import asyncio
@@ -66,7 +68,7 @@ class Supervisor:
 
     @property
     def fits_no_pool(self) -> bool:
-        """Whether the device cannot hold its assigned algorithm, and has no other to turn to."""
+        """Whether the device cannot mine its assigned algorithm, and no pool offers it another."""
         assignment = self._assignment
         is_unfit = self.report.state is DeviceState.UNFIT and self._reason_not_to_fit() is not None
         return is_unfit and assignment is not None and assignment.is_only_choice
@@ -134,7 +136,11 @@ class Supervisor:
             self._feeder = None
 
     async def _recover_from(self, ended: _ProcessExit) -> None:
-        """Report the algorithm as unfit, or count a fault and wait until a restart is due.
+        """Deal with a process that has ended, and return when the next one may start.
+
+        A UsageError during preparation means that the device cannot mine the algorithm, unless
+        stored tuning parameters were in use, in which case it is tried again without them. Any
+        other error counts as a fault.
 
         A fault that repeats, or that comes before the first hash, may be caused by a driver's cache
         or by stored tuning parameters, so the next process does without both.

@@ -1,7 +1,7 @@
-"""Chooses one device's tuning parameters. The operator's override those that `tune` has stored.
+"""Chooses one device's tuning parameters, from the settings and from what `tune` has stored.
 
-There is one versioned file for each model of device and each algorithm. A file is used only with
-the driver and the kernels that it was measured on.
+Values in the settings override stored ones. There is one versioned file for each model of device
+and each algorithm. A file is used only with the driver and the kernels that it was measured on.
 """
 
 import hashlib

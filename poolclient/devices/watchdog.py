@@ -1,4 +1,4 @@
-"""Detects a device process that is frozen, slow or wrong, and counts a device's recent faults."""
+"""Detects a device process that freezes, slows down or hashes wrongly, and counts its faults."""
 
 from collections import deque
 
@@ -39,7 +39,7 @@ class Watchdog:
         self._hits.append(is_right)
 
     def look(self, now: float, preparing: bool, duty: float) -> None:
-        """Advance the timers, and raise FatalError if the process is wrong, frozen or too slow.
+        """Advance the timers, and raise FatalError if the process is frozen, slow or miscomputing.
 
         `duty` is the fraction of the time since the last call in which the device should have
         mined.

@@ -1,7 +1,8 @@
-"""Takes the operator's orders, from HTTP or MQTT, and turns them into limits and a pool choice.
+"""Turns the operator's commands, from HTTP or MQTT, into power limits and a preferred pool.
 
-Orders are stored, so they outlast a restart. They override the settings. They count only while the
-settings allow new orders to be given, because otherwise nobody could end a stored pause.
+An order is a command that stays in force: a pause, a choice of pool, or a duty or watt target.
+Orders override the settings, and are stored in a file so that they outlast a restart. They apply
+only while the settings enable remote commands, because otherwise nobody could end a stored pause.
 """
 
 import asyncio
@@ -30,7 +31,7 @@ TICK_SECONDS = 0.5
 
 
 class RefusedError(Exception):
-    """This is raised for an order that the rig cannot follow."""
+    """A command from HTTP or MQTT is invalid, or the rig cannot carry it out."""
 
 
 class Targets(BaseModel):
@@ -55,12 +56,17 @@ NO_TARGETS = Targets(duty=None, watts=None)
 
 
 class Orders(BaseModel, frozen=True):
+    """The operator's commands that are in force, in the form in which they are stored."""
+
     version: Literal[1]
     paused: bool = False
     pool: str | None = None
     targets: Targets = NO_TARGETS
     configured: Targets = NO_TARGETS
-    """The settings' targets when `targets` was ordered. If they change, the order is dropped."""
+    """The duty and watts in the settings at the time when the operator set `targets`.
+
+    If the settings' values change, `targets` is cleared, so that the new settings take effect.
+    """
 
 
 NO_ORDERS = Orders(version=1)
@@ -80,11 +86,14 @@ class Controls:
         self._file: Path | None = None
         self._orders = self._stored = NO_ORDERS
         self._heard = -math.inf
-        """When the controller last sent a duty or a watt target."""
+        """When a duty or a watt target last came over HTTP or MQTT, on the monotonic clock."""
         self._writing = asyncio.Lock()
 
     async def use(self, settings: Settings, pools: Sequence[Pool], takes_orders: bool) -> None:
-        """Adopt these settings and pools. This is called at the start and after each reload."""
+        """Adopt these settings and pools, at the start and after each reload.
+
+        `takes_orders` says whether the settings enable remote commands.
+        """
         self._pools = _by_name(pools)
         is_start, self._settings = self._settings is None, settings
         self._power, file = settings.power, state_path(f"{settings.name}.json")
@@ -107,7 +116,7 @@ class Controls:
         await self._carry_out()
 
     async def choose_pool(self, place: int | None) -> None:
-        """Put the pool at this index first, with the others as backups. None restores the order."""
+        """Give the pool at this index top priority, or with None restore the configured order."""
         names = list(self._pools)
         if place is not None and not 0 <= place < len(names):
             raise RefusedError(f"there is no pool {place}; the last is {len(names) - 1}")
@@ -128,7 +137,7 @@ class Controls:
         await self._carry_out()
 
     async def run(self) -> NoReturn:
-        """Check the limits at intervals, so that a silent controller leads to the fallback."""
+        """Recompute the limits at intervals, so that the fallback targets apply when due."""
         while True:
             await asyncio.sleep(TICK_SECONDS)
             self._set_limits()
@@ -139,7 +148,10 @@ class Controls:
 
     @property
     def _fallback(self) -> Targets:
-        """The targets for when the controller is silent, capped by the configured targets."""
+        """The duty and watts to use when none has been sent for `fallback_after` seconds.
+
+        Neither may exceed the duty or the watts that are configured for normal running.
+        """
 
         def lower(fallback: float | None, usual: float | None) -> float | None:
             return fallback if fallback is None or usual is None else min(fallback, usual)
@@ -183,7 +195,7 @@ class Controls:
 
 
 def _by_name(pools: Sequence[Pool]) -> dict[str, Pool]:
-    """Give each pool a name that, unlike its index, survives a reordering of the settings."""
+    """Key each pool by a name that, unlike its index, survives a reordering of the settings."""
     named, seen = {}, Counter[str]()
     for pool in dict.fromkeys(pools):
         name = f"{pool.url} {pool.algorithm} {pool.user}"

@@ -1,8 +1,8 @@
-"""Works out why a pool rejects every share, from the pool's own words.
+"""Works out why a pool rejects every share, from the text of its rejections.
 
 Many pools say what a rejected share hashed to, or what difficulty it had. Hashing the same header
-with our other algorithms then shows which of them the pool uses. If it uses the chosen one, the
-same figures show which difficulty multiplier it expects.
+with our other algorithms then shows which of them the pool uses. If the pool uses the configured
+algorithm, the same figures show which difficulty multiplier it expects.
 """
 
 import asyncio
@@ -23,7 +23,10 @@ log = logging.getLogger(__name__)
 
 REJECTIONS_BEFORE_ADVICE = 3
 REJECTIONS_PER_ACCEPTED = 9
-"""With wrong settings a few shares pass by luck, so each offsets only this many rejections."""
+"""Each accepted share cancels this many rejections.
+
+It cannot cancel them all, because a few shares pass by luck even with wrong settings.
+"""
 HASH = re.compile(r"\b[0-9a-f]{64}\b")
 DIFFICULTY = re.compile(r"(?:share of|share \(|share diff\w*:?)\s*(\d+\.\d{3,40}(?:e-?\d{1,2})?)")
 """This is how node-stratum-pool, Miningcore and their relatives give a share's difficulty."""
@@ -32,7 +35,7 @@ USUAL_MULTIPLIERS = [Fraction(2) ** bits for bits in (0, 8, -8, 16, -16, 32, -32
 
 
 class Diagnosis:
-    """Advises once, when a pool that has accepted next to nothing has rejected several shares."""
+    """Logs the likely cause, once, when a pool has rejected several shares and accepted few."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool, self._excess_rejections = pool, 0
@@ -66,7 +69,11 @@ class Diagnosis:
 
 
 def diagnose(pool: Pool, share: Share, reason: str) -> str | None:
-    """Return the cause and the cure, if the rejection gives them away. This takes a few hashes."""
+    """Return the wrong setting and its correction, or None if `reason` does not reveal them.
+
+    `reason` is the pool's text for rejecting the share. The share is hashed again with a few other
+    algorithms, so the call blocks for a moment.
+    """
     reason = reason.lower()
     hashes, stated = HASH.findall(reason), DIFFICULTY.search(reason)
     if not (hashes or stated):
@@ -99,13 +106,20 @@ def _digests(share: Share) -> Iterator[tuple[Algorithm, bytes]]:
 
 
 def _multiplier(algorithm: Algorithm, digest: bytes, stated: float) -> Fraction | None:
-    """Return the usual multiplier under which the digest has the difficulty that the pool gave."""
+    """Return the multiplier that turns the digest's difficulty into the one the pool `stated`.
+
+    Return None if that multiplier is not among USUAL_MULTIPLIERS.
+    """
     ours = Target(int.from_bytes(digest, "little"), family_of(algorithm).difficulty_one).difficulty
     return _usual(ours / stated) if stated else None
 
 
 def _multiplier_from_target(pool: Pool, share: Share, hashes: list[str]) -> Fraction | None:
-    """The pool has quoted our hash, so another number of that length may be its target."""
+    """Infer the pool's difficulty multiplier from a target that its rejection quotes, if any.
+
+    `hashes` holds the 64-digit hex numbers in the rejection. One is our share's hash, so another
+    may be the pool's target.
+    """
     our_target = int(share.evidence["target"], 16)
     for their_target in (int(text, 16) for text in hashes):
         if their_target and (factor := _usual(our_target / their_target)):

@@ -1,7 +1,8 @@
-"""Holds devices back, for the sake of power or heat, by resting them between launches.
+"""Limits the devices' power and temperature, by idling them between kernel launches.
 
-That needs no privilege, and works on any device. A `Governor` in the daemon gives each device its
-duty, the fraction of the time that it may work; a `DutyCycle` in the device's process keeps to it.
+Idling needs no privilege, and works on any device. A `Governor` in the daemon gives each device its
+duty, the fraction of the time that it may work; a `DutyCycle` in the device's process enforces that
+duty.
 """
 
 from collections.abc import Sequence
@@ -13,12 +14,19 @@ LEAST_DUTY = 0.01
 FIRST_DUTY = 0.1
 """A rig with a watt target starts at this low duty, so that it does not overshoot."""
 GAIN = 0.6
-"""The fraction of the error in power that each step corrects. Any gain below 1 converges."""
+"""The fraction of the gap between measured and target watts that each correction closes.
+
+Any gain below 1 converges.
+"""
 
 
 @dataclass
 class DeviceLoad:
-    """What the governor needs to know about a device, and what it has decided for it."""
+    """One device's inputs to the governor, and the governor's outputs for it.
+
+    The caller sets `is_mining` and `temperature`. `Governor.apply` sets `hot`, which means that the
+    device must idle until it has cooled, and `duty`.
+    """
 
     is_mining: bool = False
     temperature: float | None = None
@@ -27,18 +35,18 @@ class DeviceLoad:
 
 
 class Governor:
-    """Gives all devices one duty that meets the rig's watt target, and stops each that is hot."""
+    """Gives all devices one duty that meets the rig's watt target, but 0 to any that is too hot."""
 
     def __init__(self) -> None:
         self._duty_for_watts = FIRST_DUTY
         self._target: float | None = None
         self._resting_watts = 0.0
         self._working_watts: float | None = None
-        """What the rig is thought to draw at `_duty_for_watts`."""
+        """The rig's estimated power draw when its devices work at `_duty_for_watts`."""
         self._working_devices = 0
 
     def correct(self, limits: Limits, devices: Sequence[DeviceLoad], watts: float | None) -> None:
-        """Move the duty toward the watt target, given what the rig drew since the last call."""
+        """Adjust the duty toward the watt target, given the watts drawn since the last call."""
         if watts is None:
             return
         working = _count_working(devices)
@@ -63,7 +71,10 @@ class Governor:
             device.duty = 0 if stopped else max(duty, LEAST_DUTY)
 
     def _start_below(self, target: float | None) -> None:
-        """Lower the duty at once for a lower target, since the next reading would come too late."""
+        """Adopt a new watt target, and cut the duty at once if the rig draws more than that.
+
+        Waiting for the next power reading would leave the rig over the target until then.
+        """
         drawn, resting = self._working_watts, self._resting_watts
         if target and drawn and target < drawn:
             ratio = (target - resting) / (drawn - resting) if target > resting else 0
@@ -75,7 +86,7 @@ class Governor:
         self._target = target
 
     def _share_with(self, working: int) -> None:
-        """Lower the duty in proportion when more devices work, so that the total power holds."""
+        """Lower the duty in proportion when more devices work, to keep total power the same."""
         if working > self._working_devices > 0:
             self._duty_for_watts *= self._working_devices / working
             self._working_devices = working
@@ -86,7 +97,11 @@ def _count_working(devices: Sequence[DeviceLoad]) -> int:
 
 
 def _is_hot(device: DeviceLoad, limits: Limits) -> bool:
-    """Judge the device's temperature, with hysteresis. With no reading, keep the last verdict."""
+    """Tell whether the device must idle to cool. With no temperature reading, nothing changes.
+
+    A device becomes hot at the temperature limit, and stays hot until it has cooled to the limit
+    minus the hysteresis.
+    """
     if limits.temperature is None:
         return False
     if device.temperature is None:

@@ -1,4 +1,4 @@
-"""Keeps one pool connected for as long as it is wanted, and records how it behaves."""
+"""Keeps one pool connected, reconnecting after failures, and records its health."""
 
 import asyncio
 import logging
@@ -24,11 +24,18 @@ log = logging.getLogger(__name__)
 FIRST_JOB_SECONDS = 28
 """An attempt to connect fails if it has brought no job after this long, in any protocol."""
 MOST_RECONNECTS, LONGEST_RECONNECT_WAIT = 3, 5
-"""A pool that asks for more reconnections, or for a longer wait in seconds, counts as failed."""
+"""A pool counts as failed if it asks us to reconnect more times, or to wait more seconds.
+
+The count of requests starts again once a connection has lasted STEADY_SECONDS.
+"""
 
 
 class Link(PoolHealth):
-    """A link owns the state of one pool, and calls `on_change` whenever that changes."""
+    """The connection to one pool or node, with its latest job and its health.
+
+    `source` is the protocol client, which reports to the methods `job` and `outcome`. `on_change`
+    is called whenever a job arrives, or an attempt to connect begins or ends.
+    """
 
     def __init__(
         self,
@@ -44,12 +51,16 @@ class Link(PoolHealth):
         self.source = source_for(pool, self)
         self.task: asyncio.Task[NoReturn] | None = None
         self.report = PoolReport(number, str(pool.url), pool.user, pool.algorithm)
-        """The router completes this with the devices, and with the pool's part in the routing."""
+        """The pool's status.
+
+        The router publishes a copy, in which it fills in the devices that mine the pool, whether
+        the operator chose it, and its state once it has a job.
+        """
         self.is_probe = False
         self.is_misconfigured = False
-        """Whether the last attempt showed the settings to be wrong."""
+        """Whether the last attempt to connect failed because of wrong settings for the pool."""
         self._deadline: asyncio.Timeout | None = None
-        """This timeout ends the attempt if no job comes, or when the pool rejects every share."""
+        """The timeout that ends a connection which brings no job or rejects nearly all shares."""
         self._last_rejection = ""
         self._reconnects = 0
         self._has_given_a_job = self._is_exhausted = False
@@ -82,7 +93,10 @@ class Link(PoolHealth):
             self.outcome(Outcome(share, ShareStatus.DISCARDED, reason))
 
     def ask_for_more_work(self, exhausted: Job) -> None:
-        """Each device that runs out of nonces says so, but the source is told once for a job."""
+        """Ask the pool's client for new work, if `exhausted` has the current job's headers.
+
+        Every device that runs out of nonces calls this, but the request is made only once per job.
+        """
         job = self.report.job
         if job and job.template is exhausted.template and not self._is_exhausted:
             self._is_exhausted = True
@@ -133,7 +147,7 @@ class Link(PoolHealth):
             self._end_attempt(await self._attempt())
 
     async def _attempt(self) -> SourceError:
-        """Run the source until it fails, and return the reason."""
+        """Connect once, and return the error that eventually ends the connection."""
         try:
             async with asyncio.timeout(FIRST_JOB_SECONDS) as self._deadline:
                 await self.source.run()
@@ -141,7 +155,8 @@ class Link(PoolHealth):
             return self._reason_for_the_deadline()
         except SourceError as error:
             return error
-        except Exception as error:  # Nothing that a pool sends may end more than its connection.
+        except Exception as error:
+            # No message from a pool may crash the miner, so a bug only ends this connection.
             return SourceError(f"a fault in poolclient, worth reporting: {error!r}")
         finally:
             self._deadline = None
@@ -183,7 +198,7 @@ class Link(PoolHealth):
 
 
 async def first_job(pool: Pool) -> Job:
-    """Log in once, following the pool wherever it sends us. Raises FatalError."""
+    """Log in, following any redirect, and return the pool's first job. Raises FatalError."""
     changed = asyncio.Event()
     link = Link(0, pool, lambda event: None, lambda: 0, changed.set)
     link.connect()

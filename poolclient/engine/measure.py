@@ -31,7 +31,7 @@ from poolclient.tasks import end_all
 WARM_UP_SECONDS = 1
 LOOK_SECONDS = 0.1
 GPU_IN_CORES = 256
-"""To choose a target, a GPU is guessed to be as fast as this many CPU cores."""
+"""To set the made-up job's target, a GPU is assumed to be as fast as this many CPU cores."""
 GIVEN_UP = (DeviceState.FAILED, DeviceState.UNFIT)
 
 Mark = tuple[float, float]
@@ -69,9 +69,10 @@ class _Samples:
 
 
 class _Stopwatch:
-    """Times one device from its events.
+    """Measures one device's hashrate and power from the events that the rig publishes.
 
-    Whole batches give an exact rate. A hash too slow for that is timed by its batch's progress.
+    The rate is exact when it is taken between the ends of two batches of hashes. If the hash is too
+    slow for two to end in time, the rate comes from the reported progress of the batch.
     """
 
     def __init__(self, device: DeviceInfo) -> None:
@@ -79,7 +80,7 @@ class _Stopwatch:
         self.faults = self._shares = self._hardware_errors = 0
         self._hashes: Mark = (0, 0)
         self._whole: Mark | None = None
-        """The count of hashes at the end of the last batch that finished."""
+        """The total of hashes, and the time, at the end of the last batch that finished."""
         self._joules: Mark = (0, 0)
         self.start()
 
@@ -147,9 +148,9 @@ async def measure(
     on_progress: Callable[[float], None] = lambda elapsed: None,
     whole_batches: bool = False,
 ) -> list[Measurement]:
-    """Measure all the devices at once, for `seconds`.
+    """Measure the hashrates of all the devices at once, for `seconds`.
 
-    With `whole_batches`, go on past that until every device has had a whole batch timed.
+    With `whole_batches`, go on until every device has also been timed over a whole batch.
     """
     family = family_of(algorithm)
     algorithm = family.typical(algorithm)
@@ -159,7 +160,7 @@ async def measure(
         bus.subscribe(watch.record)
     rig = Rig(bus.publish)
     rig.use(devices, threads, tuning)
-    # A CPU gets fewer hits: checking them takes from the very cores that are being measured.
+    # The target gives a CPU fewer hits, because verifying them uses the cores being measured.
     cores = sum(GPU_IN_CORES if d.kind == "gpu" else 4 * d.compute_units for d in devices)
     target = family.sample_target(family.cpu_rate(algorithm) * cores / 2)
     job = Job("bench", algorithm, _Samples(family), target, Fraction(1))
@@ -171,11 +172,15 @@ async def measure(
         if (await asyncio.wait([mining], timeout=duration))[0]:
             mining.result()
         if all(watch.report.state in GIVEN_UP for watch in watches):
-            await mining  # The rig is about to end, and knows whether the settings are to blame.
+            # `Rig.run` is about to raise: UsageError if the settings are wrong, else FatalError.
+            await mining
         for watch in watches:
-            # A rate measured across a restart would be wrong, so a fault ends the measurement.
-            # Before the first hash, we wait until the supervisor has counted the fault, and allow
-            # one fault if stored tuning is in use, because the device then retries without it.
+            # A rate measured across a restart would be wrong, so a device's error ends the
+            # measurement. There are two exceptions, both only before the device's first hash. An
+            # error is reported before its DeviceFault event, so we wait for that event, by which
+            # time the supervisor has emptied the driver caches that may be to blame. And if stored
+            # tuning is enabled, one fault is allowed, because the supervisor then restarts the
+            # device without the stored parameters.
             faults_allowed = 1 if tuning.choose(watch.device, algorithm).stored else 0
             may_wait = watch.faults <= faults_allowed and not watch.has_hashed
             if watch.report.state in GIVEN_UP or (watch.report.error and not may_wait):

@@ -1,4 +1,4 @@
-"""Runs all the devices: assignments go in, and verified shares come out."""
+"""Runs all the devices: it takes each one's job from the router, and publishes verified shares."""
 
 import asyncio
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ from poolclient.settings.tuning import TuningSettings
 from poolclient.tasks import end_all, first_to_fail
 
 SupervisorKey = tuple[DeviceInfo, int | None, TuningSettings]
-"""A device with its threads and tuning. If any of these changes, the device is started again."""
+"""A device with its thread limit and tuning. If any of these changes, its process is restarted."""
 
 
 class Rig:
@@ -43,7 +43,7 @@ class Rig:
     def use(
         self, devices: Sequence[DeviceInfo], threads: int | None, tuning: TuningSettings
     ) -> None:
-        """Mine on these devices from now on. One whose settings are the same is undisturbed."""
+        """Mine on these devices from now on, restarting only those whose settings have changed."""
         wanted = [(info, info.threads(threads), tuning.for_device(info)) for info in devices]
         self._supervisors = {
             key: self._supervisors.get(key) or Supervisor(*key, self, self._relay) for key in wanted
@@ -64,7 +64,7 @@ class Rig:
                 self.thermal.set_limits(limits)
 
     async def run(self) -> NoReturn:
-        """Run until no device is left, and then raise FatalError."""
+        """Run the devices until none of them can mine, and then raise FatalError."""
         await first_to_fail(self._supervise(), self._verifier.run(), self.thermal.run())
 
     def lease(self, job: Job, size: int) -> Lease | None:
@@ -83,7 +83,7 @@ class Rig:
         )
 
     def _relay(self, event: Event) -> None:
-        """Act on an event from one of the rig's own parts, and pass it on."""
+        """Handle an event from a supervisor or the thermal control, and then publish it."""
         match event:
             case DeviceReport(number, state):
                 self.thermal.set_mining(number, state is DeviceState.MINING)
@@ -100,7 +100,7 @@ class Rig:
                 await self._changed.wait()
                 self._changed.clear()
                 leaving = set(running) - set(self._supervisors.values())
-                # The old processes end first, because the new ones may need their memory.
+                # Old device processes are ended first, because new ones may need their memory.
                 await end_all([running[each] for each in leaving])
                 for each in leaving:
                     del running[each]
@@ -123,7 +123,11 @@ class Rig:
         return task
 
     def _require_a_device(self) -> None:
-        """Raise if no device can mine. A rig that has hashed and now fits no pool only waits."""
+        """Raise if every device is quarantined or unable to mine any of its pools' algorithms.
+
+        There is one exception. If no device is quarantined and the rig has hashed before, it waits,
+        since a pool may change its algorithm again.
+        """
         everyone = self._supervisors.values()
         failed = [each for each in everyone if each.report.state is DeviceState.FAILED]
         if all(each in failed or each.fits_no_pool for each in everyone):

@@ -1,4 +1,9 @@
-"""Chooses the pool for one device: the best working one that is open to it and that it can hold."""
+"""Chooses the pool that one device mines.
+
+That is the highest-priority working pool whose `devices` setting allows the device, and whose
+algorithm the device can mine. An algorithm is called unfit once the device has tried to prepare it
+and could not: usually its memory is too small, or else the tuning parameters cannot work.
+"""
 
 import itertools
 from collections.abc import Collection, Sequence
@@ -13,12 +18,12 @@ from poolclient.model.job import Job
 
 
 class Route:
-    """Its methods take all the links, in order of priority."""
+    """One device's choice of pool. Each `links` argument lists every pool, by priority."""
 
     def __init__(self, device: DeviceInfo) -> None:
         self.device = device
         self.unfit: Collection[str] = ()
-        """The names of the algorithms that the device has found that it cannot hold."""
+        """The names of the algorithms that the device cannot mine, as for lack of memory."""
         self.link: Link | None = None
         """The pool that the device is mining."""
         self._assignment: Assignment | None = None
@@ -26,17 +31,25 @@ class Route:
         self._last_mined: Link | None = None
 
     def candidates(self, links: Sequence[Link]) -> list[Link]:
+        """List the pools that allow this device, and whose present algorithm it can mine."""
         return [link for link in self._open(links) if link.algorithm.name not in self.unfit]
 
     def probes(self, links: Sequence[Link]) -> list[Link]:
-        """List the pools that the device would go back to if they proved steady."""
+        """List the device's usable pools that have a higher priority than the one it mines.
+
+        The device fails back to one of these once it has stayed up for its failback delay.
+        """
         candidates = self.candidates(links)
         return candidates[: candidates.index(self.link)] if self.link in candidates else []
 
     def wanted(self, links: Sequence[Link]) -> list[Link]:
-        """List the pools to stay connected to.
+        """List the pools that must stay connected for this device's sake.
 
-        They include a better pool whose present job does not fit, since it may change algorithm.
+        These are the pool being mined and the usable pools of higher priority. They also include
+        any higher-priority pool whose present job has an algorithm that the device cannot mine, if
+        the device can mine the pool's configured algorithm: a later job may change back.
+        While no pool is being mined, the usable pools are listed down to the first that has not
+        just failed.
         """
         candidates = self.candidates(links)
         present = self.link if self.link in candidates else None
@@ -49,7 +62,7 @@ class Route:
         return [*pools_to_connect(candidates, present), *may_change]
 
     def choose(self, links: Sequence[Link], now: float) -> Assignment | None:
-        """Choose the pool again, and return the device's assignment if that has changed."""
+        """Choose the device's pool again, and return its new assignment, or None if unchanged."""
         if not self._open(links):
             return None
         candidates = self.candidates(links)
@@ -59,7 +72,9 @@ class Route:
         is_only_choice = all(link.algorithm.name == algorithm.name for link in candidates)
         before = self._assignment
         if before and job is self._job and algorithm == before.algorithm:
-            # The choices matter to a device only once it has found that its algorithm is unfit.
+            # The job and the algorithm are the same, so only `is_only_choice` can have changed.
+            # That is worth a new assignment only if the device cannot mine the algorithm, when it
+            # tells the rig whether the device has any other pool left.
             is_stuck = algorithm.name in self.unfit
             if not is_stuck or is_only_choice == before.is_only_choice:
                 return None
@@ -70,10 +85,15 @@ class Route:
         return self._assignment
 
     def _open(self, links: Sequence[Link]) -> list[Link]:
+        """List the pools whose `devices` setting allows this device."""
         return [link for link in links if self.device.is_among(link.pool.devices)]
 
     def _algorithm_to_wait_with(self, links: Sequence[Link]) -> Algorithm:
-        """Keep the present algorithm if it may be needed again, or else guess the next one."""
+        """Return the algorithm that the device should prepare for while it has no job.
+
+        It keeps its present algorithm if one of its usable pools has the same family. Otherwise it
+        takes the algorithm of the pool that is likeliest to give the next job.
+        """
         candidates = self.candidates(links)
         present = self._assignment.algorithm if self._assignment else None
         families = {link.algorithm.family for link in candidates}

@@ -1,7 +1,8 @@
 """Routes each device to a pool, and each share back to the pool whose job it solves.
 
-A pool is connected while some device wants it. One that is no longer wanted stays connected for a
-moment, until the last of its shares have been answered.
+A pool is connected while some device mines it, is waiting for its first job, or may fail back to
+it. A pool that no device needs any more stays connected for a moment, so that it can answer the
+last shares.
 """
 
 import asyncio
@@ -38,12 +39,15 @@ log = logging.getLogger(__name__)
 TICK_SECONDS = 0.5
 LINGER_SECONDS, LONGEST_LINGER = 2, 10
 REMEMBERED_POOLS = 32
-"""This many pools that reloads have removed keep their history, in case they are put back."""
+"""This many pools that reloads have removed keep their health records, in case they return."""
 
 
 class Router:
     def __init__(self, publish: Publish, hashrate_at: Callable[[int], float]) -> None:
-        """`hashrate_at` takes a pool's number. Some protocols tell the pool that hashrate."""
+        """`hashrate_at` maps a pool's number to the hashrate of the devices that mine it.
+
+        Some protocols report that hashrate to the pool.
+        """
         self._publish, self._hashrate_at = publish, hashrate_at
         self._numbers = itertools.count()
         self._links: list[Link] = []
@@ -57,7 +61,7 @@ class Router:
 
     @property
     def awaited(self) -> int:
-        """How many shares and other reports from the devices are still to be dealt with."""
+        """The number of shares with no outcome yet, plus device events not yet handled."""
         sent = sum(link.source.awaited for link in self._links + self._removed)
         return sent + self._inbox.qsize()
 
@@ -66,7 +70,7 @@ class Router:
         return tuple(map(self._report_of, self._links))
 
     def use(self, pools: Sequence[Pool], devices: Sequence[DeviceInfo]) -> None:
-        """Route these devices to these pools from now on. Those already in use are undisturbed."""
+        """Route these devices to these pools from now on. Unchanged pools stay connected."""
         before = {link.pool: link for link in self._removed + self._links}
         self._links = [
             before.pop(pool) if pool in before else self._link(pool)
@@ -80,7 +84,10 @@ class Router:
         self._reroute()
 
     def prefer(self, pool: Pool | None) -> None:
-        """Put this pool first for every device that it is open to, with no failback delay."""
+        """Give this pool top priority, with no failback delay, for every device that it allows.
+
+        None restores the configured order.
+        """
         link = next((link for link in self._links if link.pool == pool), None)
         if link and link is not self._chosen:
             log.info("%s: chosen by the operator", link.pool.url.address)
@@ -90,7 +97,7 @@ class Router:
         self._changed.set()
 
     def handle(self, event: Event) -> None:
-        """Queue what comes from the devices, so that no pool's code runs in a device's task."""
+        """Queue the devices' events, so that no protocol code runs in a device's task."""
         if isinstance(event, ShareFound | JobExhausted | DeviceReport):
             self._inbox.put_nowait(event)
 
@@ -100,11 +107,17 @@ class Router:
             if not share.job.is_solo:
                 link.outcome(Outcome(share, ShareStatus.DISCARDED, "its pool has been removed"))
                 return
-            self._removed.append(link)  # A node takes a block without a connection being open.
+            # A block can still be submitted to a removed node, because each RPC call makes its own
+            # connection.
+            self._removed.append(link)
         link.submit(share)
 
     async def run(self) -> NoReturn:
-        """Give up only if no pool has ever worked, and each has shown its settings to be wrong."""
+        """Manage the pools' connections, and submit shares, until cancelled.
+
+        Raises UsageError only if no pool has ever been mined, and every usable pool has failed
+        because of wrong settings.
+        """
         try:
             await first_to_fail(self._read_inbox(), self._manage_connections())
         finally:

@@ -1,10 +1,12 @@
 """Cuts the current job into leases, so that no nonce is ever searched twice.
 
+A lease is a range of one header's nonces, which is given to one device.
+
 Pools repeat work: under the same job id, under a new one, after a change of difficulty, on a new
 connection. So the scheduler's two cursors are keyed on content, never on ids. One cursor holds the
-next header of each template, and knows a template by its first header. The other holds the next
-nonce of each header, which also covers different templates that share headers, as those with rolled
-times do. Neither cursor ever wraps around.
+index of the next header of each job template, and identifies a template by its first header. The
+other holds the next nonce of each header, which also covers different templates that share headers,
+as templates with rolled times do. Neither cursor ever wraps around.
 """
 
 import itertools
@@ -20,7 +22,10 @@ KERNEL_NONCES = 2**32
 """All the nonces of a lease share their upper 32 bits, so that a kernel counts in one word."""
 
 Key = tuple[Algorithm, Header, int]
-"""A key includes the job's first nonce, since a proxy may resend a header with other nonces."""
+"""A cursor's key: the algorithm, the header and the first nonce of the job's range.
+
+The first nonce is included because a proxy may resend a header with another range of nonces.
+"""
 
 
 class _Cursors:

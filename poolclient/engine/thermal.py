@@ -1,4 +1,4 @@
-"""Reads the devices' sensors each second, and sets their duties to suit the limits."""
+"""Reads the devices' sensors each second, and sets their duties to keep power and heat limits."""
 
 import asyncio
 import logging
@@ -22,7 +22,10 @@ READING_SECONDS = 1
 
 @dataclass
 class PowerMeter:
-    """Turns readings into power and energy. An energy counter is preferred: it misses no burst."""
+    """Derives a device's power and energy use from its successive sensor readings.
+
+    An energy counter is preferred to a power reading, which can miss a burst of work.
+    """
 
     _before: Reading = field(default_factory=Reading)
     _read_at: float = 0.0
@@ -100,7 +103,11 @@ class ThermalControl:
 
 
 async def check_sensors(settings: PowerSettings, devices: Sequence[DeviceInfo]) -> None:
-    """Raises UsageError if the settings have a watt target that could not be held."""
+    """Check that the devices have the sensors that the power settings need.
+
+    Raises UsageError if there is a watt target and a device has no power sensor. A missing
+    temperature sensor gets only a warning.
+    """
     wants_power = bool(settings.watts or settings.fallback_watts)
     if not wants_power and settings.temperature_limit is None:
         return

@@ -32,9 +32,10 @@ class Verdict:
 async def tune(
     trial: Trial, held: Mapping[str, int], on_progress: Callable[[float], None]
 ) -> Verdict:
-    """Find the fastest values for the tuning parameters that are not `held` fixed.
+    """Find the fastest value of each tuning parameter, except those that `held` gives values for.
 
-    `on_progress` gets a fraction from 0 to 1. This raises FatalError if the defaults fail.
+    `on_progress` gets a fraction from 0 to 1. Raises FatalError if a trial with the default values
+    fails.
     """
 
     async def checked(settings: Mapping[str, int]) -> Measurement:
@@ -63,7 +64,8 @@ async def tune(
                 best, chosen = result, settings
     if chosen == start:
         return Verdict(default, default, start)
-    # Measure both again, because the winner may have been lucky and the device has warmed up.
+    # Measure the defaults and the winner again, because the winner may have been lucky and the
+    # device has warmed up.
     default = await checked(start)
     confirmed = await better(chosen, default)
     return Verdict(default, confirmed, chosen) if confirmed else Verdict(default, default, start)

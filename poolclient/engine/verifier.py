@@ -1,4 +1,7 @@
-"""Hashes every hit again on the host, off the event loop, before anything is sent."""
+"""Verifies each hit (a nonce that a device reports) by hashing it again on the host.
+
+The hashing runs in a thread, off the event loop. Only verified hits become shares.
+"""
 
 import asyncio
 import logging
@@ -54,7 +57,7 @@ class Verifier:
         self._overflowed = False
 
     def add(self, source: HitSource, lease: Lease, hit: Hit) -> None:
-        """Queue a hit, with possible blocks first. A full queue drops its oldest share."""
+        """Queue a hit, with possible blocks first. A full queue drops its oldest ordinary hit."""
         waiting = _Waiting(source, lease, hit.nonce, hit.maybe_block, time.monotonic())
         urgent = hit.maybe_block and lease.job.previous_hash not in self._solved_tips
         if urgent and len(self._blocks) < BLOCK_BACKLOG:
@@ -68,7 +71,7 @@ class Verifier:
         self._arrived.set()
 
     def best_for(self, job: Job) -> TargetLike | None:
-        """Return the hardest target that a hash for the job's pool has met."""
+        """Return the best share so far at the job's pool, as the hardest target that it met."""
         return self._best.get(job.pool)
 
     def overflow(self, job: Job, count: int = 1) -> None:
@@ -131,7 +134,7 @@ class Verifier:
         job, work = lease.job, lease.work
         result = await self._hash(hit)
         digest = result.digest
-        # Leases never overlap, so only a faulty device could give one share twice.
+        # No nonce is given to devices twice, so a repeated hit means that the device is faulty.
         is_new = nonce in work.nonces and (work.serial, nonce) not in self._recent
         self._recent.append((work.serial, nonce))
         is_right = is_new and work.target.screens_in(digest)

@@ -7,7 +7,7 @@ from typing import Self
 
 @dataclass(frozen=True)
 class Algorithm:
-    """A hash function. A family with parameters has a subclass that holds them."""
+    """A hash function. A family with parameters, such as scrypt's N, has a subclass for them."""
 
     name: str
     family: str
@@ -31,20 +31,25 @@ class Algorithm:
 
     @property
     def dataset_key(self) -> Hashable:
-        """A device keeps its dataset or scratchpads for as long as this stays the same."""
+        """A key that is equal for algorithms that can use the same dataset or scratchpads."""
         return self
 
     @property
     def program_key(self) -> Hashable:
-        """A device keeps its compiled kernels for as long as this stays the same."""
+        """A key that is equal for algorithms that can use the same compiled kernels."""
         return self
 
     def needs_preparing_after(self, other: "Algorithm") -> bool:
-        """Tell whether a device that is ready for `other` has anything to build for this one."""
+        """Tell whether a device must rebuild kernels or memory to switch from `other` to this."""
         return (self.dataset_key, self.program_key) != (other.dataset_key, other.program_key)
 
     def for_a_device_process(self) -> Self:
-        """Return the algorithm with its files named so that a child process can open them."""
+        """Return the algorithm as it is to be sent to a device process.
+
+        An algorithm whose hash looks up a large data file replaces the file's path by the /proc
+        path of the daemon's open descriptor. The child then reads the very copy that the daemon
+        checked, even if that has been deleted or exists only in memory.
+        """
         return self
 
     def __str__(self) -> str:

@@ -86,8 +86,8 @@ def select_for_pools(
     """Choose the devices to mine with, given that each pool may allow only some devices.
 
     The operator's `selection` decides, if there is one. Otherwise the devices that the pools name
-    are chosen, and a pool that names none adds the default devices. A device that no pool allows is
-    left out.
+    are chosen, and a pool that names none adds the default devices: every GPU, or else the CPU. A
+    device that no pool allows is left out.
     """
     for_pools: set[DeviceInfo] = set()
     if not selection:

@@ -68,7 +68,10 @@ class Job:
     pool: int = 0
     """The number that identifies the job's pool in events and statistics."""
     origin: object = field(default=None, compare=False, repr=False)
-    """The link to the job's pool, which shares can still reach after a reload removes the pool."""
+    """The `Link` to the job's pool, through which the job's shares are submitted.
+
+    The job keeps it so that its shares get an outcome even after a reload removes the pool.
+    """
 
     @property
     def is_solo(self) -> bool:
@@ -98,7 +101,10 @@ class Work:
 
 @dataclass(frozen=True)
 class Lease:
-    """The host's record of where a Work came from: header number `index` of `job`."""
+    """A range of nonces that was given to one device, as the daemon records it.
+
+    `work` is what the device was sent, and its header is number `index` of `job`.
+    """
 
     job: Job
     index: int
@@ -124,7 +130,10 @@ class Share:
     device: int
     is_block: bool = False
     is_first_block: bool = False
-    """Whether this is the first block candidate on its previous hash. No limit may discard it."""
+    """Whether this is the first block candidate that was found on its previous hash.
+
+    Such a share is exempt from the limits on queue length that can discard other shares.
+    """
     mix: bytes = b""
 
     @property

@@ -1,4 +1,4 @@
-"""The snapshot holds all that is known about the daemon now, and every output renders it.
+"""The snapshot: the present status of the rig, its pools and its devices, for every output.
 
 Its JSON form is public: fields may be added, but none is renamed, removed or given a new meaning.
 """
@@ -88,7 +88,10 @@ class DeviceStatus(BaseModel, frozen=True):
     hashrates: Rates
     hashes: int
     batch_progress: float | None
-    """How far the batch under way is, from 0 to 1. Only batches of a second or more have this."""
+    """How far the device's current batch of hashes has progressed, from 0 to 1.
+
+    This is None unless the batch has been running for a second or more.
+    """
     hardware_errors: int
     faults: int
     shares: Shares
@@ -101,18 +104,21 @@ class DeviceStatus(BaseModel, frozen=True):
     energy: float | None
     fan: float | None
     algorithm: str | None = None
-    """The algorithm that the device is ready for or preparing, which its rates are for."""
+    """The algorithm that the device is ready for or preparing. Its hashrates count no other."""
     pool: int | None = None
     """The index in the snapshot's `pools` of the pool that the device is mining."""
     unfit: dict[str, str] = {}
-    """Why the device cannot hold an algorithm, by the algorithm's name."""
+    """Maps the name of each algorithm that the device cannot mine to the reason."""
     dataset_progress: float | None = None
 
 
 class AlgorithmStatus(BaseModel, frozen=True):
     algorithm: str
     devices: list[int]
-    """The numbers of the devices that are on this algorithm now. With none, its rates are 0."""
+    """The numbers of the devices that are ready for this algorithm now, or are preparing it.
+
+    If there are none, the algorithm's hashrates are 0.
+    """
     hashrate: float
     hashrates: TotalRates
     hashes: int
@@ -160,7 +166,7 @@ class Snapshot(BaseModel, frozen=True):
     power: PowerStatus
     mqtt: BrokerStatus | None
     algorithms: list[AlgorithmStatus] = []
-    """Every algorithm that a device is on, or has hashed."""
+    """The algorithms hashed since the daemon started, and any that a device is set up for now."""
 
     @property
     def algorithms_in_use(self) -> list[AlgorithmStatus]:
@@ -168,7 +174,7 @@ class Snapshot(BaseModel, frozen=True):
 
     @property
     def is_mixed(self) -> bool:
-        """Whether the devices are on several algorithms, so that a total hashrate means little."""
+        """Whether devices are set up for different algorithms, so their total hashrate misleads."""
         return len(self.algorithms_in_use) > 1
 
     @property

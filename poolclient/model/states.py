@@ -21,7 +21,7 @@ class DeviceState(StrEnum):
     PAUSED = "paused"
     """The device has work, but its duty is 0. Only a snapshot shows this state."""
     UNFIT = "unfit"
-    """The device cannot hold the algorithm of any pool that is open to it."""
+    """The device cannot mine the algorithm of any pool that allows it, as for lack of memory."""
     RESTARTING = "restarting"
     FAILED = "failed"
 
@@ -36,7 +36,7 @@ class Limits:
     temperature: float | None = None
     hysteresis: float = 0
     is_fallback: bool = False
-    """Whether the fallback duty and watts apply, because the remote controller is silent."""
+    """Whether the fallback duty and watts apply, because none has come lately over HTTP or MQTT."""
 
     @property
     def allow_no_power(self) -> bool:

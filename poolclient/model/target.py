@@ -1,8 +1,9 @@
 """The target that a hash must meet to be a share or a block.
 
-A kernel does not compare a whole hash with the target. It applies a cheap 32-bit screen that passes
-every good hash, and a few others. So a hit that misses the target may be an honest near miss, while
-one that fails the screen proves that the device computed another hash than the host did.
+A kernel does not compare a whole hash with the target. It applies a cheap 32-bit test, called the
+screen, which passes every hash that meets the target and a few that do not. So a reported nonce
+that misses the target may be an honest near miss, while one that fails the screen on the host
+proves that the device computed a wrong hash.
 """
 
 from dataclasses import dataclass, replace
@@ -28,16 +29,16 @@ class TargetLike(Protocol):
 
     @property
     def screen(self) -> int:
-        """The 32-bit value with which a kernel screens its hashes."""
+        """The 32-bit stand-in for this target, against which a kernel tests its hashes."""
 
     @property
     def strictest_screen(self) -> int:
-        """The screen of this kind that passes the fewest hashes."""
+        """The value of `screen` that passes the fewest hashes, for this type of target."""
 
     def met_by(self, digest: bytes) -> bool: ...
 
     def screens_in(self, digest: bytes) -> bool:
-        """Tell whether a kernel that works correctly may report this digest."""
+        """Tell whether the digest passes the kernel's 32-bit test, and so may be reported."""
 
     def reached_by(self, digest: bytes) -> "TargetLike":
         """Return the hardest target of this kind that the digest meets."""

@@ -8,11 +8,11 @@ class SourceError(Exception):
 
 
 class MisconfiguredError(SourceError):
-    """The pool has shown the settings to be wrong, so trying again is unlikely to help."""
+    """The pool's answer shows that our settings are wrong, so a retry is unlikely to help."""
 
 
 class SharesError(SourceError):
-    """The pool gives jobs but does not take shares, which a probe connection would not reveal."""
+    """The pool gives jobs but ignores or rejects shares, which logging in alone cannot reveal."""
 
 
 class ReconnectError(SourceError):

@@ -61,7 +61,8 @@ class Listener:
     def admit(self, connection: "_Connection") -> None:
         """Register a new connection, first closing an idle one if the listener is full."""
         if len(self._silent) + len(self._active) >= self._most_connections:
-            # New clients have had no time to send, so they may fill a quarter of the places.
+            # A new client has had no time to send, so connections that have sent nothing are closed
+            # first only once they exceed a quarter of the cap.
             is_flooded = len(self._silent) > self._most_connections // 4
             candidates = self._silent if is_flooded or not self._active else self._active
             next(iter(candidates)).abort()

@@ -59,5 +59,6 @@ def take_what_is_free(
         try:
             layout = plan(hardware)
         except UsageError as error:
-            # This is not a usage error: the settings fit the device, and memory may be freed later.
+            # This is not a UsageError: the device has enough memory in total, and other programs
+            # may free theirs later.
             raise FatalError(f"it is out of memory: {error}") from None

@@ -1,4 +1,4 @@
-"""Describes a device by the few facts that are needed to size its launches."""
+"""A device's memory, vector width and other properties from which kernel launches are sized."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -28,7 +28,7 @@ Argument = Words | cl.Buffer
 IN_FLIGHT = 2
 """At most this many launches are queued on a device at once."""
 LEASE_SECONDS = 0.5
-"""A lease is the range of nonces that a device is given at a time. It should last this long."""
+"""A lease, the range of nonces that a device is given at a time, should take this long."""
 HIT_CAPACITY = 255
 DIGEST_SIZE = 32
 COMPLETE = cl.command_execution_status.COMPLETE
@@ -44,7 +44,7 @@ def ceil_div(dividend: int, divisor: int) -> int:
 
 
 def screens_of(work: Work) -> Words:
-    """Return the two values that a kernel screens hashes with: for a share, and for a block."""
+    """Return the 32-bit forms of the share target and the network target, for a kernel."""
     block = work.network_target.screen if work.network_target else work.target.strictest_screen
     return words(work.target.screen, block)
 
@@ -57,7 +57,7 @@ class Intensity:
     """The number of work units that one launch should do. Each search defines its own unit."""
 
     def learn(self, fitting: float) -> None:
-        """Move halfway to `fitting`, the amount that would have taken just the intended time.
+        """Move halfway to `fitting`, the work that would have taken just the intended launch time.
 
         One measurement can raise the intensity fourfold at most.
         """

@@ -1,1 +1,1 @@
-"""The outputs, which render the snapshot and pass on the operator's orders."""
+"""The outputs, which show the miner's status and take the operator's remote commands."""

@@ -18,7 +18,7 @@ from poolclient.model.text import printable
 
 LONGEST_BODY = 2**16
 PRIVATE_DOMAINS = (".localhost", ".local", ".lan", ".internal", ".home.arpa")
-"""No public name can be registered under these suffixes, so no outside page can use one."""
+"""No public name can be registered under these suffixes, so DNS rebinding cannot use them."""
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,10 @@ def admit(request: web.BaseRequest, access: Access) -> None:
 
 
 def _check_names(request: web.BaseRequest, access: Access, is_read: bool) -> None:
-    """Refuse a request whose Host or Origin header is foreign.
+    """Refuse a request whose Host is not this machine's, or whose Origin is another site's.
 
-    A read that arrives from the network may have any Host, since a scraper may use any name for us.
+    A GET or HEAD that arrives at a non-loopback address may have any Host, since a metrics scraper
+    may know this machine by any name.
     """
     host, origin = request.headers.get("Host", "localhost"), request.headers.get("Origin")
     local = _address(request.get_extra_info("sockname", ("127.0.0.1",))[0])

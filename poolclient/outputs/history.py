@@ -1,4 +1,4 @@
-"""Keeps the last hour's hashrates and the log's notable lines, for the dashboard."""
+"""Keeps the last hour's hashrates and the latest log lines, for the dashboard."""
 
 import asyncio
 import contextlib
@@ -16,7 +16,7 @@ from poolclient.model.text import printable
 SAMPLE_SECONDS, SAMPLES = 5, 720
 EVENTS = 100
 ROUTINE = ("poolclient.outputs.log", "poolclient.wire", "poolclient.testpool")
-"""These loggers write a line for each job or share, which would bury the notable lines."""
+"""These loggers are left out, because their lines for each job or share would bury the others."""
 
 
 class AlgorithmSample(BaseModel):
@@ -30,7 +30,7 @@ class Sample(BaseModel):
     accepted: float
     watts: float | None
     algorithms: dict[str, AlgorithmSample]
-    """The rates of each algorithm that a device was on, by the algorithm's name."""
+    """The hashrates of each algorithm that some device was set up for, by the algorithm's name."""
 
 
 class Event(BaseModel):
@@ -59,7 +59,8 @@ class History(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.name.startswith(ROUTINE):
             return
-        with contextlib.suppress(Exception):  # No fault in logging may end the task that logs.
+        # An error in formatting a record must not reach the code that logged it.
+        with contextlib.suppress(Exception):
             time, text = datetime.fromtimestamp(record.created, UTC), printable(record.getMessage())
             self._events.append(Event(time=time, level=record.levelname.lower(), text=text))
 

@@ -1,4 +1,4 @@
-"""Serves the routes over HTTP, and moves to a new address when the settings change."""
+"""Serves the HTTP API and the dashboard, and rebinds when a reload changes the address."""
 
 import contextlib
 import functools
@@ -37,7 +37,10 @@ HEADERS = {
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
-    """Keep clients' malformed requests out of the log, so that nobody can flood it."""
+    """Tell whether an aiohttp log record is about a server error, and so should be logged.
+
+    Malformed requests and broken connections are left out, so that no client can flood the log.
+    """
     theirs = HttpProcessingError | web.RequestPayloadError | ConnectionError
     return not (record.exc_info and isinstance(record.exc_info[1], theirs))
 
@@ -113,7 +116,10 @@ class HttpServer:
         self._address: Address | None = None
 
     async def apply(self, settings: HttpSettings) -> None:
-        """Adopt these settings. If they cannot be used, raise UsageError and keep the old ones."""
+        """Apply the HTTP settings, or raise UsageError and keep the old ones.
+
+        If the default address cannot be bound, there is only a warning, and nothing is served.
+        """
         access, asked_before = Access(settings.read_token(), settings.hosts), self._address
         before = self._listener.address
         if self._runner.server is None:
@@ -137,7 +143,8 @@ class HttpServer:
     async def _listen(self, address: Address | None) -> None:
         if address and address == self._address:
             return
-        self._listener.close()  # The new address may overlap the old, so the old closes first.
+        # The old socket is closed first, because the new address may use the same port.
+        self._listener.close()
         self._address = None
         if address:
             bound = await self._listener.listen(address, cast(web.Server, self._runner.server))

@@ -1,4 +1,4 @@
-"""Starts, reconfigures and stops the outputs through which the daemon is watched and steered."""
+"""Starts, reconfigures and stops the HTTP and cgminer servers, MQTT and the systemd reports."""
 
 import asyncio
 import contextlib
@@ -33,11 +33,11 @@ class Outputs:
         self._http = HttpServer(snapshot, self._history.past, controls)
         self._cgminer = CgminerServer(snapshot)
         self._mqtt: dict[Broker, asyncio.Task[NoReturn]] = {}
-        """This holds the task of the MQTT client, and is empty when there is no broker."""
+        """Maps the configured broker to its MQTT client's task. It is empty with no broker."""
         logging.getLogger("poolclient").addHandler(self._history)
 
     async def apply(self, settings: Settings) -> None:
-        """Adopt these settings. If they cannot be used, raise UsageError and keep the old ones."""
+        """Apply the HTTP, cgminer and MQTT settings, or raise UsageError and keep the old ones."""
         broker, before = settings.mqtt.resolve(settings.name), self._cgminer.address
         try:
             await self._cgminer.listen(settings.cgminer.listen)

@@ -25,7 +25,7 @@ def describe_shares(snapshot: Snapshot) -> str:
 
 
 def describe_rates(snapshot: Snapshot) -> list[str]:
-    """Describe the rig's hashrates in one line, or on a mixed rig in one for each algorithm."""
+    """Describe the hashrates in one line, or in one per algorithm if several are in use."""
     if not snapshot.is_mixed:
         return [_describe(snapshot.hashrates)]
     return [f"{each.algorithm} {_describe(each.hashrates)}" for each in snapshot.algorithms_in_use]
@@ -39,7 +39,7 @@ def _describe(rates: TotalRates) -> str:
 
 
 def describe_power(snapshot: Snapshot) -> Iterator[str]:
-    """Yield one line on power and duty, or none if power is unknown and nothing limits it."""
+    """Yield one line on power and duty, unless there is no power reading and no power limit."""
     power, duty = snapshot.power, max(device.duty for device in snapshot.devices)
     draw = "unknown" if power.watts is None else f"{power.watts:.0f} W"
     if power.target_watts is not None:
@@ -49,7 +49,11 @@ def describe_power(snapshot: Snapshot) -> Iterator[str]:
 
 
 def describe_prospects(snapshot: Snapshot) -> Iterator[str]:
-    """Yield lines that show life between shares: solo odds, and the progress of slow work."""
+    """Yield lines that show progress when shares are rare.
+
+    They give the expected time to a block in solo mining, and how far each device is through a slow
+    batch of hashes or the filling of its dataset.
+    """
     for pool in snapshot.pools:
         is_mined = pool.state is PoolState.CONNECTED
         if is_mined and pool.difficulty and pool.difficulty == pool.network_difficulty:

@@ -1,6 +1,7 @@
 """Renders the snapshot as Prometheus metrics, whose names and labels are public.
 
-A value that is unknown is left out. No label holds a wallet, a job or a pool's own words.
+A value that is unknown is left out. No label holds a wallet address, a job id or any text that a
+pool has sent.
 """
 
 from collections.abc import Iterable, Iterator

@@ -41,7 +41,7 @@ class Read:
 
 @dataclass(frozen=True)
 class Control:
-    """A POST route that gives the daemon an order, and is answered with the snapshot."""
+    """A POST route that carries out a command, such as a pause, and answers with the snapshot."""
 
     path: str
     summary: str

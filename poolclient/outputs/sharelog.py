@@ -34,7 +34,10 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 def require_writable(path: Path | None) -> None:
-    """Raise UsageError if the path is wrong. A full disk or a pipe with no reader is no error."""
+    """Raise UsageError if the share log cannot be opened for appending.
+
+    A full disk, or a pipe with no reader, is not an error, because lines can wait in memory.
+    """
     try:
         if path and not (path.is_fifo() and os.access(path, os.W_OK)):
             os.close(open_to_append(path))
@@ -139,7 +142,10 @@ class ShareLog:
 
 
 def _append_line(descriptor: int, path: Path, line: bytes) -> None:
-    """Write the whole line or none of it, and end the half line that a power cut may have left."""
+    """Append the whole line or none of it.
+
+    If the file does not end in a newline, as after a power cut, a newline is written first.
+    """
     if size := os.fstat(descriptor).st_size:
         with path.open("rb") as file:
             file.seek(size - 1)

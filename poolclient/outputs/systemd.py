@@ -1,6 +1,7 @@
-"""Reports the service's status to systemd. Under any other parent, the reports go nowhere.
+"""Reports the service's status to systemd, and does nothing when run outside systemd.
 
-Neither readiness nor the watchdog depends on a pool: a restart would not bring one back.
+Readiness and the watchdog's keep-alives do not depend on any pool being up, because restarting the
+miner would not bring a pool back.
 """
 
 import asyncio
@@ -28,7 +29,10 @@ def status_line(now: Snapshot) -> str:
 
 
 async def keep_informed(snapshot: Callable[[], Snapshot]) -> NoReturn:
-    """Feed the watchdog from the event loop, so that systemd restarts us if the loop is stuck."""
+    """Tell systemd that we are ready, and then send the status and keep-alives at intervals.
+
+    They are sent from the event loop, so that systemd restarts us if the loop is stuck.
+    """
     timeout = watchdog_seconds()
     notify(READY=1)
     while True:

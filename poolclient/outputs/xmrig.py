@@ -59,7 +59,10 @@ def summary(now: Snapshot) -> dict[str, Any]:
 
 
 def _hashrate(now: Snapshot, algorithm: str) -> dict[str, Any]:
-    """The summary names one algorithm, so on a mixed rig only that algorithm's devices count."""
+    """Return the summary's `hashrate` member, in which each device is one of xmrig's threads.
+
+    The summary names one algorithm, so if several are in use only that one's devices count.
+    """
     devices = [each for each in now.devices if each.algorithm == algorithm or not now.is_mixed]
     by_algorithm = {each.algorithm: each.hashrates for each in now.algorithms if now.is_mixed}
     total = _windows(by_algorithm.get(algorithm, now.hashrates))

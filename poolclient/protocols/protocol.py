@@ -1,4 +1,4 @@
-"""What the rest of the program needs to know about a protocol."""
+"""A protocol's registry entry: its URL schemes, its client, its login rules and its advice."""
 
 from abc import ABC, abstractmethod
 from dataclasses import replace

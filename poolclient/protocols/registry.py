@@ -43,7 +43,7 @@ def protocols_for(algorithm: Algorithm) -> list[PoolProtocol]:
 
 
 def protocol_of(pool: Pool) -> PoolProtocol:
-    """Return the protocol for a pool's URL scheme and algorithm. Raises UsageError if none fits."""
+    """Return the protocol for a pool's URL scheme and algorithm, or raise UsageError."""
     protocols = protocols_for(pool.algorithm)
     for protocol in protocols:
         if pool.url.scheme in protocol.schemes:

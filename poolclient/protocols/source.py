@@ -1,4 +1,4 @@
-"""The interface between the engine and a source of jobs, which every protocol implements."""
+"""The interface between the engine and a source, which is the client for one pool or node."""
 
 from typing import NoReturn, Protocol
 

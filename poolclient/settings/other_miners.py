@@ -51,7 +51,7 @@ def read_file(path: Path, text: str) -> tuple[dict[Key, Text], list[str]]:
     listed = []
     if url := top.text("url"):
         listed.append((top, dict(_pool(top, url))))
-    # The top-level login is the default for every pool, unless a top-level URL has taken it.
+    # The top-level login is the default for every pool, unless it belongs to a top-level URL.
     shared = _login(top) | {"proxy": top.text("socks-proxy", "proxy")}
     for table in _in_use(pools):
         url = _url(table)

@@ -132,7 +132,7 @@ class Settings(_AlgorithmSettings):
     cgminer: CgminerSettings = CgminerSettings()
 
     def takes_orders(self) -> bool:
-        """Tell whether the miner accepts remote control commands, over HTTP or MQTT."""
+        """Tell whether the miner accepts remote commands, such as a pause, over HTTP or MQTT."""
         by_http = self.http.read_token() and self.http.listen
         return bool(by_http or (self.mqtt.url and self.mqtt.commands))
 

@@ -26,7 +26,7 @@ def try_lock(file: OpenFile) -> bool:
 
 
 def wait_for_lock(file: OpenFile, *, shared: bool = False) -> None:
-    """Wait for a lock, which lasts until the file is closed and replaces any that it holds."""
+    """Wait for a lock, which lasts until the file is closed and replaces its earlier lock."""
     fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
 
 
@@ -44,8 +44,8 @@ def open_to_append(path: Path) -> int:
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o666)
     for stream in (STANDARD_OUTPUT, STANDARD_ERROR):
         with contextlib.suppress(OSError):
-            # If the stream goes to the same file, it must append too, or it would overwrite what is
-            # written through this descriptor.
+            # If stdout or stderr goes to the same file, it must append too, or it would overwrite
+            # what is written through this descriptor.
             if os.path.sameopenfile(descriptor, stream):
                 fcntl.fcntl(stream, fcntl.F_SETFL, fcntl.fcntl(stream, fcntl.F_GETFL) | os.O_APPEND)
     return descriptor

@@ -29,7 +29,7 @@ SAMPLE_HASH = hashlib.sha224(b"sample").hexdigest()
 @dataclass(frozen=True)
 class BismuthAlgorithm(Algorithm):
     heavy3_file: Path | None = None
-    """This is None for the hash from before 2018, which mixes in no file."""
+    """The Heavy3 file's path, or None for the hash from before 2018, which mixes in no file."""
 
     def for_a_device_process(self) -> Self:
         if self.heavy3_file is None:
@@ -69,7 +69,7 @@ class BismuthLegacy(Family[BismuthAlgorithm]):
         return BismuthAlgorithm(super().resolve(parameter).name, self.name)
 
     def likely_members(self) -> list[BismuthAlgorithm]:
-        """Return no members, because a Bismuth pool never says that a share was wrong."""
+        """Return no algorithms to try, because a Bismuth pool gives no rejections to diagnose."""
         return []
 
     def block_id(self, data: bytes, digest: bytes) -> None:

@@ -27,7 +27,7 @@ class Substring:
 
     @property
     def screen(self) -> int:
-        """The number of bits to match, which is all the kernel needs to apply the whole rule."""
+        """The number of bits to match, from which the kernel applies the exact rule."""
         return self.difficulty
 
     @property

@@ -1,4 +1,4 @@
-"""A device process's end of its socket."""
+"""A device process's end of the socket over which it exchanges messages with the daemon."""
 
 import pickle
 import select

@@ -168,7 +168,7 @@ class Worker:
                 self._current = None
 
     def _take_finished(self) -> list[messages.Finished]:
-        """Return a report, once only, for each work that is no longer waiting or running."""
+        """Return a Finished report, once only, for each Work that is neither queued nor running."""
         held = {work.serial for work in self._waiting} | {serial for serial, _ in self._in_flight}
         if self._current:
             held.add(self._current[0])

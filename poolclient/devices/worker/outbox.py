@@ -7,7 +7,7 @@ from poolclient.devices.worker.channel import Channel
 
 
 class Outbox:
-    """Merges progress reports, and sends them once the timeout has passed since the last one.
+    """Merges progress reports, and sends one when `timeout` seconds have passed since the last.
 
     A report with hits is sent at once. So is the end of a batch that took several launches, because
     hashrates are measured between the ends of batches.

@@ -25,7 +25,7 @@ def open_search(
 ) -> Search:
     """Allocate the memory, build the kernels and fill the dataset.
 
-    Raises UsageError if the algorithm does not fit the device, or the tuning cannot work.
+    Raises UsageError if there is too little memory for the algorithm, or the tuning cannot work.
     """
     search = search_type(algorithm)(context, hardware, algorithm)
     for fraction in search.fill_dataset():

@@ -1,4 +1,4 @@
-"""The one writer of statistics. It turns events into counters, and counters into a snapshot."""
+"""Keeps all the statistics: it turns events into counters, and counters into a snapshot."""
 
 from collections.abc import Sequence
 
@@ -39,7 +39,7 @@ class Statistics:
 
     @property
     def good_shares(self) -> int:
-        """The shares that were accepted, or delivered to a pool that never answers."""
+        """The number of shares that were accepted, or delivered to a pool that never answers."""
         return self._records.shares[ShareStatus.ACCEPTED] + self._records.delivered
 
     def snapshot(self, name: str, now: float) -> Snapshot:
@@ -116,7 +116,10 @@ class Statistics:
                 records.blocks += 1
 
     def _take_report(self, device: DeviceRecord, report: DeviceReport, now: float) -> None:
-        """Store the report. Restart the rates if the algorithm changed, timed from first work."""
+        """Store a device's report, and reset its hashrate meter if its algorithm has changed.
+
+        The meter's clock starts when the device begins to mine, so preparation does not count.
+        """
         records, algorithm = self._records, report.algorithm
         if algorithm != device.report.algorithm:
             device.rate, device.batch_done = Meter(), 0

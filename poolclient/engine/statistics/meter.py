@@ -18,7 +18,7 @@ class Meter:
         )
 
     def start(self, now: float) -> None:
-        """Begin the clock, unless it runs already. No window reaches back before this."""
+        """Start the clock, unless it is running. No rate is averaged over any earlier time."""
         if not self._history:
             self._history.append((now, self.total))
             self.updated = now
@@ -31,11 +31,14 @@ class Meter:
             self._history.append((now, self.total))
 
     def rate(self, window: float, now: float) -> float:
-        """Return the amount a second over the last `window` seconds, or since a later start."""
+        """Return the amount per second over the last `window` seconds.
+
+        If the meter was started more recently, the rate is over the time since then.
+        """
         if not self._history:
             return 0.0
         if now - self.updated < RESOLUTION and self.updated > self._history[0][0]:
-            # Amounts arrive in bursts, so end the window at the last one while it is fresh.
+            # Amounts arrive in bursts, so if one has just arrived, the window ends with it.
             now = self.updated
         opening = max(now - window, self._history[0][0])
         at = bisect.bisect_right(self._history, opening, key=lambda sample: sample[0])
@@ -43,5 +46,6 @@ class Meter:
         if at == len(self._history) and opening - sampled >= RESOLUTION:
             return 0.0  # Anything added inside the window would have left a sample.
         if opening - sampled < 2 * RESOLUTION:
-            opening = sampled  # Stretch the window a little, to where the total is known exactly.
+            # Start the window slightly earlier, at a sample, where the total is known exactly.
+            opening = sampled
         return (self.total - before) / (now - opening) if now > opening else 0.0

@@ -21,7 +21,7 @@ class PoolRecord:
         default_factory=lambda: defaultdict(float)
     )
     rejections: dict[str, int] = field(default_factory=dict)
-    """How often each of the latest reasons was given, the newest last."""
+    """The count of each recent rejection reason, with the most recently given reason last."""
     delay: float | None = None
     last_accepted: float | None = None
     best: TargetLike | None = None
@@ -37,7 +37,7 @@ class PoolRecord:
             self._add_rejection(outcome.reason)
 
     def _add_rejection(self, reason: str) -> None:
-        """Reasons that differ only in a hash or a long number are counted as one."""
+        """Count a rejection, merging reasons that differ only in a hash or a long number."""
         reason = re.sub("[0-9a-fA-F]{8,}", "…", reason)[:LONGEST_REASON]
         self.rejections[reason] = self.rejections.pop(reason, 0) + 1
         self.rejections = dict(list(self.rejections.items())[-REMEMBERED_REASONS:])
@@ -49,7 +49,7 @@ class DeviceRecord:
     report: DeviceReport
     hashes: float = 0
     rate: Meter = field(default_factory=Meter)
-    """This counts only the hashes of the device's present algorithm."""
+    """The hashrate meter, which counts only the hashes of the device's present algorithm."""
     batch_done: float = 0.0
     batch_began: float = 0.0
     shares: Counter[ShareStatus] = field(default_factory=Counter)
@@ -61,7 +61,7 @@ class DeviceRecord:
     read_at: float = 0.0
     joules: Meter = field(default_factory=Meter)
     sensors: set[str] = field(default_factory=set)
-    """The sensors that have ever answered."""
+    """Which of "temperature" and "power" the device has ever given a reading for."""
 
     def add_hashes(self, done: HashesDone, now: float) -> None:
         self.hashes += done.count
@@ -87,9 +87,12 @@ class DeviceRecord:
 class AlgorithmRecord:
     hashes: float = 0
     accepted_hashes: float = 0
-    """The hashes that the accepted shares stand for."""
+    """The number of hashes that it takes on average to find the shares that were accepted."""
     accepted_rate: Meter = field(default_factory=Meter)
-    """This starts again whenever the rig comes back to the algorithm."""
+    """The meter of `accepted_hashes`.
+
+    It is reset when a device starts the algorithm while no other device is mining or preparing it.
+    """
 
 
 @dataclass
@@ -102,9 +105,12 @@ class Records:
     )
     shares: Counter[ShareStatus] = field(default_factory=Counter)
     found: int = 0
-    """The shares, and the hits that were discarded unverified. Each gets exactly one status."""
+    """The number of shares found, plus the hits that were discarded before verification.
+
+    Each is eventually counted in `shares` under exactly one status.
+    """
     delivered: int = 0
-    """The shares that reached a pool which never answers."""
+    """The number of shares that were sent to a pool whose protocol never answers shares."""
     blocks: int = 0
     hardware_errors: int = 0
     joules: float = 0
@@ -116,6 +122,6 @@ class Records:
         return [device for device in self.devices.values() if device.report.algorithm == algorithm]
 
     def devices_at(self, pool: PoolReport) -> list[DeviceRecord]:
-        """List the devices that are routed to a pool and have taken up its algorithm."""
+        """List the devices that are routed to a pool, and are mining or preparing its algorithm."""
         on_its_algorithm = self.devices_on((pool.job or pool).algorithm.name)
         return [device for device in on_its_algorithm if device.info.number in pool.devices]

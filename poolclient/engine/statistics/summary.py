@@ -1,4 +1,4 @@
-"""Makes a snapshot from the records."""
+"""Builds the snapshot, which every output renders, from the statistics' counters and meters."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -75,7 +75,10 @@ def rates_of(devices: Sequence[DeviceRecord], now: float) -> Rates:
 
 
 def _pause_reasons(records: Records) -> list[PauseReason]:
-    """Work out the reasons for a pause from the present state, so none outlives its cause."""
+    """List the reasons why the whole rig is paused.
+
+    They are derived from the present state each time, so that no reason outlives its cause.
+    """
     unusable = DeviceState.FAILED, DeviceState.UNFIT
     usable = [device for device in records.devices.values() if device.report.state not in unusable]
     causes = {
@@ -87,7 +90,7 @@ def _pause_reasons(records: Records) -> list[PauseReason]:
 
 
 def _state(records: Records) -> tuple[State, str | None]:
-    """Return the state of the rig as a whole, and why it is not mining."""
+    """Return the state of the rig as a whole and, unless it is mining, the reason why not."""
     if reasons := _pause_reasons(records):
         return State.PAUSED, ", and ".join(PAUSES[reason] for reason in reasons)
     everyone = [device.report for device in records.devices.values()]
@@ -198,7 +201,10 @@ def _device(device: DeviceRecord, pools: Sequence[PoolReport], now: float) -> De
 
 
 def _watts(device: DeviceRecord) -> float | None:
-    """The power is averaged over a few readings, since a device under a duty works in bursts."""
+    """Return the device's power draw, or None if it has no power reading.
+
+    The draw is averaged over a few seconds, since a device whose duty is below 1 works in bursts.
+    """
     if not device.reading.has_power:
         return None
     return device.joules.rate(POWER_SECONDS, device.read_at) or device.reading.power

@@ -79,7 +79,8 @@ def _as_text(reply: dict[str, Rows]) -> str:
 
     def line(section: str, row: dict[str, Any]) -> str:
         fields = [field(key, value) for key, value in row.items()]
-        # In the other sections, a row's first field already says what the row is.
+        # These sections' rows begin with the section's name. In any other section, a row's first
+        # field already says what the row is.
         if section in ("SUMMARY", "VERSION", "CONFIG"):
             fields.insert(0, section)
         return ",".join(fields) + "|"

@@ -26,7 +26,10 @@ class CgminerServer:
         self.address: Address | None = None
 
     async def listen(self, address: Address | None) -> None:
-        """Move to this address. If it cannot be bound, raise UsageError and listen nowhere."""
+        """Listen at this address, or stop listening if it is None.
+
+        If the address cannot be bound, raise UsageError. The old address is closed even then.
+        """
         if address == self.address:
             return
         self._listener.close()

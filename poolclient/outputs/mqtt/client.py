@@ -1,4 +1,4 @@
-"""Keeps a connection to the MQTT broker. A broker that is down costs only a warning."""
+"""Keeps a connection to the MQTT broker. If it fails, mining goes on and a warning is logged."""
 
 import asyncio
 import contextlib
@@ -32,7 +32,8 @@ FAREWELL_SECONDS = 0.5
 WAITING_COMMANDS, LONGEST_COMMAND = 64, 512
 
 _library_log = logging.getLogger("aiomqtt")
-_library_log.disabled = True  # The library also raises its errors, and we report each one once.
+# aiomqtt raises the errors that it logs, and we log each of those once ourselves.
+_library_log.disabled = True
 
 
 def _client(broker: Broker, **more: Any) -> aiomqtt.Client:
@@ -62,7 +63,10 @@ def _explain(error: Exception, broker: Broker) -> str:
 
 
 async def try_broker(broker: Broker) -> str:
-    """Try the login with no client id, since reusing it would disconnect a running daemon."""
+    """Test the broker's login, and return a line for `poolclient check`. Raises FatalError.
+
+    The configured client id is not used, since the broker would disconnect a daemon that has it.
+    """
     try:
         async with _client(broker):
             return "it took the login"
@@ -85,7 +89,8 @@ class MqttClient:
             began = time.monotonic()
             try:
                 await self._one_connection()
-            except Exception as error:  # No fault here may end more than this connection.
+            except Exception as error:
+                # No MQTT error may stop mining, so any error only leads to a new connection.
                 if (problem := _explain(error, self.broker)) != self._link.error:
                     log.warning("%s: %s; mining on, and trying again", self.broker.url, problem)
                 if self._link.connected and time.monotonic() - began >= STEADY_SECONDS:
@@ -106,14 +111,19 @@ class MqttClient:
                 self._report(connected=True, error=None)
                 log.info("%s: publishing under %s", self.broker.url, self._base)
                 await first_to_fail(self._publish(client), self._listen(client))
-            finally:  # After a clean disconnect, the broker does not publish our last will.
+            finally:
+                # The broker publishes our last will only after an unclean disconnect, so we send
+                # "offline" ourselves.
                 with contextlib.suppress(aiomqtt.MqttError):
                     await client.publish(
                         self._availability, "offline", 1, retain=True, timeout=FAREWELL_SECONDS
                     )
 
     async def _publish(self, client: aiomqtt.Client) -> NoReturn:
-        """Publish each message as retained, so that Home Assistant finds it when it starts."""
+        """Publish the discovery message, the state and the availability whenever they change.
+
+        Each message is retained, so that Home Assistant finds it when it starts.
+        """
         sent: dict[str, str] = {}
 
         async def send(topic: str, payload: str) -> None:
@@ -133,7 +143,11 @@ class MqttClient:
             await asyncio.sleep(TICK_SECONDS)
 
     async def _listen(self, client: aiomqtt.Client) -> NoReturn:
-        """Read commands. This runs even with commands off, as it is first to see a disconnect."""
+        """Receive commands from the broker, and carry them out.
+
+        This runs even when commands are disabled, because reading is the first to notice a lost
+        connection.
+        """
         while True:
             try:
                 message = await anext(client.messages)
@@ -144,7 +158,8 @@ class MqttClient:
             try:
                 if not self.broker.commands:
                     raise RefusedError("commands are off")
-                # A retained command would undo all later orders at each reconnection.
+                # The broker resends a retained command at each reconnection, which would undo every
+                # command given since.
                 if message.retain:
                     raise RefusedError("it was retained from before this connection")
                 if len(message.payload) > LONGEST_COMMAND:

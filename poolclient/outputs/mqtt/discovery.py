@@ -1,4 +1,4 @@
-"""Tells Home Assistant what entities this rig has, in one message for the whole device."""
+"""Builds Home Assistant's MQTT discovery message, which lists all of this rig's entities."""
 
 from collections.abc import Iterator
 from typing import Any

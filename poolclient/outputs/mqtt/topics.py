@@ -20,7 +20,7 @@ def pool_options(now: Snapshot) -> list[str]:
 
 
 def controlled_state(now: Snapshot) -> dict[str, Any]:
-    """Return the part of the state that is published as soon as it changes."""
+    """Return the state fields that commands can change, which are published without delay."""
     chosen = next((place + 1 for place, pool in enumerate(now.pools) if pool.chosen), 0)
     return {
         "state": now.state,

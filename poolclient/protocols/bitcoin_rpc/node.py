@@ -64,9 +64,9 @@ class BitcoinNode:
         return job
 
     async def poll_tip(self) -> tuple[object, float]:
-        """Return the node's tip state, and the seconds for which work stays fresh.
+        """Return a value that changes with the tip, and the seconds for which work stays fresh.
 
-        The state also changes when the node loses its last peer, or gains its first.
+        The value also changes when the node loses its last peer, or gains its first.
         """
         optional = self._rpc.optional
         tip = await optional("getbestblockhash") or await optional("getblockcount")

@@ -1,6 +1,7 @@
-"""One connection's protocol, with no I/O: bytes and the time go in, and events come out.
+"""The base of a pool protocol's state machine for one connection, with no I/O.
 
-A connection can die without a sign, so the first job, each share and silence all have deadlines.
+Received bytes and the time go in, and events come out. A connection can die without a sign, so
+there are timeouts for the first job, for the answer to each share, and for silence from the pool.
 Nothing here depends on how messages are framed, or on each share having an answer of its own.
 """
 
@@ -102,7 +103,7 @@ class Session(ABC):
 
     @property
     def is_resuming(self) -> bool:
-        """Whether the pool may yet resume the last session, so that its shares should be held."""
+        """Whether the pool may yet resume the last session, whose shares should wait till then."""
         return False
 
     def successor(self) -> Self:

@@ -28,11 +28,11 @@ TICK_SECONDS = 1
 READ_SIZE = 2**16
 MOST_UNSENT = 2**22
 MOST_HELD, HOLD_SECONDS = 64, 120
-"""How many shares are held while a session may resume, and for how long."""
+"""At most this many shares wait, for this long, for the pool to resume their session."""
 
 
 class StreamSource:
-    """A source that runs a session over a socket.
+    """A pool client that connects a socket to a `Session`, the protocol's state machine.
 
     Each connection gets a new session, which inherits only what `Session.successor` passes on.
     """
@@ -84,7 +84,7 @@ class StreamSource:
             raise SourceError(describe(error) + through) from None
 
     def _submit_held_shares(self) -> None:
-        """Pass the held shares to the session, which sends the valid ones and discards the rest."""
+        """Pass on the shares that waited for a reconnection. The session discards stale ones."""
         if self._expiry:
             self._expiry.cancel()
         held, self._held, self._expiry = self._held, [], None

@@ -106,7 +106,8 @@ class JobBook:
 
     def notify(self, notify: Notify, now: float) -> None:
         if self.current is None and self._latest and self._latest.notify.clean:
-            # This replaces a clean job that came before the login, so it must end earlier jobs too.
+            # This notification replaces a clean job that came before the login and was never mined,
+            # so it must be clean too.
             notify = notify.model_copy(update={"clean": True})
         self._latest = _Notification(notify, self._difficulty, self._extranonce, now)
         self._latest_is_new = True
@@ -127,7 +128,8 @@ class JobBook:
             branches=notify.branches,
             time=notify.ntime,
             bits=notify.nbits,
-            may_roll_time=self._algorithm.is_settled,  # A later time might change the N-factor.
+            # The time is not rolled if the N-factor depends on it.
+            may_roll_time=self._algorithm.is_settled,
         )
         job = Job(
             id=str(notify.job_id),

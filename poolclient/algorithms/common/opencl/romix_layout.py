@@ -184,7 +184,8 @@ def _fit(hardware: Hardware, n: int, gap: int, group: int, lanes: int) -> Layout
     fitting = min(hardware.memory // region, BUFFERS * per_buffer)
     groups = min(_useful_groups(hardware, group, lanes), fitting)
     if groups > slots:
-        # Every slot gets equally many work-groups, since a launch waits for the busiest slot.
+        # Each slot (see `_slots`) gets equally many work-groups, since a launch waits for the
+        # busiest slot.
         groups -= groups % slots
     if not groups:
         return None
@@ -203,14 +204,16 @@ def _useful_groups(hardware: Hardware, group: int, lanes: int) -> int:
     elif hardware.is_gpu:
         useful = _slots(hardware, group) * GROUPS_PER_SCHEDULER
     else:
-        useful = _slots(hardware, group)  # More than one for each core would overflow its cache.
+        # More than one work-group for each CPU core would overflow the core's cache.
+        useful = _slots(hardware, group)
     return 1 if hardware.one_hash else useful
 
 
 def _with_streams_and_delay(hardware: Hardware, layout: Layout) -> Layout:
     """Complete a GPU's layout with its number of streams and the faster of the delays."""
     groups = layout.groups
-    # A second stream can fill the idle end of the first one's kernel only if they share slots.
+    # A second stream can fill the idle end of the first one's kernel only if there are more
+    # work-groups than can compute at once.
     default_streams = 2 if groups > _slots(hardware, layout.group) else 1
     streams = min(setting(hardware.tuning, "streams", STREAMS) or default_streams, groups)
     layout = replace(layout, groups=groups - groups % streams, streams=streams)
@@ -238,6 +241,7 @@ def _speed(hardware: Hardware, layout: Layout) -> float:
     compute_time = STAGGERED_PASS if layout.staggered else PLAIN_PASS
     time_alone = LONE_PASS if layout.delay else compute_time + WAIT_FOR_LINE
     first_loop_time = max(groups_per_slot, 1) * PLAIN_PASS
-    # The second loop is bound by arithmetic on a crowded slot, and by latency on a sparse one.
+    # The second loop is bound by arithmetic when many work-groups share a slot, and by memory
+    # latency when few do.
     second_loop_time = reads * max(groups_per_slot * compute_time, time_alone)
     return groups_per_slot / (first_loop_time + second_loop_time)

@@ -163,7 +163,7 @@ class CryptoNightSearch(Search):
             events = [self._enqueue_step(step, groups, arguments[step.stage]) for step in steps]
             done = steps[-1].batch_done
 
-            # The launch's time is charged to its one step that is not fused.
+            # The launch's duration adjusts the intensity of its one stage that is not fused.
             timed_step = next(step for step in steps if step.stage not in fused)
             intensity = self._stages[timed_step.stage].intensity
             work_units = len(timed_step.span) if is_full else 0
@@ -172,7 +172,9 @@ class CryptoNightSearch(Search):
             if done == 1:
                 last, hit_lists = self._enqueue_finish(work, nonces, groups)
                 if steps[-1].stage not in fused:
-                    work_units = 0  # Timing this launch would charge the finalisers to implode.
+                    # This launch includes the finalisers, so its time would mislead implode's
+                    # intensity.
+                    work_units = 0
 
             hashes = len(nonces) * (done - done_before)
             yield Launch(events[0], last, intensity, work_units, hashes, hit_lists, done)

@@ -1,1 +1,1 @@
-"""Solo mining at a node, whichever calls the node understands."""
+"""The solo-mining code that all kinds of node share: polling, block submission and checks."""

@@ -1,9 +1,9 @@
 """Finds out before mining whether a chain's proof of work is the chosen algorithm.
 
-A node never names its algorithm, but the right one hashes its latest headers to below their
-targets. Blocks that were staked, merge-mined or mined with a second algorithm can fail that
-test under the right algorithm too. So a chain is refused only when another supported algorithm fits
-every header.
+A node never names its algorithm, but the right one hashes the chain's latest headers to below their
+targets. Blocks that were staked, merge-mined or mined with a second algorithm can fail that test
+under the right algorithm too. So a chain is refused only when every header passes the test under
+another supported algorithm.
 """
 
 import asyncio
@@ -24,9 +24,12 @@ from poolclient.net.errors import MisconfiguredError, SourceError
 log = logging.getLogger(__name__)
 
 BITS_TO_CONFIRM = 24
-"""Headers with this many bits of work fit a wrong algorithm by chance only once in 2**24 times."""
+"""Headers that meet targets worth this many bits of work, in total, confirm an algorithm.
+
+Under a wrong algorithm they would meet those targets by chance only once in 2**24 times.
+"""
 BITS_TO_REFUSE = 8
-"""Another algorithm must fit at least this many bits of work for the chain to be refused."""
+"""A chain is refused only if headers with this many bits of work point to another algorithm."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,13 @@ class Chain(Protocol):
 
 
 async def check_algorithm(pool: Pool, chain: Chain, job: Job) -> None:
-    """Raise MisconfiguredError if the chain plainly uses another algorithm, and warn if it may."""
+    """Check the configured algorithm by hashing the chain's latest headers with it.
+
+    Raises MisconfiguredError if the headers all meet their targets under another algorithm instead,
+    hold enough work to rule out chance, and come from a chain with no sign of staking, merged
+    mining or a second algorithm. On weaker evidence, such as headers that miss their targets under
+    every algorithm tried, it only logs a warning.
+    """
     chosen = pool.algorithm
     headers: list[MinedHeader] = []
     fitting: list[MinedHeader] = []

@@ -1,8 +1,9 @@
-"""A source that keeps the work from one node fresh.
+"""The client for solo mining, which fetches new work from one node whenever it is needed.
 
-The tip is polled five times a second. Work is fetched again when the tip has moved, when the node
-has lost its last peer, when the job's nonces run low, and periodically to pick up new transactions.
-A job is clean only if the tip has moved or the node has lost its templates.
+The tip, the chain's latest block, is polled five times a second. Work is fetched again when the tip
+has moved, when the node has lost its last peer, when the job's nonces run low, and periodically to
+pick up new transactions. A job is clean only if the tip has moved or the node has lost its
+templates.
 
 A server that cannot report its tip is sent a long poll instead. A long poll may hold one of the
 server's threads even after the miner has disconnected. So only one is kept open, with no timeout,
@@ -59,8 +60,8 @@ class NodeSource:
             tip_state = await self._poll_tip()
             job = await self._node.fetch()
             await self._check_algorithm_once(job)
-            # If the node gives work on a tip that we had won, it has dropped our block, so that tip
-            # is open to blocks again.
+            # If the node still builds on the parent of a block that it accepted from us, it has
+            # dropped that block, so another block on the same parent may be submitted.
             self._submitter.won -= won_before_fetch
             job = replace(job, clean=job.previous_hash != self._tip)
             self._tip = job.previous_hash

@@ -22,7 +22,10 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS, LATE_RETRY_SECONDS = 1, 60
 URGENT_SECONDS = 3600
-"""After this long, a block with no verdict is retried less often, and the node is mined again."""
+"""After this long, a block with no verdict is retried less often.
+
+It also stops making the node count as failed, so that mining there can resume.
+"""
 TRIES_PER_WARNING = 30
 
 
@@ -70,7 +73,8 @@ class BlockSubmitter:
             try:
                 status, reason = await self._dialect.deliver(share, encoded, again=tries > 0)
                 break
-            except Exception as error:  # Not even a fault in poolclient may lose a block.
+            except Exception as error:
+                # The block is retried after any error, even a bug in poolclient.
                 if tries % TRIES_PER_WARNING == 0:
                     log.warning(
                         "%s: %s; offering the block again until the node gives a verdict",

@@ -1,4 +1,4 @@
-"""What the built-in pools share: the listening socket, the moving tip and the tally."""
+"""What the built-in pools share: the listening socket, simulated blocks and share counts."""
 
 import asyncio
 import contextlib
@@ -80,8 +80,8 @@ class BasePool(ABC):
         self._job_interval = job_interval
         self._connections: dict[asyncio.Task[None], asyncio.StreamWriter] = {}
         self._active_faults: Counter[Fault] = Counter()
-        self._fault_ended = asyncio.Event()
         """The number of injections of each fault that are in progress."""
+        self._fault_ended = asyncio.Event()
 
     @staticmethod
     @abstractmethod
