@@ -37,7 +37,7 @@ def expand_home(path: str | Path) -> Path:
     try:
         os.fsencode(path)
     except UnicodeEncodeError:
-        raise UsageError(f"this locale cannot spell the name {path}; set LC_ALL=C.UTF-8") from None
+        raise UsageError(f"this locale cannot encode the name {path}; set LC_ALL=C.UTF-8") from None
     if is_credential(path):
         if CREDENTIALS not in os.environ:
             raise UsageError(f"{path} is a systemd credential, and ${CREDENTIALS} is not set")
