@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from poolclient.config.pool import Pool
 from poolclient.model.algorithm import Algorithm
-from poolclient.model.device import DeviceInfo, Reading
+from poolclient.model.device import DeviceInfo, Reading, Selection
 from poolclient.model.job import Job, Outcome, Share
 from poolclient.model.states import DeviceState, Limits, PoolState
 from poolclient.model.target import TargetLike
@@ -40,6 +40,8 @@ class PoolReport:
     ready_since: float | None = None
     redirected_to: str | None = None
     chosen: bool = False
+    allowed: Selection = ()
+    """The pool's `devices` setting, which says who may mine it. If it is empty, all may."""
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ async def make_plan(
     else:
         devices = await choose_devices(settings.devices, pools, keep_warm=before is None)
     warn_of_unmatched(settings, pools, devices)
+    log_priorities(pools, devices)
     await check_sensors(settings.power, devices)
     known = {pool.algorithm for pool in before.pools} if before else set()
     await provide_files({pool.algorithm for pool in pools} - known)
@@ -50,13 +51,25 @@ async def make_plan(
 def warn_of_unmatched(
     settings: Settings, pools: Sequence[Pool], devices: Sequence[DeviceInfo]
 ) -> None:
-    """Warn of each pool that allows no chosen device, and each selected device with no pool."""
+    """Warn of pools and tuning rules with no chosen device, and of devices with no pool."""
     for pool in pools:
         if not any(device.is_among(pool.devices) for device in devices):
             log.warning("%s will not be mined, because none of its devices is selected", pool.url)
     for wanted in settings.devices.select:
         if not any(device.is_among((wanted,)) for device in devices):
             log.warning("device %s will not mine, because no pool is open to it", wanted)
+    for named in dict.fromkeys(each for rule in settings.tuning.rules for each in rule.devices):
+        if not any(device.is_among((named,)) for device in devices):
+            log.warning("a tuning rule names device %s, which is not mining", named)
+
+
+def log_priorities(pools: Sequence[Pool], devices: Sequence[DeviceInfo]) -> None:
+    """If any pool names its devices, log each device's pools, so that a wrong order shows."""
+    if any(pool.devices for pool in pools):
+        for device in devices:
+            own = [pool for pool in pools if device.is_among(pool.devices)]
+            listed = ", or else ".join(f"{pool.algorithm} at {pool.url.address}" for pool in own)
+            log.info("device %d mines %s", device.number, listed)
 
 
 def _device_choices(settings: Settings, pools: Sequence[Pool]) -> object:

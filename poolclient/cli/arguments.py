@@ -163,7 +163,7 @@ class Parser(argparse.ArgumentParser):
 def _parse_tuning(text: str) -> dict[str, str]:
     """Parse the value of one --tuning flag, such as `gap=2,group=64` or `devices=0,1,gap=2`."""
     pairs: dict[str, str] = {}
-    text = re.sub(r"\s*=\s*", "=", text.lower())
+    text = re.sub(r"\s*=\s*", "=", text.lower()).replace("[", "").replace("]", "")
     # A number that follows a number continues a list of devices, and does not start a new key.
     for word in re.findall(r"devices=\d+(?:\s*,\s*\d+\b)*(?![^\s,])|[^\s,]+", text):
         key, _, value = word.partition("=")

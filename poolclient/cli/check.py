@@ -14,12 +14,15 @@ from poolclient.devices.oneoff import try_device
 from poolclient.devices.process import choose_devices
 from poolclient.engine.link import first_job
 from poolclient.engine.thermal import check_sensors
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.device import DeviceInfo
 from poolclient.model.errors import FatalError
 from poolclient.model.text import printable
 from poolclient.outputs import sharelog
 from poolclient.outputs.log import dump_protocol
 from poolclient.outputs.mqtt.client import try_broker
-from poolclient.plan import warn_of_unmatched
+from poolclient.plan import log_priorities, warn_of_unmatched
+from poolclient.settings.schema import Settings
 
 
 def add_arguments(parser: Parser) -> None:
@@ -29,6 +32,13 @@ def add_arguments(parser: Parser) -> None:
 async def try_pool(pool: Pool) -> str:
     job = await first_job(pool)
     return f"it gave a job for {job.algorithm} at difficulty {float(job.difficulty):.6g}"
+
+
+async def try_algorithm(device: DeviceInfo, settings: Settings, algorithm: Algorithm) -> str:
+    try:
+        return await try_device(device, settings.devices.threads, settings.tuning, algorithm)
+    except FatalError as error:
+        raise FatalError(f"it cannot mine {algorithm}: {error}") from None
 
 
 async def run_check(subject: object, trial: Awaitable[str]) -> str:
@@ -63,13 +73,13 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         report(await login)
     devices = await choose_devices(settings.devices, pools)
     warn_of_unmatched(settings, pools, devices)
+    log_priorities(pools, devices)
     await check_sensors(settings.power, devices)
     await provide_files({pool.algorithm for pool in pools}, stop)
     for device in devices:
         open_to_it = [pool for pool in pools if device.is_among(pool.devices)]
         for algorithm in dict.fromkeys(pool.algorithm for pool in open_to_it):
-            trial = try_device(device, settings.devices.threads, settings.tuning, algorithm)
-            report(await run_check(device, trial))
+            report(await run_check(device, try_algorithm(device, settings, algorithm)))
     if not all(passed):
         raise FatalError(f"{passed.count(False)} of {len(passed)} checks failed")
     return 0

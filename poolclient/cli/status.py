@@ -17,11 +17,12 @@ from poolclient.outputs.log import (
     describe_prospects,
     describe_rates,
     describe_shares,
+    describe_stopped_devices,
 )
 from poolclient.outputs.routes import STATUS_ROUTE
 
 TIMEOUT = aiohttp.ClientTimeout(total=5)
-POOL_HEADINGS = ("pool", "algorithm", "state", "difficulty", "accepted", "devices")
+POOL_HEADINGS = ("pool", "algorithm", "state", "difficulty", "accepted", "mined by", "open to")
 DEVICE_HEADINGS = (
     "device",
     "state",
@@ -76,24 +77,28 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     print_table(POOL_HEADINGS, [_pool_row(pool) for pool in now.pools])
     print()
     print_table(DEVICE_HEADINGS, [_device_row(device) for device in now.devices])
+    for line in describe_stopped_devices(now):
+        print(printable(line, 1000))
     return 0
 
 
 def _pool_row(pool: PoolStatus) -> tuple[object, ...]:
+    trouble = pool.unusable or pool.error
     return (
         pool.url,
         pool.algorithm,
-        f"{pool.state}: {pool.error}" if pool.error else pool.state,
+        f"{pool.state}: {trouble}" if trouble else pool.state,
         f"{pool.difficulty:g}" if pool.difficulty else "-",
         pool.shares.accepted,
         ",".join(map(str, pool.devices)) or "-",
+        ",".join(map(str, pool.open_to)) or "-",
     )
 
 
 def _device_row(device: DeviceStatus) -> tuple[object, ...]:
     return (
         f"{device.number} {device.name}",
-        device.error or device.state,
+        device.state,
         format_rate(device.hashrate),
         "unknown" if device.temperature is None else f"{device.temperature:.0f} °C",
         "unknown" if device.power is None else f"{device.power:.0f} W",

@@ -113,7 +113,19 @@ def joined(value: object) -> str:
     return " ".join(map(str, value if isinstance(value, list) else [value]))
 
 
-Devices = Annotated[Selection, PlainValidator(lambda value: parse_selection(joined(value)))]
+def _devices(value: object) -> Selection:
+    """Read a list of devices. In a variable or a flag, it may be in brackets as it is in TOML."""
+    return parse_selection(joined(value).strip().removeprefix("[").removesuffix("]"))
+
+
+def _some_devices(value: object) -> Selection:
+    if selection := _devices(value):
+        return selection
+    raise UsageError("it names no device; to mean every device, leave it out")
+
+
+Devices = Annotated[Selection, PlainValidator(_devices)]
+SomeDevices = Annotated[Selection, PlainValidator(_some_devices)]
 File = Annotated[Path | None, PlainValidator(_file)]
 Secret = Annotated[SecretStr | None, parsed_by(SecretStr)]
 

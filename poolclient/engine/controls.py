@@ -120,6 +120,8 @@ class Controls:
         names = list(self._pools)
         if place is not None and not 0 <= place < len(names):
             raise RefusedError(f"there is no pool {place}; the last is {len(names) - 1}")
+        if place is not None and (cause := self._snapshot().pools[place].unusable):
+            raise RefusedError(f"pool {place} cannot be mined: {cause}")
         self._amend(pool=None if place is None else names[place])
         await self._carry_out()
 

@@ -71,14 +71,12 @@ class Router:
 
     def use(self, pools: Sequence[Pool], devices: Sequence[DeviceInfo]) -> None:
         """Route these devices to these pools from now on. Unchanged pools stay connected."""
-        before = {link.pool: link for link in self._removed + self._links}
-        self._links = [
-            before.pop(pool) if pool in before else self._link(pool)
-            for pool in dict.fromkeys(pools)
-        ]
-        spare = [link for link in before.values() if not (link.task or link.source.awaited)]
+        before = self._removed + self._links
+        self._links = self._links_for(list(dict.fromkeys(pools)), before)
+        left_over = [link for link in before if link not in self._links]
+        spare = [link for link in left_over if not (link.task or link.source.awaited)]
         forgotten = spare[:-REMEMBERED_POOLS]
-        self._removed = [link for link in before.values() if link not in forgotten]
+        self._removed = [link for link in left_over if link not in forgotten]
         kept = {route.device: route for route in self._routes.values()}
         self._routes = {device.number: kept.get(device) or Route(device) for device in devices}
         self._reroute()
@@ -92,6 +90,8 @@ class Router:
         if link and link is not self._chosen:
             log.info("%s: chosen by the operator", link.pool.url.address)
             link.failback_delay = 0
+        elif self._chosen and not link:
+            log.info("the pools are back in their configured order")
         self._chosen = link
         self._reroute()
         self._changed.set()
@@ -126,6 +126,21 @@ class Router:
             for link in self._links + self._removed:
                 await link.disconnect()
                 await link.source.close()
+
+    def _links_for(self, pools: Sequence[Pool], before: Sequence[Link]) -> list[Link]:
+        """Return a link for each pool, reusing those from `before` a reload.
+
+        A pool whose only change is in `devices` keeps its link, and so its connection and counts.
+        """
+        unchanged = {link.pool: link for link in before}
+        free = {replace(link.pool, devices=()): link for link in before if link.pool not in pools}
+        links = []
+        for pool in pools:
+            link = unchanged.get(pool) or free.pop(replace(pool, devices=()), None)
+            link = link or self._link(pool)
+            link.pool = pool
+            links.append(link)
+        return links
 
     def _link(self, pool: Pool) -> Link:
         number = next(self._numbers)
@@ -177,7 +192,7 @@ class Router:
     def _begin_mining(self, link: Link, devices: Sequence[int]) -> None:
         self._has_mined = True
         link.begin_mining()
-        if len(devices) < len(self._routes):
+        if len(devices) < len(self._routes) or any(each.pool.devices for each in self._links):
             where = f" on device {', '.join(map(str, devices))}"
         elif place := self._links.index(link):
             where = f" at backup {place}"
@@ -193,7 +208,8 @@ class Router:
             state = PoolState.PROBING if link.is_probe else PoolState.STANDBY
         else:
             state = link.report.state
-        return replace(link.report, state=state, devices=devices, chosen=link is self._chosen)
+        chosen, allowed = link is self._chosen, link.pool.devices
+        return replace(link.report, state=state, devices=devices, chosen=chosen, allowed=allowed)
 
     async def _manage_connections(self) -> NoReturn:
         while True:

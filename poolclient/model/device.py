@@ -89,12 +89,16 @@ def select_for_pools(
     are chosen, and a pool that names none adds the default devices: every GPU, or else the CPU. A
     device that no pool allows is left out.
     """
+    # A pool that names a device number that does not exist is an error, whatever is selected.
+    for each in pools:
+        numbers = tuple(wanted for wanted in each if isinstance(wanted, int))
+        try:
+            select_devices(found, numbers)
+        except UsageError as error:
+            raise UsageError(f"a pool has devices = {list(numbers)}, but {error}") from None
     for_pools: set[DeviceInfo] = set()
     if not selection:
         for_pools = {device for each in pools for device in select_devices(found, each)}
-    # A pool that names a device number that does not exist is an error, whatever is selected.
-    for each in pools:
-        select_devices(found, tuple(wanted for wanted in each if isinstance(wanted, int)))
     chosen = select_devices(found, selection) if selection else [d for d in found if d in for_pools]
     usable = [device for device in chosen if any(device.is_among(each) for each in pools)]
     if not usable:

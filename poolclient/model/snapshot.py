@@ -76,6 +76,10 @@ class PoolStatus(BaseModel, frozen=True):
     """The numbers of the devices that are mining this pool."""
     hashrate: float = 0
     seconds_to_block: float | None = None
+    open_to: list[int] = []
+    """The numbers of the devices that the pool's settings allow to mine it."""
+    unusable: str | None = None
+    """Why no device could mine this pool even if it worked, or None if one could."""
 
 
 class DeviceStatus(BaseModel, frozen=True):
@@ -110,6 +114,8 @@ class DeviceStatus(BaseModel, frozen=True):
     unfit: dict[str, str] = {}
     """Maps the name of each algorithm that the device cannot mine to the reason."""
     dataset_progress: float | None = None
+    reason: str | None = None
+    """Why the device is idle although nothing is wrong with it, or None if it has a pool."""
 
 
 class AlgorithmStatus(BaseModel, frozen=True):

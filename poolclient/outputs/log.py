@@ -25,10 +25,17 @@ def describe_shares(snapshot: Snapshot) -> str:
 
 
 def describe_rates(snapshot: Snapshot) -> list[str]:
-    """Describe the hashrates in one line, or in one per algorithm if several are in use."""
-    if not snapshot.is_mixed:
+    """Describe the hashrates. A rig that has mined several algorithms names each one in use."""
+    if len(snapshot.algorithms) <= 1 or not snapshot.algorithms_in_use:
         return [_describe(snapshot.hashrates)]
     return [f"{each.algorithm} {_describe(each.hashrates)}" for each in snapshot.algorithms_in_use]
+
+
+def describe_stopped_devices(snapshot: Snapshot) -> Iterator[str]:
+    """Yield a line for each device that is not mining because of an error or a lack of pools."""
+    for device in snapshot.devices:
+        if cause := device.error or device.reason:
+            yield f"device {device.number} is {device.state}: {cause}"
 
 
 def _describe(rates: TotalRates) -> str:
@@ -123,6 +130,8 @@ class MiningLog:
                 log.info("power %s", line)
             for line in describe_prospects(snapshot):
                 log.info("%s", line)
+            for line in describe_stopped_devices(snapshot):
+                log.warning("%s", line)
         else:
             log.info("not mining: %s", snapshot.reason)
 

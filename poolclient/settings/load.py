@@ -178,6 +178,12 @@ def _syntax_hint(text: str, error: Exception) -> str:
         return '; it has curly quotes where straight ones (") belong'
     if "\u00a0" in line:
         return "; it has a no-break space where a plain one belongs"
+    if line.lstrip().startswith("```"):
+        return "; remove the ``` lines, which only marked the text on the page that it came from"
+    if re.match(r"\s*\[+tuning\]", line):
+        return "; with several tuning tables, each must begin with [[tuning]]"
+    if re.match(r"\s*[\w.-]+\s*=\s*\d+,\s*\d", line) and re.search("devices|select", line):
+        return "; a list needs brackets, as in [0, 1]"
     if re.match(r"\s*[\w.-]+\s*=\s*[^\s\"'\[]", line) and "overwrite" not in str(error):
         return "; text needs quotes, true and false are lower case, and decimals take a point"
     return ""

@@ -12,10 +12,10 @@ from poolclient.algorithms import parse_algorithm
 from poolclient.config import values
 from poolclient.config.fields import (
     NOT_A_SWITCH,
-    Devices,
     File,
     Secret,
     Section,
+    SomeDevices,
     check_certificates,
     on_this_host,
     parsed_by,
@@ -59,7 +59,7 @@ class PoolSettings(Section):
     payout: Annotated[str, parsed_by(str.strip)] = ""
     algorithm: Annotated[Algorithm | None, parsed_by(parse_algorithm)] = None
     enabled: bool = True
-    devices: Devices = ()
+    devices: SomeDevices = ()
     tls_ca_file: File = None
     tls_fingerprint: Annotated[bytes | None, parsed_by(values.parse_fingerprint)] = None
     proxy: Annotated[ProxyUrl | None, parsed_by(values.parse_proxy)] = None

@@ -154,6 +154,10 @@ class Settings(_AlgorithmSettings):
         enabled = [pool for pool in self.pools if pool.enabled]
         if not enabled:
             raise UsageError("no pool is enabled")
+        lacking = [pool for pool in enabled if not (pool.algorithm or self.algorithm)]
+        if lacking and len(lacking) < len(enabled):
+            place = self.pools.index(lacking[0])
+            raise UsageError(f"no algorithm for pools[{place}]: give -a or set its 'algorithm'")
         pools = [pool.resolve(self.require_algorithm(pool.algorithm)) for pool in enabled]
         if any(pool.payout for pool in enabled) and not any(pool.payout for pool in pools):
             raise UsageError(

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from poolclient.algorithms import parse_algorithm
-from poolclient.config.fields import NOT_A_SWITCH, Devices, Section, parsed_by
+from poolclient.config.fields import NOT_A_SWITCH, Section, SomeDevices, parsed_by
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.device import DeviceInfo
 
@@ -26,7 +26,7 @@ class TuningRule(Section):
     gap: Value | None = None
     hashes: Value | None = None
     stored: bool = True
-    devices: Devices = ()
+    devices: SomeDevices = ()
     algorithm: Annotated[Algorithm | None, parsed_by(parse_algorithm)] = None
 
     @property

@@ -96,6 +96,18 @@ async def test_the_operators_choice_moves_only_the_devices_that_the_pool_is_open
     await farm.until_routed((0,), (1,))
 
 
+async def test_a_reload_that_moves_a_device_keeps_the_pools_connection_and_counts(farm):
+    first, second = await farm.open(SHA256D, devices=(0,)), await farm.open(SCRYPT, devices=(1,))
+    farm.mine(first, second)
+    await farm.until_routed((0,), (1,))
+    undisturbed = farm.assignments[0]
+    for devices, routed in (((0, 1), [(0, 1), ()]), ((0,), [(0,), (1,)])):
+        farm.router.use([replace(first, devices=devices), second], CARDS)
+        await farm.until_routed(*routed)
+        assert (farm.router.reports[0].number, farm.router.reports[0].connections) == (0, 1)
+    assert farm.assignments[0] is undisturbed
+
+
 async def test_a_fault_on_the_device_side_is_not_charged_to_the_pool(farm, caplog):
     def broken_rig(event):
         if isinstance(event, Assignment) and event.job:

@@ -83,6 +83,7 @@ def mixed_scene():
         ),
     ]
     scene = Scene(pools, [replace(CARD, number=number) for number in range(3)])
+    scene.change_pool(1, allowed=(1,))
     unfit = {"scrypt": "too little memory"}
     scene.tell(
         DeviceReport(0, DeviceState.MINING, algorithm="scrypt"),

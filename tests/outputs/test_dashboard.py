@@ -100,5 +100,7 @@ async def test_a_mixed_rig_shows_each_algorithm_and_what_each_device_mines(page)
         await expect(devices.nth(2)).to_contain_text("sha256d at stratum+tcp://b.example:2")
         await expect(devices.nth(3).locator(".badge")).to_have_text("unfit")
         await expect(devices.nth(3)).to_contain_text("it cannot mine scrypt: too little memory")
+        await expect(page.locator("#notices")).to_contain_text("Device 2 is unfit")
+        await expect(page.locator("#pools")).to_contain_text("sha256d, me, only device 1")
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360
         await end_all([running])

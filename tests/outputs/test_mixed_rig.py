@@ -6,14 +6,14 @@ import pytest
 
 from poolclient.events import DeviceReport, HashesDone
 from poolclient.model.job import Outcome, Share, ShareStatus
-from poolclient.model.states import DeviceState
+from poolclient.model.states import DeviceState, PoolState
 from poolclient.model.target import Target
 from poolclient.outputs import metrics, systemd, xmrig
 from poolclient.outputs.cgminer import replies
-from poolclient.outputs.log import describe_rates
+from poolclient.outputs.log import describe_rates, describe_stopped_devices
 from poolclient.outputs.mqtt import topics
 from tests.builders import SCRYPT, make_job
-from tests.outputs.stage import mixed_scene, scene_of
+from tests.outputs.stage import mixed_scene, scene_of, staged
 from tests.outputs.test_metrics import samples
 
 
@@ -89,3 +89,31 @@ def test_cgminers_api_does_not_call_an_unfit_device_alive(now):
         ("Alive", "sha256d"),
         ("Dead", ""),
     ]
+
+
+def test_a_device_that_idles_while_another_mines_says_what_is_wrong_with_its_pools():
+    scene = mixed_scene()
+    scene.change_pool(1, state=PoolState.FAILED, error="connection refused", devices=())
+    unfit = {"scrypt": "too little memory"}
+    scene.tell(DeviceReport(1, DeviceState.IDLE, algorithm="sha256d", unfit=unfit))
+    now = scene.statistics.snapshot("rig", 20)
+    assert (now.state, now.devices[0].reason) == ("mining", None)
+    assert list(describe_stopped_devices(now)) == [
+        "device 1 is idle: none of its pools has work for it (stratum+tcp://a.example:1: "
+        "scrypt does not fit; stratum+tcp://b.example:2: connection refused)",
+        "device 2 is unfit: it cannot mine scrypt: too little memory",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("allowed", "cause"),
+    [((1, 2), "scrypt does not fit device 1, 2"), ((7,), "none of its devices is selected")],
+)
+async def test_a_pool_that_no_device_can_mine_says_so_and_cannot_be_chosen(allowed, cause):
+    scene = mixed_scene()
+    scene.change_pool(0, state=PoolState.STANDBY, devices=(), allowed=allowed)
+    async with staged(scene) as stage:
+        assert [pool.unusable for pool in stage.snapshot().pools] == [cause, None]
+        status, text = await stage.order("pool", pool=0)
+        assert (status, text.strip()) == (409, f"pool 0 cannot be mined: {cause}")
+        assert stage.preferred is None

@@ -78,6 +78,10 @@ def test_line_endings_quoting_and_a_bom_do_not_change_the_settings(load, old, ne
         ("threads = 2", "threads = true", "devices.threads: must be a number"),
         ('"scrypt"', "scrypt", "line 1, column 13); text needs quotes"),
         ('"scrypt"', "\u201cscrypt\u201d", "curly quotes"),
+        ('algorithm = "scrypt"', "```toml", "remove the ``` lines"),
+        ("[0, 1]", "0, 1", "a list needs brackets"),
+        ("[log]", "[tuning]\n[[tuning]]", "each must begin with [[tuning]]"),
+        ('user = "me"', "devices = []", "pools[0].devices: it names no device"),
         ('"1234"', "1234.5", "pools[0].password: must be text in quotes"),
         ('url = "first.example:3333"', "", "pools[0].url is missing"),
         ('password = "1234"', 'password_file = ""', "password_file: must be the name of a file"),
@@ -231,7 +235,7 @@ def test_a_systemd_credential_is_required_only_by_commands_that_use_pools(
 
 @pytest.mark.parametrize(
     ("written", "selection"),
-    [("[0, 2]", (0, 2)), ("0", (0,)), ('"1, CPU"', (1, "cpu")), ('["gpu"]', ("gpu",)), ("[]", ())],
+    [("[0, 2]", (0, 2)), ("0", (0,)), ('"1, CPU"', (1, "cpu")), ('["gpu"]', ("gpu",))],
 )
 def test_a_pools_devices_are_read_from_a_list_a_number_or_text(load, written, selection):
     (pool,) = load(CLEAN.replace("[devices]", f"devices = {written}\n[devices]")).resolve_pools()
@@ -250,3 +254,9 @@ def test_a_wrong_device_for_a_pool_is_refused_by_name(load, word):
         load(CLEAN.replace("[devices]", f"devices = [{word}]\n[devices]"))
     with pytest.raises(UsageError, match="POOLCLIENT_POOLS__0__DEVICES: a device is a number"):
         load(CLEAN, {"POOLCLIENT_POOLS__0__DEVICES": word})
+
+
+def test_the_one_pool_that_lacks_an_algorithm_is_named(load):
+    text = '[[pools]]\nurl = "a:1"\nuser = "me"\nalgorithm = "scrypt"\n[[pools]]\nurl = "b:1"'
+    with pytest.raises(UsageError, match=re.escape("no algorithm for pools[1]")):
+        load(text).resolve_pools()

@@ -123,6 +123,6 @@ def test_a_bad_rule_is_refused_by_name(load, source, complaint):
         load(**source)
 
 
-@pytest.mark.parametrize("rule", ["devices=0,2,gap=4", "gap=4,devices=0,2"])
+@pytest.mark.parametrize("rule", ["devices=0,2,gap=4", "gap=4,devices=0,2", "devices=[0,2],gap=4"])
 def test_one_flag_may_list_several_devices(load, rule):
     assert chosen(load(flags=f"--tuning {rule}")) == [4, None, 4]

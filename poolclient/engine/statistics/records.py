@@ -125,3 +125,6 @@ class Records:
         """List the devices that are routed to a pool, and are mining or preparing its algorithm."""
         on_its_algorithm = self.devices_on((pool.job or pool).algorithm.name)
         return [device for device in on_its_algorithm if device.info.number in pool.devices]
+
+    def devices_allowed_at(self, pool: PoolReport) -> list[DeviceRecord]:
+        return [device for device in self.devices.values() if device.info.is_among(pool.allowed)]

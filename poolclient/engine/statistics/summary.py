@@ -5,20 +5,19 @@ from dataclasses import asdict
 
 from poolclient import __version__
 from poolclient.engine.statistics.meter import LONGEST_WINDOW
+from poolclient.engine.statistics.reasons import pause_reasons, rig_state, why_idle, why_unusable
 from poolclient.engine.statistics.records import DeviceRecord, PoolRecord, Records
-from poolclient.events import DeviceReport, PoolReport
+from poolclient.events import PoolReport
 from poolclient.model.job import ShareStatus
 from poolclient.model.snapshot import (
     AlgorithmStatus,
     BrokerStatus,
     DeviceStatus,
-    PauseReason,
     PoolStatus,
     PowerStatus,
     Rates,
     Shares,
     Snapshot,
-    State,
     TotalRates,
     TotalShares,
 )
@@ -27,18 +26,13 @@ from poolclient.model.text import printable
 
 SLOW_BATCH_SECONDS = 1
 POWER_SECONDS = 5
-PAUSES = {
-    PauseReason.OPERATOR: "the operator paused it",
-    PauseReason.POWER: "its power target is 0",
-    PauseReason.TEMPERATURE: "every device is cooling down",
-}
 
 
 def take_snapshot(records: Records, name: str, uptime: float, now: float) -> Snapshot:
-    state, reason = _state(records)
+    state, reason = rig_state(records)
     rates = rates_of(list(records.devices.values()), now)
     pools = [_pool(records, report, now) for report in records.reports]
-    devices = [_device(device, records.reports, now) for device in records.devices.values()]
+    devices = [_device(records, device, now) for device in records.devices.values()]
     algorithms = [_algorithm(records, algorithm, now) for algorithm in records.algorithms]
     accepted_rate = sum(each.hashrates.accepted for each in algorithms)
     broker = records.broker
@@ -61,7 +55,7 @@ def take_snapshot(records: Records, name: str, uptime: float, now: float) -> Sna
         pools=pools,
         devices=devices,
         algorithms=[each for each in algorithms if each.devices or each.hashes],
-        pause_reasons=_pause_reasons(records),
+        pause_reasons=pause_reasons(records),
         power=_power(records, devices),
         mqtt=BrokerStatus(**asdict(broker)) if broker.url else None,
     )
@@ -72,47 +66,6 @@ def rates_of(devices: Sequence[DeviceRecord], now: float) -> Rates:
         return sum(device.rate.rate(window, now) for device in devices)
 
     return Rates(last_10s=over(10), last_1m=over(60), last_15m=over(LONGEST_WINDOW))
-
-
-def _pause_reasons(records: Records) -> list[PauseReason]:
-    """List the reasons why the whole rig is paused.
-
-    They are derived from the present state each time, so that no reason outlives its cause.
-    """
-    unusable = DeviceState.FAILED, DeviceState.UNFIT
-    usable = [device for device in records.devices.values() if device.report.state not in unusable]
-    causes = {
-        PauseReason.OPERATOR: records.limits.paused,
-        PauseReason.POWER: records.limits.allow_no_power,
-        PauseReason.TEMPERATURE: bool(usable) and all(device.hot for device in usable),
-    }
-    return [reason for reason, holds in causes.items() if holds]
-
-
-def _state(records: Records) -> tuple[State, str | None]:
-    """Return the state of the rig as a whole and, unless it is mining, the reason why not."""
-    if reasons := _pause_reasons(records):
-        return State.PAUSED, ", and ".join(PAUSES[reason] for reason in reasons)
-    everyone = [device.report for device in records.devices.values()]
-    if all(device.state is DeviceState.UNFIT for device in everyone):
-        return State.IDLE, _errors_of(everyone)
-    with_a_pool = {number for pool in records.reports for number in pool.devices}
-    if not with_a_pool:
-        errors = "; ".join(f"{pool.url}: {pool.error}" for pool in records.reports if pool.error)
-        return State.CONNECTING, errors or "no pool has sent a job yet"
-    routed = [device for device in everyone if device.number in with_a_pool]
-    states = {device.state for device in routed}
-    if DeviceState.MINING in states:
-        return State.MINING, None
-    if DeviceState.PREPARING in states:
-        return State.STARTING, "the devices are building and testing their kernels"
-    if DeviceState.IDLE not in states:
-        return State.STARTING, _errors_of(routed)
-    return State.IDLE, "the job has no nonces left"
-
-
-def _errors_of(devices: Sequence[DeviceReport]) -> str:
-    return "; ".join(f"device {device.number}: {device.error}" for device in devices)
 
 
 def _counts(shares: Mapping[ShareStatus, int]) -> dict[str, int]:
@@ -164,14 +117,16 @@ def _pool(records: Records, report: PoolReport, now: float) -> PoolStatus:
         devices=list(report.devices),
         hashrate=rates.last_10s,
         seconds_to_block=seconds_to_block,
+        open_to=[device.info.number for device in records.devices_allowed_at(report)],
+        unusable=why_unusable(records, report),
     )
 
 
-def _device(device: DeviceRecord, pools: Sequence[PoolReport], now: float) -> DeviceStatus:
+def _device(records: Records, device: DeviceRecord, now: float) -> DeviceStatus:
     report, rates = device.report, rates_of([device], now)
     is_slow = device.batch_done and device.rate.updated - device.batch_began >= SLOW_BATCH_SECONDS
     is_mining = report.state is DeviceState.MINING
-    places = (place for place, pool in enumerate(pools) if report.number in pool.devices)
+    places = (place for place, pool in enumerate(records.reports) if report.number in pool.devices)
     return DeviceStatus(
         number=report.number,
         name=device.info.name,
@@ -197,6 +152,7 @@ def _device(device: DeviceRecord, pools: Sequence[PoolReport], now: float) -> De
         pool=next(places, None),
         unfit=dict(report.unfit),
         dataset_progress=report.dataset_progress,
+        reason=why_idle(records, device),
     )
 
 

@@ -61,6 +61,9 @@ function showStatus(now) {
   const { shares, power } = now;
   showState(now.state, [
     now.reason && `Not mining: ${now.reason}.`,
+    ...(now.reason ? [] : now.devices.filter((device) => device.reason || device.error)).map(
+      (device) => `Device ${device.number} is ${device.state}: ${device.error ?? device.reason}.`,
+    ),
     now.reload_error && `The settings were not reloaded: ${now.reload_error}`,
     now.mqtt?.error && `${now.mqtt.url}: ${now.mqtt.error}`,
     power.is_fallback && "The controller is silent, so the fallback targets hold.",
@@ -84,7 +87,7 @@ function showStatus(now) {
     Errors: (device) => count(device.hardware_errors),
   });
   fillTable("pools", now.pools, {
-    Pool: (pool) => [pool.url, note(`${pool.algorithm}, ${pool.user}`), note(pool.error, "error")],
+    Pool: (pool) => [pool.url, ...describePool(pool, now.devices)],
     State: (pool) => badge(pool.state),
     Rate: (pool) => (pool.devices.length ? formatRate(pool.hashrate) : "–"),
     Difficulty: (pool) => (pool.difficulty ? `${Number(pool.difficulty.toPrecision(4))}` : "–"),
@@ -107,7 +110,8 @@ function showRates(now) {
       element("span", {}, describe(hashrates), algorithm ? " " : "", note(algorithm)),
     );
   fill("hashrate", ...lines((rates) => formatRate(rates.last_10s)));
-  fill("longer-rates", ...lines((rates) => `${formatRate(rates.last_15m)} over 15 min`));
+  const longer = rows.map(({ hashrates }) => formatRate(hashrates.last_15m));
+  fill("longer-rates", `${longer.join(" and ")} over 15 min`);
   fill("accepted-rate", ...lines((rates) => formatRate(rates.accepted)));
 }
 
@@ -119,7 +123,19 @@ function describeWork(device, pools) {
     note(device.algorithm && device.algorithm + where),
     note(device.dataset_progress !== null && `its dataset is ${percent(device.dataset_progress)} ready`),
     ...unfit.map(([algorithm, reason]) => note(`it cannot mine ${algorithm}: ${reason}`, "warning")),
+    note(device.reason, "warning"),
     note(device.error, "error"),
+  ];
+}
+
+/** Returns notes on a pool's algorithm and login, the devices it is open to, and its trouble. */
+function describePool(pool, devices) {
+  const isRestricted = pool.open_to.length > 0 && pool.open_to.length < devices.length;
+  const only = isRestricted ? `, only device ${pool.open_to.join(", ")}` : "";
+  return [
+    note(`${pool.algorithm}, ${pool.user}${only}`),
+    note(pool.unusable, "warning"),
+    note(pool.error, "error"),
   ];
 }
 

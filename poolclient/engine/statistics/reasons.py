@@ -1,0 +1,84 @@
+"""Says in words why the rig, a device or a pool is not mining."""
+
+from collections.abc import Sequence
+
+from poolclient.engine.statistics.records import DeviceRecord, Records
+from poolclient.events import DeviceReport, PoolReport
+from poolclient.model.snapshot import PauseReason, State
+from poolclient.model.states import DeviceState
+
+PAUSES = {
+    PauseReason.OPERATOR: "the operator paused it",
+    PauseReason.POWER: "its power target is 0",
+    PauseReason.TEMPERATURE: "every device is cooling down",
+}
+
+
+def pause_reasons(records: Records) -> list[PauseReason]:
+    """List the reasons why the whole rig is paused.
+
+    They are derived from the present state each time, so that no reason outlives its cause.
+    """
+    unusable = DeviceState.FAILED, DeviceState.UNFIT
+    usable = [device for device in records.devices.values() if device.report.state not in unusable]
+    causes = {
+        PauseReason.OPERATOR: records.limits.paused,
+        PauseReason.POWER: records.limits.allow_no_power,
+        PauseReason.TEMPERATURE: bool(usable) and all(device.hot for device in usable),
+    }
+    return [reason for reason, holds in causes.items() if holds]
+
+
+def rig_state(records: Records) -> tuple[State, str | None]:
+    """Return the state of the rig as a whole and, unless it is mining, the reason why not."""
+    if reasons := pause_reasons(records):
+        return State.PAUSED, ", and ".join(PAUSES[reason] for reason in reasons)
+    everyone = [device.report for device in records.devices.values()]
+    if all(device.state is DeviceState.UNFIT for device in everyone):
+        return State.IDLE, _errors_of(everyone)
+    with_a_pool = {number for pool in records.reports for number in pool.devices}
+    if not with_a_pool:
+        troubles = ((pool, why_unusable(records, pool) or pool.error) for pool in records.reports)
+        listed = "; ".join(f"{pool.url}: {trouble}" for pool, trouble in troubles if trouble)
+        return State.CONNECTING, listed or "no pool has sent a job yet"
+    routed = [device for device in everyone if device.number in with_a_pool]
+    states = {device.state for device in routed}
+    if DeviceState.MINING in states:
+        return State.MINING, None
+    if DeviceState.PREPARING in states:
+        return State.STARTING, "the devices are building and testing their kernels"
+    if DeviceState.IDLE not in states:
+        return State.STARTING, _errors_of(routed)
+    return State.IDLE, "the job has no nonces left"
+
+
+def _errors_of(devices: Sequence[DeviceReport]) -> str:
+    return "; ".join(f"device {device.number}: {device.error}" for device in devices)
+
+
+def why_unusable(records: Records, pool: PoolReport) -> str | None:
+    """Return why no device could mine a pool even if the pool worked, or None if one could."""
+    algorithm, allowed = (pool.job or pool).algorithm.name, records.devices_allowed_at(pool)
+    if not allowed:
+        return "none of its devices is selected"
+    if all(algorithm in device.report.unfit for device in allowed):
+        numbers = ", ".join(str(device.info.number) for device in allowed)
+        return f"{algorithm} does not fit device {numbers}"
+    return None
+
+
+def why_idle(records: Records, device: DeviceRecord) -> str | None:
+    """Return why a working device has no pool, naming the trouble with each pool open to it."""
+    has_a_pool = any(device.info.number in pool.devices for pool in records.reports)
+    if has_a_pool or device.report.state is not DeviceState.IDLE:
+        return None
+    troubles = []
+    for pool in records.reports:
+        if not device.info.is_among(pool.allowed):
+            continue
+        algorithm = (pool.job or pool).algorithm.name
+        if algorithm in device.report.unfit:
+            troubles.append(f"{pool.url}: {algorithm} does not fit")
+        else:
+            troubles.append(f"{pool.url}: {pool.error or 'no job yet'}")
+    return f"none of its pools has work for it ({'; '.join(troubles)})"
