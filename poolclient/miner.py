@@ -86,6 +86,7 @@ class Miner:
             await self._outputs.close()
 
     async def _mine(self, next_plan: Callable[[], Awaitable[Plan]] | None) -> None:
+        """Run every part until a stop or a fatal error, and then shut them down in order."""
         mining = asyncio.create_task(self._rig.run())
         others = [self._router.run(), self._controls.run(), self._outputs.run()]
         others += [keep_running("the log of rates", self._report)]

@@ -48,6 +48,7 @@ def overview() -> str:
 
 
 def dispatch(arguments: list[str]) -> int:
+    """Run the command that the arguments name, or else `run`, and return its exit status."""
     first = arguments[0] if arguments else "run"
     if first in ("-h", "--help", "help", "-V", "--version"):
         print(f"poolclient {__version__}" if first in ("-V", "--version") else overview())

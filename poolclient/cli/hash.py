@@ -39,7 +39,7 @@ def read_input(algorithm: Algorithm, number: int, text: str) -> bytes:
     if len(data) not in (sizes := family_of(algorithm).input_sizes):
         taken = " or ".join(map(str, sizes)) if len(sizes) < 3 else f"{sizes[0]} to {sizes[-1]}"
         raise UsageError(f"input {number} has {len(data)} bytes, but {algorithm} takes {taken}")
-    # This raises UsageError if the algorithm's variant cannot take this input.
+    # This raises UsageError if the input is too short for the chosen CryptoNight variant.
     for_input(algorithm, data)
     return data
 

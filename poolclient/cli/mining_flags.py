@@ -93,11 +93,11 @@ def add_plan_arguments(parser: Parser) -> None:
 def pool_flags(given: list[tuple[str, str]]) -> dict[Key, Given]:
     """Assign each -o, -u, -p and TLS flag to its pool, and return them as settings.
 
-    `given` holds each flag's field of POOL_FLAGS and its value, in command-line order. The first of
+    `given` holds a (setting name, value) pair for each flag, in command-line order. The first of
     these rules that applies decides a flag's pool:
 
     1. A flag that is given as often as -o pairs up with the -o flags in order.
-    2. A flag serves every pool if `_serves_every_pool` says so.
+    2. A single -u or -p applies to every pool, with the exceptions in `_serves_every_pool`.
     3. A flag belongs to the -o before it, or to the first pool if no -o comes before it.
     """
     fields = [field for field, _ in given]

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
+from typing import cast
 
 from poolclient.algorithms import family_of, for_input
 from poolclient.devices import messages
@@ -55,14 +56,14 @@ async def try_device(
 async def hash_on_device(
     device: DeviceInfo, threads: int | None, algorithm: Algorithm, inputs: Sequence[bytes]
 ) -> AsyncIterator[bytes]:
+    """Yield each input's digest, computed on a device. `threads` limits a CPU device."""
     async with device_process(threads) as process:
         process.send(messages.Open(device))
         prepared = None
         for data in inputs:
-            wanted = for_input(algorithm, data)
+            wanted = for_input(algorithm, data)  # An input may determine the N-factor.
             if wanted != prepared:
                 await _prepare(process, messages.Prepare(wanted, one_hash=True))
                 prepared = wanted
             process.send(messages.Hash(data))
-            if isinstance(digest := await process.receive(), messages.Digest):
-                yield digest.value
+            yield cast(messages.Digest, await process.receive()).value

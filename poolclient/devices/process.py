@@ -96,6 +96,7 @@ async def device_process(threads: int | None = None) -> AsyncIterator[DeviceProc
 
 @contextlib.asynccontextmanager
 async def _new_process(threads: int | None) -> AsyncIterator[DeviceProcess]:
+    """Start a device process with a socket to it, and kill the process on leaving the block."""
     # The child does not need the POOLCLIENT_ variables, and they may hold secrets.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("POOLCLIENT_")}
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)

@@ -69,10 +69,11 @@ class Diagnosis:
 
 
 def diagnose(pool: Pool, share: Share, reason: str) -> str | None:
-    """Return the wrong setting and its correction, or None if `reason` does not reveal them.
+    """Return advice that names the wrong setting and its cure, or None if neither is known.
 
-    `reason` is the pool's text for rejecting the share. The share is hashed again with a few other
-    algorithms, so the call blocks for a moment.
+    `reason` is the pool's text for rejecting the share, which may quote the hash or the difficulty
+    that the pool computed for it. That is compared with the share's hash under the chosen algorithm
+    and then under a few others, so the call blocks for a moment.
     """
     reason = reason.lower()
     hashes, stated = HASH.findall(reason), DIFFICULTY.search(reason)
@@ -80,6 +81,7 @@ def diagnose(pool: Pool, share: Share, reason: str) -> str | None:
         return None
     for algorithm, digest in _digests(share):
         is_same_hash = digest.hex() in hashes or digest[::-1].hex() in hashes
+        # Finding a usual multiplier also shows that the pool computed this digest.
         multiplier = _multiplier(algorithm, digest, float(stated[1])) if stated else None
         if algorithm != share.job.algorithm:
             if is_same_hash or multiplier:

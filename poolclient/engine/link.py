@@ -172,6 +172,7 @@ class Link(PoolHealth):
         return SourceError(problem)
 
     def _end_attempt(self, error: SourceError) -> None:
+        """Record why a connection ended, schedule the next attempt, and log both."""
         now, wait, address = time.monotonic(), 0.0, None
         if self.is_steady(now):
             self._reconnects = 0

@@ -169,6 +169,7 @@ async def measure(
     mining = asyncio.create_task(rig.run())
 
     async def pause(duration: float) -> None:
+        """Wait for `duration`, and raise FatalError if the rig or a device has failed."""
         if (await asyncio.wait([mining], timeout=duration))[0]:
             mining.result()
         if all(watch.report.state in GIVEN_UP for watch in watches):

@@ -94,6 +94,7 @@ class Rig:
         self._publish(event)
 
     async def _supervise(self) -> NoReturn:
+        """Keep one supervisor running for each device, as reloads add and remove devices."""
         running: dict[Supervisor, asyncio.Task[NoReturn]] = {}
         try:
             while True:

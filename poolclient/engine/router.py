@@ -166,6 +166,7 @@ class Router:
         return sorted(self._links, key=lambda link: link is not self._chosen)
 
     def _reroute(self) -> None:
+        """Choose each device's pool again, and publish the assignments that have changed."""
         ranked, now = self._ranked, time.monotonic()
         newcomers: dict[Link, list[int]] = {}
         started: dict[Link, Job] = {}

@@ -130,6 +130,10 @@ class Verifier:
         return result
 
     async def _check(self, hit: _Waiting) -> None:
+        """Hash a hit on the host, and publish it as a share or as a hardware error.
+
+        A hit that the kernel rightly reported but that narrowly misses the target is dropped.
+        """
         source, lease, nonce = hit.source, hit.lease, hit.nonce
         job, work = lease.job, lease.work
         result = await self._hash(hit)

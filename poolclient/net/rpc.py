@@ -148,6 +148,7 @@ class Rpc:
         return {"headers": {"Authorization": self._authorization()}}
 
     async def _exchange(self, request: str, seconds: float | None) -> tuple[int, bytes]:
+        """POST a request on a new connection, and return the HTTP status and the body."""
         url, login = self._pool.url, self._login()
         async with (
             aiohttp.ClientSession(connector=http_connector(self._pool), **login) as session,

@@ -54,6 +54,7 @@ class ShareLog:
         self._complained, self._dropped = False, 0
 
     def add(self, outcome: Outcome, pool: Pool) -> None:
+        """Queue a share's line and try to write it. A full queue drops it, unless it is a block."""
         if self.path is None:
             return
         share, job = outcome.share, outcome.share.job
@@ -96,6 +97,7 @@ class ShareLog:
         self._close_pipe()
 
     def _flush(self) -> None:
+        """Write as many queued lines as possible, and warn once if writing fails."""
         if not (self.path and self._waiting):
             return
         try:

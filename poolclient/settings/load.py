@@ -131,6 +131,7 @@ def _from_file(path: Path, with_pools: bool) -> dict[Key, Given]:
 
 
 def _from_toml(path: Path, text: str) -> Iterator[tuple[Key, Given]]:
+    """Yield each setting in a TOML file. Relative file names are taken from the file's folder."""
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -87,7 +87,7 @@ def _warnings_for_unread_keys(path: Path, tables: Sequence[Table]) -> list[str]:
     """
     minor_keys, warnings = [], []
     for place, value in (left for table in tables for left in table.left_over()):
-        # Of several keys with the same consequence, only the first is named.
+        # If ignoring several keys in one table loses the same limit, warn of only the first.
         limits: dict[str, str] = {}
         has_minor_key = False
         for inner, item in settings_in(place, value):

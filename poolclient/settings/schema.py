@@ -146,6 +146,7 @@ class Settings(_AlgorithmSettings):
         return algorithm
 
     def resolve_pools(self) -> list[Pool]:
+        """Return the enabled pools with their defaults applied, or raise UsageError."""
         if not self.pools:
             raise UsageError(
                 "no pool: give -o URL, or -c FILE with a [[pools]] table "

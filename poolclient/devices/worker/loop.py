@@ -109,6 +109,7 @@ class Worker:
             self._current = None
 
     def _prepare(self, command: messages.Prepare) -> None:
+        """Get ready for an algorithm, keeping the memory if possible, and run the self-test."""
         self._drop(abandon=True)
         before, self._prepared = self._prepared, command
         if before is not None:

@@ -145,6 +145,7 @@ class BismuthSource:
         await asyncio.gather(*self._sending, return_exceptions=True)
 
     async def _send(self, share: Share) -> None:
+        """Send a share, trying again after a failure, and report its outcome even if cancelled."""
         outcome = Outcome(share, ShareStatus.DISCARDED, "the miner stopped")
         try:
             for attempt in range(TRIES):  # Retrying is safe: the pool ignores a repeated nonce.

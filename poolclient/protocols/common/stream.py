@@ -122,6 +122,7 @@ class StreamSource:
         return data
 
     def _dispatch(self, events: Iterable[Event]) -> None:
+        """Act on a session's events: write its bytes, log its notices, and pass on the rest."""
         for event in events:
             match event:
                 case Send(data, shown):

@@ -142,6 +142,7 @@ class StratumSession(JsonLineSession):
         return events
 
     def _call(self, call: Json, now: float) -> list[Event]:
+        """Handle a request or a notification from the pool."""
         method, params = call["method"], call.get("params")
 
         def reply(result: object, error: object = None) -> list[Event]:
@@ -173,6 +174,7 @@ class StratumSession(JsonLineSession):
         return []
 
     def _answer(self, number: str, answer: Json) -> list[Event]:
+        """Handle the pool's reply to our subscription or login. Other replies are ignored."""
         result, failed = answer.get("result"), answer.get("error") is not None
         events: list[Event] = []
         if number == str(SUBSCRIBE) and self._subscription is Request.SENT:

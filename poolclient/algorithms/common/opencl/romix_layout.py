@@ -149,7 +149,11 @@ def _nearby_values(hardware: Hardware, layout: Layout) -> dict[str, list[int]]:
 
 
 def _shapes(hardware: Hardware, n: int) -> list[tuple[int, int, int]]:
-    """List the combinations of lookup gap, work-group size and lanes to choose among."""
+    """List the combinations of lookup gap, work-group size and lanes to choose among.
+
+    A tuning parameter that the operator has set narrows the list to its value. The parameter
+    `hashes` caps the hashes that one core has under way, and so caps a CPU's vector lanes.
+    """
     gaps = range(1, min(n, LARGEST_GAP) + 1)
     if hardware.is_gpu:
         group = setting(hardware.tuning, "group", _group_sizes(hardware)) or hardware.group
@@ -161,7 +165,8 @@ def _shapes(hardware: Hardware, n: int) -> list[tuple[int, int, int]]:
     scalar = [(gap, 1, 1) for gap in gaps]
     if tuned_lanes := setting(hardware.tuning, "lanes", LANES):
         return scalar if tuned_lanes == 1 else [(1, 1, tuned_lanes)]
-    if hardware.one_hash and n > 2**16:  # Each unused lane would still need a large scratchpad.
+    # When only one digest is wanted, the other lanes would idle but still need large scratchpads.
+    if hardware.one_hash and n > 2**16:
         return scalar
     lanes = min(hardware.lanes, hardware.tuning.get("hashes", hardware.lanes))
     return [(1, 1, lanes), *scalar] if lanes in LANES else scalar

@@ -54,6 +54,7 @@ class NodeSource:
             raise
 
     async def _follow(self) -> NoReturn:
+        """Fetch a job from the node, pass it on, wait until it is outdated, and repeat."""
         while True:
             self._outdated.clear()
             won_before_fetch = set(self._submitter.won)

@@ -68,6 +68,7 @@ class BlockSubmitter:
         self._pending.clear()
 
     async def _deliver(self, share: Share, encoded: str) -> None:
+        """Submit a block again and again until the node accepts or rejects it."""
         first_offered = time.monotonic()
         for tries in itertools.count():
             try:
