@@ -169,7 +169,11 @@ class Stream:
 
 
 class Search(Stream, ABC):
-    """One algorithm's kernels and memory on one device. A search is also its own first stream."""
+    """One algorithm's kernels and memory on one device.
+
+    A stream is one command queue with its launches. The search itself is the first stream, and may
+    have others beside it.
+    """
 
     def __init__(self, context: cl.Context, hardware: Hardware) -> None:
         super().__init__(context)

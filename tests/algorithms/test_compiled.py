@@ -1,7 +1,11 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numba.core import event
 
+from poolclient.algorithms.common import compiled as module
 from poolclient.algorithms.common.compiled import compiled
 
 
@@ -42,3 +46,11 @@ def test_a_damaged_cache_is_replaced(cache, pattern):
 def test_a_cache_that_cannot_be_written_only_costs_a_compilation(cache):
     cache.write_text("not a folder")
     assert [compiles_at_a_start() for _ in range(2)] == [True, True]
+
+
+def test_a_change_in_any_algorithms_folder_gives_a_new_cache(tmp_path, monkeypatch):
+    package = shutil.copytree(Path(module.__file__).parents[1], tmp_path / "algorithms")
+    monkeypatch.setattr(module, "__file__", str(package / "common" / "compiled.py"))
+    before = module._source_hash.__wrapped__()
+    (package / "cryptonight" / "aes.py").write_text("TABLE = []")
+    assert module._source_hash.__wrapped__() != before

@@ -13,6 +13,7 @@ from poolclient.algorithms import for_input, parse_algorithm, reference_hash
 from poolclient.algorithms.common import keccak
 from poolclient.algorithms.cryptonight import loops
 from poolclient.algorithms.cryptonight.variants import VARIANTS
+from poolclient.devices.messages import Prepare
 from poolclient.model.errors import UsageError
 from tests.builders import slow_case
 from tests.known import OWN_CRYPTONIGHT, cryptonight_cases
@@ -87,3 +88,10 @@ def test_a_near_miss_is_suggested():
 def test_a_variant_that_reads_the_nonce_refuses_an_input_without_one():
     with pytest.raises(UsageError, match="cn-lite/1 needs at least 43 bytes, not 42"):
         for_input(parse_algorithm("cn-lite/1"), bytes(42))
+
+
+@pytest.mark.parametrize(("other", "keeps_memory"), [("cn/2", True), ("cn-lite/1", False)])
+def test_a_change_of_variant_keeps_scratchpads_of_the_same_size(other, keeps_memory):
+    first, second = parse_algorithm("cn/0"), parse_algorithm(other)
+    assert second.needs_preparing_after(first)
+    assert Prepare(second).can_keep_memory_of(Prepare(first)) is keeps_memory

@@ -11,7 +11,7 @@ from poolclient.engine import verifier
 from poolclient.engine.scheduler import Scheduler
 from poolclient.engine.verifier import BACKLOG, BEHIND_SECONDS, Verifier
 from poolclient.events import BestHashFound, HardwareError, HitsDiscarded, ShareFound
-from poolclient.model.job import Hit
+from poolclient.model.job import HashResult, Hit
 from poolclient.model.target import Target
 from tests.builders import Counting, make_job
 from tests.known import blocks_of
@@ -128,3 +128,9 @@ async def test_only_a_hash_that_beats_its_pools_best_is_reported_as_the_best():
     running.cancel()
     bests = [event.reached.value for event in events if isinstance(event, BestHashFound)]
     assert (len(bests), bests[-1]) == (2, VALUE)
+
+
+async def test_a_share_carries_the_mix_that_the_host_computed(bench, monkeypatch):
+    monkeypatch.setattr(verifier, "reference_result", lambda *_: HashResult(bytes(32), b"the mix"))
+    bench.report(Hit(NONCE))
+    assert [share.mix for share in await bench.checked()] == [b"the mix"]

@@ -42,3 +42,10 @@ def test_a_digest_just_over_the_target_is_a_near_miss():
 @given(st.integers(0, 2**256 - 1), st.integers(0, 2**256 - 1))
 def test_the_screen_passes_every_good_digest(one, other):
     assert Target(max(one, other)).screens_in(min(one, other).to_bytes(32, "little"))
+
+
+def test_a_big_endian_target_reads_a_digest_from_its_first_byte():
+    digest = bytes.fromhex("00000001" + "ff" * 28)
+    assert Target(2**225 - 1, byte_order="big").met_by(digest)
+    assert not Target(2**225 - 2, byte_order="big").met_by(digest)
+    assert not Target(2**225 - 1).met_by(digest)
