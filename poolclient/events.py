@@ -43,6 +43,11 @@ class PoolReport:
     allowed: Selection = ()
     """The pool's `devices` setting, which says who may mine it. If it is empty, all may."""
 
+    @property
+    def present_algorithm(self) -> Algorithm:
+        """The algorithm of the pool's latest job, or the configured one while it has no job."""
+        return self.job.algorithm if self.job else self.algorithm
+
 
 @dataclass(frozen=True)
 class PoolsChanged:

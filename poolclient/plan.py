@@ -53,7 +53,7 @@ def warn_of_unmatched(
 ) -> None:
     """Warn of pools and tuning rules with no chosen device, and of devices with no pool."""
     for pool in pools:
-        if not any(device.is_among(pool.devices) for device in devices):
+        if not any(pool.is_open_to(device) for device in devices):
             log.warning("%s will not be mined, because none of its devices is selected", pool.url)
     for wanted in settings.devices.select:
         if not any(device.is_among((wanted,)) for device in devices):
@@ -67,7 +67,7 @@ def log_priorities(pools: Sequence[Pool], devices: Sequence[DeviceInfo]) -> None
     """If any pool names its devices, log each device's pools, so that a wrong order shows."""
     if any(pool.devices for pool in pools):
         for device in devices:
-            own = [pool for pool in pools if device.is_among(pool.devices)]
+            own = [pool for pool in pools if pool.is_open_to(device)]
             listed = ", or else ".join(f"{pool.algorithm} at {pool.url.address}" for pool in own)
             log.info("device %d mines %s", device.number, listed)
 

@@ -128,7 +128,7 @@ INLINE uint gather(__local team_state *team, uint word)
     return WORD(team->changes, uint, word) = change;
 }
 
-// Runs iterations `from` to `to` of the main loop.
+// Runs cn/gpu's main loop from iteration `from` up to, but not including, iteration `to`.
 KERNEL void main_loop(STAGE_ARGUMENTS)
 {
     __local team_state teams[GROUP / TEAM];

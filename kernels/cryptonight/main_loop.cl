@@ -170,7 +170,8 @@ INLINE void divide_cell(__private loop_state *s)
     prefetch_cell(s, s->address);
 }
 
-// Runs iterations `from` to `to`. Only cn/r uses `random_program`.
+// Runs the main loop from iteration `from` up to, but not including, iteration `to`.
+// Only cn/r uses `random_program`.
 KERNEL void main_loop(STAGE_ARGUMENTS, program random_program)
 {
     __local uint table_space[256 * AES_COPIES];

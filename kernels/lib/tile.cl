@@ -26,7 +26,7 @@ INLINE void unpack(word *x, piece p) { x[0] = p.x, x[1] = p.y, x[2] = p.z, x[3] 
 
 // Returns the place in the tile of piece i of this work-item's line.
 //
-// Each member of a team keeps its pieces in a different order, both here and in the scratchpad.
+// Each work-item of a team orders its line's pieces differently, in the tile and in the scratchpad.
 // That avoids bank conflicts without padding, so the tile is an exact image of an entry's lines.
 INLINE __local piece *own_piece(__local tile *tile, uint i)
 {

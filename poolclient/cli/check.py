@@ -77,7 +77,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     await check_sensors(settings.power, devices)
     await provide_files({pool.algorithm for pool in pools}, stop)
     for device in devices:
-        open_to_it = [pool for pool in pools if device.is_among(pool.devices)]
+        open_to_it = [pool for pool in pools if pool.is_open_to(device)]
         for algorithm in dict.fromkeys(pool.algorithm for pool in open_to_it):
             report(await run_check(device, try_algorithm(device, settings, algorithm)))
     if not all(passed):

@@ -13,7 +13,7 @@ from pathlib import Path
 from poolclient.config.url import PoolUrl
 from poolclient.config.values import ProxyUrl
 from poolclient.model.algorithm import Algorithm
-from poolclient.model.device import Selection
+from poolclient.model.device import DeviceInfo, Selection
 from poolclient.model.text import printable
 
 DEFAULT_PASSWORD = "x"
@@ -58,6 +58,9 @@ class Pool:
     @property
     def beneficiary(self) -> str:
         return self.payout or ("the node's wallet" if self.url.scheme.is_node else self.user)
+
+    def is_open_to(self, device: DeviceInfo) -> bool:
+        return device.is_among(self.devices)
 
     def rpc_login(self) -> bytes:
         """Return USER:PASSWORD for a node. Raises OSError if the cookie cannot be read.

@@ -68,8 +68,7 @@ class Link(PoolHealth):
 
     @property
     def algorithm(self) -> Algorithm:
-        """The algorithm of the present job, or the configured one while there is no job."""
-        return (self.report.job or self.pool).algorithm
+        return self.report.present_algorithm
 
     def connect(self) -> None:
         self.task = self.task or asyncio.create_task(self._stay_connected())

@@ -86,7 +86,7 @@ class Route:
 
     def _open(self, links: Sequence[Link]) -> list[Link]:
         """List the pools whose `devices` setting allows this device."""
-        return [link for link in links if self.device.is_among(link.pool.devices)]
+        return [link for link in links if link.pool.is_open_to(self.device)]
 
     def _algorithm_to_wait_with(self, links: Sequence[Link]) -> Algorithm:
         """Return the algorithm that the device should prepare for while it has no job.

@@ -63,9 +63,12 @@ def _hashrate(now: Snapshot, algorithm: str) -> dict[str, Any]:
 
     The summary names one algorithm, so if several are in use only that one's devices count.
     """
-    devices = [each for each in now.devices if each.algorithm == algorithm or not now.is_mixed]
-    by_algorithm = {each.algorithm: each.hashrates for each in now.algorithms if now.is_mixed}
-    total = _windows(by_algorithm.get(algorithm, now.hashrates))
+    devices, rates = now.devices, now.hashrates
+    if now.is_mixed:
+        devices = [each for each in devices if each.algorithm == algorithm]
+        by_algorithm = {each.algorithm: each.hashrates for each in now.algorithms}
+        rates = by_algorithm.get(algorithm, rates)
+    total = _windows(rates)
     threads = [_windows(device.hashrates) for device in devices]
     return {"total": total, "highest": max(total), "threads": threads}
 

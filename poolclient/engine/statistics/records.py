@@ -123,7 +123,7 @@ class Records:
 
     def devices_at(self, pool: PoolReport) -> list[DeviceRecord]:
         """List the devices that are routed to a pool, and are mining or preparing its algorithm."""
-        on_its_algorithm = self.devices_on((pool.job or pool).algorithm.name)
+        on_its_algorithm = self.devices_on(pool.present_algorithm.name)
         return [device for device in on_its_algorithm if device.info.number in pool.devices]
 
     def devices_allowed_at(self, pool: PoolReport) -> list[DeviceRecord]:

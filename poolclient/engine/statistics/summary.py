@@ -97,7 +97,7 @@ def _pool(records: Records, report: PoolReport, now: float) -> PoolStatus:
         url=report.url,
         redirected_to=report.redirected_to,
         user=printable(report.user),
-        algorithm=(job or report).algorithm.name,
+        algorithm=report.present_algorithm.name,
         state=report.state,
         error=report.error,
         job=printable(job.id) if job else None,

@@ -100,7 +100,7 @@ class Getwork:
                 f"its headers have 84 bytes: use scrypt-chacha, not {algorithm}"
             )
         if not algorithm.is_settled and len(header) == LONG_HEADER_SIZE:
-            # A test chain chooses its own N-factor, so the node is asked.
+            # A test chain may not follow the main chain's N-factor, so ask the node for it.
             match await self._rpc.optional("getmininginfo"):
                 case {"Nfactor": int(nfactor)} if 0 <= nfactor <= LARGEST_NFACTOR:
                     return family_of(algorithm).resolve(f"{nfactor:d}")

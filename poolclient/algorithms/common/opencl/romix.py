@@ -169,7 +169,10 @@ class RomixSearch(Search):
     def _split_between_streams(
         self, work: Work, nonces: range, groups: int
     ) -> list[tuple[Stream, _Memory, Work]]:
-        """Divide a batch between the streams in whole work-groups. A small batch may use one."""
+        """Divide a batch between the streams, in whole work-groups.
+
+        A small batch may leave some streams with no work.
+        """
         per_stream = ceil_div(groups, self._layout.streams) * self._layout.hashes_per_group
         starts = range(0, len(nonces), per_stream)
         parts = [replace(work, nonces=nonces[at : at + per_stream]) for at in starts]
