@@ -5,6 +5,7 @@ import asyncio
 import logging
 
 from poolclient.cli.arguments import Parser, number_from, settings_from
+from poolclient.cli.chain_flags import add_chain_arguments, chain_options
 from poolclient.cli.files import provide_files
 from poolclient.cli.output import start_logging
 from poolclient.config.pool import Pool
@@ -30,6 +31,14 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--shares", metavar="N", type=number_from(1, whole=True), default=10, help="(default: 10)"
     )
+    parser.add_argument(
+        "--job-interval",
+        metavar="S",
+        type=number_from(0.001),
+        default=3600,
+        help="seconds between the pool's simulated blocks (default: 3600)",
+    )
+    add_chain_arguments(parser)
     parser.add_devices()
     parser.add_algorithm_options()
     parser.add_http()
@@ -47,12 +56,15 @@ async def fit_difficulty(pool: BasePool, miner: Miner) -> None:
     rate = miner.snapshot().hashrate
     log.info("the built-in pool lowers its difficulty to suit %s", format_rate(rate))
     pool.set_difficulty(pool.difficulty_for(pool.algorithm, max(rate / SHARES_PER_SECOND, 1)))
-    pool.move_tip()
+    pool.void_jobs()
 
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     settings = settings_from(options, environment={})
     algorithm = settings.require_algorithm()
+    kind = pool_type(algorithm)
+    out_of_reach = kind.difficulty_for(algorithm, OPENING_HASHES)
+    pool = kind(algorithm, out_of_reach, options.job_interval, **chain_options(options, algorithm))
     start_logging(protocol_dump=settings.log.protocol_dump)
     logging.getLogger("poolclient.testpool").setLevel(logging.WARNING)
     devices = await choose_devices(settings.devices)
@@ -60,8 +72,6 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     if stop.is_set():
         return 0
 
-    kind = pool_type(algorithm)
-    pool = kind(algorithm, kind.difficulty_for(algorithm, OPENING_HASHES), job_interval=3600)
     async with pool.listening(Address("127.0.0.1", 0)) as address:
         log.info(
             "the built-in pool listens on %s; it starts out of reach, and pays nothing", address

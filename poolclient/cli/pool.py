@@ -9,6 +9,7 @@ from decimal import Decimal
 
 from poolclient.algorithms import family_of, reference_hash
 from poolclient.cli.arguments import Parser, number_from, settings_from
+from poolclient.cli.chain_flags import add_chain_arguments, chain_options
 from poolclient.cli.files import provide_files
 from poolclient.cli.output import start_logging
 from poolclient.cli.writer import WRITER
@@ -79,6 +80,7 @@ def add_arguments(parser: Parser) -> None:
         default=5,
         help="how long each fault lasts (default: 5)",
     )
+    add_chain_arguments(parser)
     parser.add_algorithm_options()
     parser.add_argument(
         "--json", action="store_true", help="log to standard error, and print the tally as JSON"
@@ -97,6 +99,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     one_a_second = kind.difficulty_for(algorithm, family.cpu_rate(family.typical(algorithm)))
     difficulty = Decimal(repr(options.difficulty)) if options.difficulty else one_a_second
     own_options = {name: getattr(options, name) for name in kind.options}
+    own_options |= chain_options(options, algorithm)
     pool = kind(algorithm, difficulty, options.job_interval, **own_options)
     if lacking := set(options.fault) - set(pool.faults):
         raise UsageError(

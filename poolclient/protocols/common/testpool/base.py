@@ -95,6 +95,10 @@ class BasePool(ABC):
     def move_tip(self) -> None:
         """Simulate a new block on the network."""
 
+    def void_jobs(self) -> None:
+        """Send every miner a clean job, at the same height if the height affects the hash."""
+        self.move_tip()
+
     @abstractmethod
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None: ...
 

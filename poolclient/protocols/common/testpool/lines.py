@@ -16,7 +16,7 @@ from poolclient.protocols.common.testpool.faults import Fault
 log = logging.getLogger("poolclient.testpool")
 
 MOST_UNSENT = 2**20
-SUBMIT = ("mining.submit", "submit")
+SUBMIT = ("mining.submit", "submit", "eth_submitWork")
 
 Account = TypeVar("Account")
 
