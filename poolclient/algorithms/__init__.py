@@ -23,6 +23,8 @@ FOLDERS = (
     "whirlpoolx",
     "bismuth",
     "cryptonight",
+    "kawpow",
+    "ethash",
 )
 
 FAMILIES: dict[str, Family[Any]] = {

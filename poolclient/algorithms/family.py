@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar, cast
 
-from poolclient.model.algorithm import Algorithm
+from poolclient.model.algorithm import Algorithm, DatasetSource
 from poolclient.model.errors import UsageError
 from poolclient.model.job import HashResult, Header
 from poolclient.model.target import BITCOIN_DIFFICULTY_ONE, EASIEST, Target, TargetLike
@@ -107,6 +107,14 @@ class Family(ABC, Generic[A]):
 
     def provide_file(self, algorithm: A, on_progress: FileProgress) -> None:
         """Check the file that the hash reads, or generate it. This may block for a minute."""
+
+    def dataset_source(self, algorithm: A) -> DatasetSource:
+        """Compute what a device needs to fill its dataset. This may block for seconds."""
+        return None
+
+    def wrong_samples(self, algorithm: A, samples: Mapping[int, bytes]) -> list[int]:
+        """Compute these items of the dataset, and return the numbers of those that differ."""
+        return []
 
     def sample_header(self, seed: bytes) -> Header:
         """Make up a header, for self-tests and benchmarks."""

@@ -1,8 +1,15 @@
 """An algorithm as plain data, which can be sent to a device process."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self, TypeAlias
+
+if TYPE_CHECKING:  # numpy is slow to load, and most commands never need it.
+    import numpy as np
+    from numpy.typing import NDArray
+
+DatasetSource: TypeAlias = "NDArray[np.uint32] | None"
+"""The words that the host computes once, and from which each device derives its dataset."""
 
 
 @dataclass(frozen=True)
@@ -11,6 +18,11 @@ class Algorithm:
 
     name: str
     family: str
+
+    @property
+    def label(self) -> str:
+        """The name, with whatever else decides how much memory the algorithm needs."""
+        return self.name
 
     @property
     def is_settled(self) -> bool:
@@ -38,6 +50,11 @@ class Algorithm:
     def program_key(self) -> Hashable:
         """A key that is equal for algorithms that can use the same compiled kernels."""
         return self
+
+    @property
+    def upcoming(self) -> Sequence[Self]:
+        """The forms that the algorithm will take as its chain grows, which are prepared early."""
+        return ()
 
     def needs_preparing_after(self, other: "Algorithm") -> bool:
         """Tell whether a device must rebuild kernels or memory to switch from `other` to this."""

@@ -1,4 +1,4 @@
-"""Implements Keccak-f[1600], because CryptoNight needs the whole state and libraries hide it."""
+"""Implements the permutations Keccak-f[1600] and Keccak-f[800], which libraries hide."""
 
 import struct
 from collections.abc import Iterator
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 RATE = 136
 ONES = 2**64 - 1
+ROUNDS = {64: 24, 32: 22}
+"""The number of rounds for each width of a lane."""
 
 Lane = TypeVar("Lane", int, NDArray[np.uint64])
 """A lane is a 64-bit word of one Keccak state, or an array of that word from many states."""
@@ -28,22 +30,24 @@ def _round_constants() -> Iterator[int]:
 ROUND_CONSTANTS = tuple(_round_constants())
 
 
-def rotl(lane: Lane, bits: int) -> Lane:
-    return (lane << bits | lane >> 64 - bits) & ONES  # type: ignore[return-value, unused-ignore]
+def rotl(lane: Lane, bits: int, width: int = 64) -> Lane:
+    ones = (1 << width) - 1
+    return (lane << bits | lane >> width - bits) & ones  # type: ignore[return-value, unused-ignore]
 
 
-def permute(a: list[Lane]) -> list[Lane]:
-    for constant in ROUND_CONSTANTS:
+def permute(a: list[Lane], width: int = 64) -> list[Lane]:
+    """Permute a state whose lanes have 64 bits (Keccak-f[1600]) or 32 bits (Keccak-f[800])."""
+    for constant in ROUND_CONSTANTS[: ROUNDS[width]]:
         parity = [a[x] ^ a[x + 5] ^ a[x + 10] ^ a[x + 15] ^ a[x + 20] for x in range(5)]
-        theta = [parity[x - 1] ^ rotl(parity[x - 4], 1) for x in range(5)]
+        theta = [parity[x - 1] ^ rotl(parity[x - 4], 1, width) for x in range(5)]
         a = [lane ^ theta[i % 5] for i, lane in enumerate(a)]
         x, y, moving = 1, 0, a[1]
         for t in range(1, 25):
             x, y = y, (2 * x + 3 * y) % 5
-            moving, a[x + 5 * y] = a[x + 5 * y], rotl(moving, t * (t + 1) // 2 % 64)
+            moving, a[x + 5 * y] = a[x + 5 * y], rotl(moving, t * (t + 1) // 2 % width, width)
         rows = (a[y : y + 5] for y in range(0, 25, 5))
         a = [row[x] ^ ~row[x - 4] & row[x - 3] for row in rows for x in range(5)]
-        a[0] ^= constant
+        a[0] ^= constant % 2**width
     return a
 
 
