@@ -6,6 +6,7 @@ from typing import Any
 
 from poolclient.cli import other_flags
 from poolclient.cli.arguments import Parser, settings_from
+from poolclient.config.pool import EthashDialect
 from poolclient.model.errors import UsageError
 from poolclient.protocols.registry import POOL_SCHEMES
 from poolclient.settings.given import Given, Key
@@ -25,7 +26,7 @@ POOL_FLAGS = {
 LOGIN = ("user", "password")
 FLAGS_FOR_EVERY_POOL = (
     *("payout", "cookie", "proxy"),
-    *("nicehash", "keepalive", "rig_id", "extranonce_subscribe"),
+    *("nicehash", "keepalive", "rig_id", "extranonce_subscribe", "dialect"),
 )
 
 
@@ -65,6 +66,9 @@ def add_plan_arguments(parser: Parser) -> None:
     group.add_argument("--nicehash", **switch, help="keep the nonce's top byte, even if not asked")
     group.add_argument("--keepalive", **switch, help="send keep-alives, even if not asked")
     group.add_argument("--rig-id", metavar="NAME", help="this rig's name in the pool's statistics")
+    parser.add_argument_group("for Ethash pools").add_argument(
+        "--dialect", metavar="NAME", help=f"{', '.join(EthashDialect)} (default: auto)"
+    )
     parser.add_config()
     parser.add_devices()
     parser.add_tuning()

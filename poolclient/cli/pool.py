@@ -13,6 +13,7 @@ from poolclient.cli.chain_flags import add_chain_arguments, chain_options
 from poolclient.cli.files import provide_files
 from poolclient.cli.output import start_logging
 from poolclient.cli.writer import WRITER
+from poolclient.config.pool import EthashDialect
 from poolclient.config.url import PoolUrl
 from poolclient.config.values import parse_listen
 from poolclient.model.errors import UsageError
@@ -57,6 +58,13 @@ def add_arguments(parser: Parser) -> None:
     )
     parser.add_argument(
         "--nicehash", action="store_true", help="CryptoNight: fix each miner's top nonce byte"
+    )
+    parser.add_argument(
+        "--dialect",
+        metavar="NAME",
+        choices=list(map(str, EthashDialect)),
+        default="auto",
+        help=f"Ethash: {', '.join(EthashDialect)} (default: auto, which answers all three)",
     )
     parser.add_argument(
         "--fault",

@@ -30,6 +30,15 @@ class Redirects(StrEnum):
     ANY = "any"
 
 
+class EthashDialect(StrEnum):
+    """The protocol of an Ethash pool. With AUTO, each of the others is tried in turn."""
+
+    AUTO = "auto"
+    ETH_PROXY = "eth-proxy"
+    ETHEREUM_STRATUM = "ethereum-stratum"
+    PLAIN = "plain"
+
+
 @dataclass(frozen=True)
 class Pool:
     """Everything that is needed to connect to one pool or node, with every default applied."""
@@ -52,6 +61,8 @@ class Pool:
     nicehash: bool = False
     keepalive: bool = False
     rig_id: str = ""
+    dialect: EthashDialect = EthashDialect.AUTO
+    report_hashrate: bool = True
     devices: Selection = ()
     """The devices that may mine this pool. An empty selection allows every device."""
 

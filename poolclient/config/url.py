@@ -13,10 +13,16 @@ class Scheme:
     default_port: int | None = None
     is_node: bool = False
     """Whether the URL is a node's, which may have a path and whose user is only an RPC login."""
+    is_advertised: bool = True
+    """Whether help texts list the scheme. Those that only other miners' users need are left out."""
 
 
 STRATUM_TCP = Scheme("stratum+tcp", ("stratum", "tcp"))
-STRATUM_TLS = Scheme("stratum+ssl", ("stratum+tls", "stratum+tcps", "ssl", "tls"), tls=True)
+STRATUM_TLS = Scheme(
+    "stratum+ssl",
+    ("stratum+tls", "stratum+tls12", "stratum+tcps", "stratums", "ssl", "tls"),
+    tls=True,
+)
 HTTP = Scheme("http", is_node=True)
 HTTPS = Scheme("https", tls=True, default_port=443, is_node=True)
 

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from poolclient.algorithms import alternatives, family_of, reference_hash
+from poolclient.algorithms.common.dag import DagAlgorithm
 from poolclient.config.pool import Pool
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.job import Outcome, Share, ShareStatus
@@ -75,6 +76,8 @@ def diagnose(pool: Pool, share: Share, reason: str) -> str | None:
     that the pool computed for it. That is compared with the share's hash under the chosen algorithm
     and then under a few others, so the call blocks for a moment.
     """
+    if isinstance(share.job.algorithm, DagAlgorithm):
+        return None  # Another algorithm's hash would need its cache, which takes seconds to make.
     reason = reason.lower()
     hashes, stated = HASH.findall(reason), DIFFICULTY.search(reason)
     if not (hashes or stated):

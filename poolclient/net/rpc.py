@@ -78,6 +78,7 @@ class Rpc:
     not_ready: Mapping[int, str] = NOT_READY
     default_path = ""
     login_advice = "check the user and password, or the cookie"
+    address_advice = "check its rpcallowip"
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
@@ -97,7 +98,7 @@ class Rpc:
         if status == 401:
             raise SourceError(f"the node refused the login: {self.login_advice}")
         if status == 403:
-            raise SourceError("the node refuses this address: check its rpcallowip")
+            raise SourceError(f"the node refuses this address: {self.address_advice}")
         text = body.decode(errors="replace")
         self._dump("<", text)
         try:

@@ -76,6 +76,9 @@ class ShareLog:
             "reason": outcome.reason,
             "delay": outcome.delay,
         }
+        if share.mix:
+            # Many JSON readers round a number above 2**53, so a 64-bit nonce is also given as text.
+            entry |= {"nonce_hex": f"{share.nonce:016x}", "mix": share.mix.hex()}
         if len(self._waiting) < MOST_WAITING or share.is_first_block:
             self._waiting.append(json.dumps(entry).encode() + b"\n")
         else:

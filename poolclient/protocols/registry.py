@@ -17,8 +17,10 @@ FOLDERS = (
     "stratum",
     "cryptonote",
     "bismuth",
+    "ethash",
     "bitcoin_rpc",
     "cryptonote_rpc",
+    "ethash_rpc",
 )
 
 PROTOCOLS: list[PoolProtocol] = [
@@ -32,7 +34,9 @@ SCHEMES = {
     for name in (scheme.name, *scheme.aliases)
 }
 POOL_SCHEMES = ", ".join(
-    f"{scheme.name}://" for scheme in dict.fromkeys(SCHEMES.values()) if not scheme.is_node
+    f"{scheme.name}://"
+    for scheme in dict.fromkeys(SCHEMES.values())
+    if scheme.is_advertised and not scheme.is_node
 )
 """The URL schemes of pools (but not of nodes), formatted for help texts."""
 
@@ -48,7 +52,8 @@ def protocol_of(pool: Pool) -> PoolProtocol:
     for protocol in protocols:
         if pool.url.scheme in protocol.schemes:
             return protocol
-    fitting = ", ".join(f"{scheme.name}://" for each in protocols for scheme in each.schemes)
+    schemes = (scheme for each in protocols for scheme in each.schemes if scheme.is_advertised)
+    fitting = ", ".join(f"{scheme.name}://" for scheme in schemes)
     raise UsageError(f"{pool.url} cannot be mined with {pool.algorithm}, which goes with {fitting}")
 
 

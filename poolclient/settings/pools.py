@@ -21,7 +21,7 @@ from poolclient.config.fields import (
     parsed_by,
     read_secret,
 )
-from poolclient.config.pool import DEFAULT_PASSWORD, Pool, Redirects
+from poolclient.config.pool import DEFAULT_PASSWORD, EthashDialect, Pool, Redirects
 from poolclient.config.url import PoolUrl
 from poolclient.config.values import ProxyUrl
 from poolclient.model.algorithm import Algorithm
@@ -32,7 +32,7 @@ from poolclient.settings.urls import parse_pool_url
 TAKEN_AS_GIVEN = (
     *("tls_ca_file", "tls_fingerprint", "redirects", "silence", "nicehash", "keepalive"),
     *("difficulty_multiplier", "immediate_difficulty", "suggest_difficulty"),
-    *("cookie_file", "devices"),
+    *("cookie_file", "devices", "dialect", "report_hashrate"),
 )
 
 
@@ -72,6 +72,8 @@ class PoolSettings(Section):
     nicehash: bool = False
     keepalive: bool = False
     rig_id: Annotated[str, parsed_by(str.strip)] = ""
+    dialect: EthashDialect = Pool.dialect
+    report_hashrate: bool = Pool.report_hashrate
 
     def resolve(self, algorithm: Algorithm) -> Pool:
         """Return the `Pool` with defaults applied and its login checked. Raises UsageError."""

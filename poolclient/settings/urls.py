@@ -19,6 +19,10 @@ URL_FAULTS = {
     r"^[\w+.-]+\s[\s\w+.-]*://": "the URL's scheme has a space in it",
     r"^[^@]*\|[^@]*$": "only a proxy goes before a |, as in socks5:HOST:PORT|URL",
 }
+STRATUM2 = (
+    "poolclient does not speak Stratum V2; use the pool's stratum+tcp:// port. Where Ethash miners "
+    "write stratum2+tcp:// for EthereumStratum/1.0.0, write stratum+tcp:// with the same port"
+)
 
 
 def split_proxy(text: str) -> tuple[str, str]:
@@ -48,7 +52,7 @@ def parse_pool_url(text: str) -> PoolUrl:
     if scheme.startswith("socks"):
         raise UsageError("this is a proxy's URL: write socks5:HOST:PORT|URL, or give --proxy")
     if scheme.startswith("stratum2"):
-        raise UsageError("poolclient does not speak Stratum V2; use the pool's stratum+tcp:// port")
+        raise UsageError(STRATUM2)
     if scheme not in SCHEMES:
         raise UsageError(
             f"unknown URL scheme '{scheme}'{did_you_mean(scheme, SCHEMES)}; "

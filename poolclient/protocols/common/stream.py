@@ -69,6 +69,14 @@ class StreamSource:
     async def run(self) -> NoReturn:
         address, self._redirect = self._redirect or self._pool.url.address, None
         try:
+            await self._connect(address)
+        except ReconnectError as request:
+            self._redirect = request.address
+            raise
+
+    async def _connect(self, address: Address) -> NoReturn:
+        """Run the present session over a new connection, until a failure raises SourceError."""
+        try:
             reader, self._writer = await open_stream(self._pool, address)
             try:
                 await self._run_session(reader)
@@ -76,9 +84,6 @@ class StreamSource:
                 self._writer.transport.abort()
                 ended, self._session = self._session, self._session.successor()
                 self._dispatch(ended.close())
-        except ReconnectError as request:
-            self._redirect = request.address
-            raise
         except OSError as error:
             through = f" (through the proxy {self._pool.proxy})" if self._pool.proxy else ""
             raise SourceError(describe(error) + through) from None
@@ -136,10 +141,13 @@ class StreamSource:
                     level = logging.WARNING if warning else logging.INFO
                     log.log(level, "%s: %s", self._pool.url.address, self._pool.quote(text))
                 case Job():
-                    self._listener.job(event)
-                    self._submit_held_shares()
+                    self._pass_on(event)
                 case Outcome():
                     self._listener.outcome(event)
+
+    def _pass_on(self, job: Job) -> None:
+        self._listener.job(job)
+        self._submit_held_shares()
 
     def _dump(self, direction: str, text: str) -> None:
         if wire.isEnabledFor(logging.DEBUG):

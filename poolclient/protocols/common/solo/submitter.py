@@ -55,7 +55,8 @@ class BlockSubmitter:
             return
         encoded = self._dialect.encode(share)
         log.info("found a block at height %s: %s", share.job.height or "unknown", encoded)
-        log.info("the block's id is %s", block_id(share))
+        if known_id := block_id(share):
+            log.info("the block's id is %s", known_id)
         task = asyncio.create_task(self._deliver(share, encoded))
         self._pending[tip] = share, task, time.monotonic()
 
