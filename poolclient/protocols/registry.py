@@ -16,10 +16,12 @@ from poolclient.protocols.source import Source, SourceListener
 FOLDERS = (
     "stratum",
     "cryptonote",
+    "kawpow",
     "bismuth",
     "ethash",
     "bitcoin_rpc",
     "cryptonote_rpc",
+    "kawpow_rpc",
     "ethash_rpc",
 )
 

@@ -91,6 +91,10 @@ class BlockTemplate(CoinbaseTemplate):
 
     def block(self, index: int, nonce: int) -> bytes:
         """Serialize the whole block for header number `index`, solved with `nonce`."""
+        return self.header(index).with_nonce(nonce) + self.body(index)
+
+    def body(self, index: int) -> bytes:
+        """Serialize all that follows header number `index` in its block."""
         reply = self.reply
         coinbase = self.before + self.choices(index)[0] + self.after
         if reply.has_witness:  # The coinbase's witness is one reserved value of zeros.
@@ -98,7 +102,6 @@ class BlockTemplate(CoinbaseTemplate):
             coinbase = coinbase[:4] + b"\x00\x01" + coinbase[4:-4] + witness + coinbase[-4:]
         return b"".join(
             [
-                self.header(index).with_nonce(nonce),
                 compact_size(1 + len(reply.transactions)),
                 coinbase,
                 *(transaction.data for transaction in reply.transactions),

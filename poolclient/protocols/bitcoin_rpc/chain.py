@@ -3,6 +3,7 @@
 import re
 from collections.abc import AsyncIterator
 
+from poolclient.algorithms import family_of
 from poolclient.algorithms.family import HEADER_SIZE
 from poolclient.algorithms.sha256d import sha256d
 from poolclient.model.job import Share
@@ -31,7 +32,10 @@ def possible_ids(share: Share) -> list[str]:
 
     Most chains identify a block by its header's double SHA-256, and some by its proof-of-work hash.
     """
-    return list(dict.fromkeys([sha256d(share.header)[::-1].hex(), share.digest[::-1].hex()]))
+    ids = [sha256d(share.header)[::-1].hex(), share.digest[::-1].hex()]
+    if usual := family_of(share.job.algorithm).block_id(share.header, share.digest):
+        ids.append(usual)
+    return list(dict.fromkeys(ids))
 
 
 async def is_on_best_chain(rpc: Rpc, share: Share) -> bool | None:

@@ -35,6 +35,14 @@ class Validity(Reply, frozen=True):
 
 
 class GetBlockTemplate:
+    """Mines blocks with Bitcoin's header.
+
+    For a chain with another header, a subclass replaces `encode`, `_job`, `_sample_block` and
+    `_template_of`.
+    """
+
+    block_format = "Bitcoin's"
+
     def __init__(self, pool: Pool, rpc: Rpc) -> None:
         self._pool, self._rpc = pool, rpc
         self._extranonce = os.urandom(8)
@@ -55,7 +63,7 @@ class GetBlockTemplate:
         target = (
             Target(int.from_bytes(reply.target)) if reply.target else Target.from_bits(reply.bits)
         )
-        return solo_job(self._pool.algorithm, template, target, reply.height)
+        return self._job(template, target)
 
     async def long_poll(self) -> bool:
         if self._long_poll_id is None:
@@ -65,10 +73,10 @@ class GetBlockTemplate:
         return True
 
     def encode(self, share: Share) -> str:
-        return cast(BlockTemplate, share.job.template).block(share.index, share.nonce).hex()
+        return self._template_of(share).block(share.index, share.nonce).hex()
 
     async def deliver(self, share: Share, encoded: str, again: bool) -> Verdict:
-        work_id = cast(BlockTemplate, share.job.template).reply.workid
+        work_id = self._template_of(share).reply.workid
         options = [{"workid": work_id}] if work_id else []
         try:
             answer = await self._rpc.call("submitblock", encoded, *options)
@@ -81,16 +89,26 @@ class GetBlockTemplate:
                 return ACCEPTED
             case "duplicate" | "duplicate-inconclusive" | "inconclusive":
                 return await self._verdict_of_the_chain(share, answer)
-            case "high-hash":
+            case "high-hash" | "invalid-mix-hash":
                 return (
                     ShareStatus.REJECTED,
-                    f"high-hash (does this chain use {share.job.algorithm}?)",
+                    f"{answer} (does this chain use {share.job.algorithm}?)",
                 )
             case str(reason) if TOO_LATE.search(reason):
                 return ShareStatus.STALE, reason
             case str(reason) if reason.strip():
                 return ShareStatus.REJECTED, reason
         raise no_verdict("submitblock", answer)
+
+    def _job(self, template: BlockTemplate, target: Target) -> Job:
+        return solo_job(self._pool.algorithm, template, target, template.reply.height)
+
+    def _sample_block(self, template: BlockTemplate) -> bytes:
+        """Return a block that lacks only its proof of work."""
+        return template.block(0, 0)
+
+    def _template_of(self, share: Share) -> BlockTemplate:
+        return cast(BlockTemplate, share.job.template)
 
     async def _verdict_of_the_chain(self, share: Share, answer: str) -> Verdict:
         """Judge a block by the node's best chain, when `answer` says only that it was stored."""
@@ -130,7 +148,7 @@ class GetBlockTemplate:
 
         A chain that would reject our blocks is thus found at the start, not after days of mining.
         """
-        proposal = {"mode": "proposal", "data": template.block(0, 0).hex(), "rules": RULES}
+        proposal = {"mode": "proposal", "data": self._sample_block(template).hex(), "rules": RULES}
         try:
             verdict = await self._rpc.call("getblocktemplate", proposal)
         except RpcError as error:
@@ -138,7 +156,7 @@ class GetBlockTemplate:
                 raise
             if error.code == CANNOT_DECODE:
                 raise MisconfiguredError(
-                    f"its chain's blocks have another format than Bitcoin's: {error}"
+                    f"its chain's blocks have another format than {self.block_format}: {error}"
                 ) from None
             verdict = error
         if isinstance(verdict, str):

@@ -1,8 +1,6 @@
 """A Bitcoin-like node, mined by getblocktemplate if a payout address is set, else by getwork."""
 
 import logging
-import math
-import time
 from collections.abc import AsyncIterator
 
 from poolclient.algorithms.family import HEADER_SIZE
@@ -13,20 +11,17 @@ from poolclient.net.rpc import NO_SUCH_METHOD, STARTING, NodeDownError, Rpc, Rpc
 from poolclient.protocols.bitcoin_rpc import chain
 from poolclient.protocols.bitcoin_rpc.getblocktemplate import GetBlockTemplate
 from poolclient.protocols.bitcoin_rpc.getwork import Getwork, OneHeader
+from poolclient.protocols.bitcoin_rpc.tip import REFRESH_SECONDS, Tip
 from poolclient.protocols.common.solo.dialect import Dialect, Verdict
 from poolclient.protocols.common.solo.proof import MinedHeader
 
 log = logging.getLogger(__name__)
 
-REFRESH_SECONDS = 60
 YACOIN_REFRESH_SECONDS = 1800
 """Work is fetched rarely from Yacoin's node, because a fetch can free its earlier template.
 
 A block that is still being mined on the freed template would be lost.
 """
-BLIND_REFRESH_SECONDS = 5
-"""Work is fetched this often from a server that cannot report its tip."""
-PEER_COUNT_SECONDS = 1
 
 
 class BitcoinNode:
@@ -35,8 +30,7 @@ class BitcoinNode:
         self._getwork, self._templates = Getwork(pool, self._rpc), GetBlockTemplate(pool, self._rpc)
         self._dialect: Dialect = self._templates if pool.payout else self._getwork
         self._is_yacoin = pool.algorithm.family == "scrypt-chacha"
-        self._reports_tip = self._has_no_peer = False
-        self._peers_counted_at = -math.inf
+        self._tip = Tip(self._rpc, YACOIN_REFRESH_SECONDS if self._is_yacoin else REFRESH_SECONDS)
 
     async def fetch(self) -> Job:
         try:
@@ -64,20 +58,7 @@ class BitcoinNode:
         return job
 
     async def poll_tip(self) -> tuple[object, float]:
-        """Return a value that changes with the tip, and the seconds for which work stays fresh.
-
-        The value also changes when the node loses its last peer, or gains its first.
-        """
-        optional = self._rpc.optional
-        tip = await optional("getbestblockhash") or await optional("getblockcount")
-        if time.monotonic() - self._peers_counted_at >= PEER_COUNT_SECONDS:
-            self._has_no_peer = await optional("getconnectioncount") == 0
-            self._peers_counted_at = time.monotonic()
-        if tip is None:
-            return (None, self._has_no_peer), BLIND_REFRESH_SECONDS
-        self._reports_tip = True
-        refresh_seconds = YACOIN_REFRESH_SECONDS if self._is_yacoin else REFRESH_SECONDS
-        return (tip, self._has_no_peer), refresh_seconds
+        return await self._tip.poll()
 
     async def latest_headers(self, job: Job) -> AsyncIterator[MinedHeader]:
         """Yield the latest headers for the algorithm check, the newest first.
@@ -102,7 +83,7 @@ class BitcoinNode:
         A node has four RPC threads, and each long poll holds one until the next block, even after
         the caller has disconnected.
         """
-        return not self._reports_tip and await self._dialect.long_poll()
+        return not self._tip.is_reported and await self._dialect.long_poll()
 
     def encode(self, share: Share) -> str:
         return self._dialect_of(share).encode(share)

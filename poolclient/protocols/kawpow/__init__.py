@@ -1,0 +1,1 @@
+"""Stratum as the pools of KawPow and its variants speak it."""

@@ -1,0 +1,1 @@
+"""The built-in pool for KawPow and its variants."""

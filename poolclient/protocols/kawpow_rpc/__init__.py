@@ -1,0 +1,1 @@
+"""Solo mining at a node of Ravencoin's kind, by getblocktemplate."""
