@@ -18,11 +18,14 @@ from poolclient.protocols.bismuth import source as optipool
 from poolclient.protocols.bitcoin_rpc.node import BitcoinNode
 from poolclient.protocols.common import stream
 from poolclient.protocols.cryptonote_rpc.daemon import CryptoNoteDaemon
+from poolclient.protocols.ethash_rpc.node import EthashNode
 from poolclient.protocols.registry import source_for
 from poolclient.settings.urls import parse_pool_url
+from tests.builders import slow_case
 from tests.protocols.cryptonote.test_block import COINBASE, HEADER
 from tests.protocols.cryptonote.test_session import job, login_answer
 from tests.protocols.damage import damaged
+from tests.protocols.ethash import conversation as ethash
 from tests.protocols.node.stage import OLD_TEMPLATE, work
 from tests.protocols.stratum.conversation import AUTHORIZED, notify, subscribed
 from tests.protocols.test_bismuth import WORK
@@ -32,7 +35,22 @@ STREAMS = {
     "sha256d": ("tcp", as_lines(subscribed(), AUTHORIZED, notify("é"), notify("b")), ["é", "b"]),
     "cn/0": ("tcp", as_lines(login_answer(), job("b")), ["a", "b"]),
     "bismuth": ("bismuth+tcp", optipool.frame([WORK]), [WORK[0][:16]]),
+    "etchash": (
+        "stratum1+tcp",
+        as_lines(*ethash.OPENINGS["eth-proxy"], ethash.work(ethash.NEXT)),
+        [ethash.HEADER[:16], ethash.NEXT[:16]],
+    ),
+    "ethash": (
+        "tcp",
+        as_lines(*ethash.OPENINGS["ethereum-stratum"], ethash.notify("b", ethash.NEXT)),
+        ["7c", "b"],
+    ),
 }
+QUICK = ("sha256d", "cn/0", "bismuth", "getwork", "getblocktemplate", "cryptonote")
+
+
+def cases(table):
+    return [name if name in QUICK else slow_case(name) for name in table]
 
 
 def pool_of(scheme, algorithm, payout=None):
@@ -68,14 +86,14 @@ def jobs_from(algorithm, data, cuts):
 CUTS = st.lists(st.integers(0, 700), max_size=12)
 
 
-@pytest.mark.parametrize("algorithm", STREAMS)
+@pytest.mark.parametrize("algorithm", cases(STREAMS))
 @given(cuts=CUTS)
 def test_a_stream_gives_the_same_jobs_wherever_it_is_cut(algorithm, cuts):
     _, data, ids = STREAMS[algorithm]
     assert jobs_from(algorithm, data, cuts) == ids
 
 
-@pytest.mark.parametrize("algorithm", STREAMS)
+@pytest.mark.parametrize("algorithm", cases(STREAMS))
 @given(cuts=CUTS, at=st.integers(0, 700), noise=st.binary(min_size=1, max_size=30))
 def test_any_bytes_anywhere_in_a_stream_cost_at_most_the_connection(algorithm, cuts, at, noise):
     _, data, ids = STREAMS[algorithm]
@@ -85,6 +103,15 @@ def test_any_bytes_anywhere_in_a_stream_cost_at_most_the_connection(algorithm, c
 BITCOIN = {"getbestblockhash": "00" * 32, "getblockcount": 7, "getconnectioncount": 1}
 TIP = {"block_header": {"hash": "ab", "nonce": 1}}
 NODES = {
+    "eth_getWork": (
+        "etchash",
+        None,
+        {
+            "eth_getWork": ethash.work(height=ethash.HEIGHT)["result"],
+            "eth_chainId": "0x3d",
+            "eth_submitWork": True,
+        },
+    ),
     "getwork": (
         "scrypt-chacha",
         None,
@@ -118,6 +145,12 @@ NODES = {
 }
 
 
+NODE_TYPES = {
+    "cryptonote": CryptoNoteDaemon,
+    "eth_getWork": lambda pool: EthashNode(pool, lambda: 0),
+}
+
+
 def mine_one_block(dialect, answers):
     """Fetch a job and submit a block at a node that gives `answers`, and return the job.
 
@@ -138,7 +171,7 @@ def mine_one_block(dialect, answers):
         return found
 
     pool = pool_of("http", *NODES[dialect][:2])
-    node = (CryptoNoteDaemon if dialect == "cryptonote" else BitcoinNode)(pool)
+    node = NODE_TYPES.get(dialect, BitcoinNode)(pool)
     with patch.object(Rpc, "_post", post):
         return asyncio.run(mine())
 
@@ -148,7 +181,7 @@ def test_the_undamaged_answers_can_be_mined(dialect):
     assert mine_one_block(dialect, NODES[dialect][2]).is_solo
 
 
-@pytest.mark.parametrize("dialect", NODES)
+@pytest.mark.parametrize("dialect", cases(NODES))
 @settings(max_examples=200)
 @given(data=st.data())
 def test_any_answer_from_a_node_is_refused_or_can_be_mined(dialect, data):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from aiohttp.test_utils import RawTestServer
 
-from poolclient.algorithms import parse_algorithm, reference_hash
+from poolclient.algorithms import parse_algorithm, reference_result
 from poolclient.config.pool import Pool
 from poolclient.config.url import HTTP, PoolUrl
 from poolclient.config.values import Address
@@ -23,11 +23,14 @@ from poolclient.model.job import Share, ShareStatus
 from poolclient.protocols.common.testpool.base import Code, RejectionError
 from poolclient.protocols.common.testpool.faults import Fault
 from poolclient.protocols.registry import pool_type
-from tests.builders import CARD, SHA256D
+from tests.builders import CARD, SHA256D, slow_case
 from tests.protocols.node.stage import Node, work
 
-LINES = ["sha256d", "cn/upx2"]
-EVERY_PROTOCOL = [*LINES, "bismuth-legacy", "node"]
+WITH_A_DATASET = ["etchash ethereum-stratum", "etchash eth-proxy", "ethash plain"]
+"""Each is an algorithm, and the only dialect that its pool speaks if there are several."""
+LINES = ["sha256d", "cn/upx2", *map(slow_case, WITH_A_DATASET)]
+NODES = ["node", slow_case("etchash node")]
+EVERY_PROTOCOL = [*LINES, "bismuth-legacy", *NODES]
 FOR_GOOD = 10**6
 
 
@@ -83,6 +86,15 @@ class FaultyNode(Node):
         self.faults.remove(fault)
 
 
+class FaultyEthashNode(FaultyNode):
+    def __init__(self):
+        super().__init__()
+        self.answers = {"eth_getWork": self.get_work, "eth_submitWork": self.getwork}
+
+    def get_work(self):
+        return [f"0x{self.tip:064x}", "0x" + "00" * 32, "0x" + "ff" * 32, hex(self.tip)]
+
+
 class Farm:
     """Pools whose targets nearly every hash meets, and a miner that finds a share each second."""
 
@@ -95,14 +107,16 @@ class Farm:
         self._stack.callback(task.cancel)
 
     async def open(self, kind="sha256d"):
-        if kind == "node":
-            server, algorithm, scheme = FaultyNode(), SHA256D, HTTP
+        name, _, dialect = kind.partition(" ")
+        if "node" in (name, dialect):
+            server, scheme = FaultyEthashNode() if dialect else FaultyNode(), HTTP
+            algorithm = parse_algorithm(name) if dialect else SHA256D
             http = await self._stack.enter_async_context(RawTestServer(server.handle))
             address = Address(http.host, http.port)
         else:
-            algorithm = parse_algorithm(kind)
-            difficulty = Decimal("1e-12") if kind == "sha256d" else Decimal(1)
-            server = pool_type(algorithm)(algorithm, difficulty, 30)
+            algorithm, options = parse_algorithm(name), {"dialect": dialect} if dialect else {}
+            difficulty = Decimal("1e-12") if kind in ("sha256d", *WITH_A_DATASET) else Decimal(1)
+            server = pool_type(algorithm)(algorithm, difficulty, 30, **options)
             address = await self._stack.enter_async_context(
                 server.listening(Address("127.0.0.1", 0))
             )
@@ -147,9 +161,9 @@ class Farm:
             if job := self.current:
                 lease = scheduler.lease(job, 1)
                 nonce = lease.work.nonces.start
-                digest = reference_hash(job.algorithm, lease.work.header.with_nonce(nonce))
+                result = reference_result(job.algorithm, lease.work.header.with_nonce(nonce))
                 self.found += 1
-                self.pools.submit(Share(job, lease.index, nonce, digest, 0))
+                self.pools.submit(Share(job, lease.index, nonce, result.digest, 0, mix=result.mix))
 
 
 @pytest.fixture
@@ -186,7 +200,7 @@ async def test_a_mute_primary_is_left_within_45_s(farm, kind):
     assert await farm.seconds_until_paid_by(backup) <= 45
 
 
-@pytest.mark.parametrize("kind", [*LINES, "node"])
+@pytest.mark.parametrize("kind", [*LINES, *NODES])
 @pytest.mark.parametrize("fault", [Fault.IGNORE, Fault.REFUSE])
 async def test_a_pool_that_gives_jobs_but_takes_no_shares_is_left_within_45_s(farm, kind, fault):
     primary, backup = await mining_at_the_first_of_two(farm, kind)

@@ -36,7 +36,7 @@ class Node:
     async def handle(self, request):
         call = await request.json()
         self.calls.append((call["method"], *call["params"]))
-        self.login = request.headers["Authorization"]
+        self.login = request.headers.get("Authorization")
         answer = self.answers.get(call["method"], FailureError(-32601))
         answer = answer(*call["params"]) if callable(answer) else answer
         answer = await answer if asyncio.iscoroutine(answer) else answer
