@@ -42,6 +42,7 @@ class GetBlockTemplate:
     """
 
     block_format = "Bitcoin's"
+    reply_type = TemplateReply
 
     def __init__(self, pool: Pool, rpc: Rpc) -> None:
         self._pool, self._rpc = pool, rpc
@@ -54,7 +55,7 @@ class GetBlockTemplate:
         reply = await self._rpc.call("getblocktemplate", REQUEST)
         if isinstance(reply, dict):
             refuse_unmet_demands(reply)
-        reply = TemplateReply.read("block template", reply)
+        reply = self.reply_type.read("block template", reply)
         self._script = self._script or await self._payout_script()
         template = make_template(reply, self._script, self._extranonce)
         if not self._is_proposal_done:

@@ -11,10 +11,17 @@ from typing import Self
 from poolclient.algorithms.common.dag import header_for
 from poolclient.algorithms.sha256d import sha256d
 from poolclient.model.job import Header
-from poolclient.protocols.bitcoin_rpc.block import BlockTemplate
+from poolclient.protocols.bitcoin_rpc.block import BlockTemplate, TemplateReply
 
 HEADER_SIZE = 120
 HASHED_SIZE = 80
+
+
+class KawpowTemplateReply(TemplateReply, frozen=True):
+    @property
+    def has_witness(self) -> bool:
+        """Ravencoin has had segwit from the start, so its node does not list it among the rules."""
+        return bool(self.default_witness_commitment)
 
 
 def header_hash(header: bytes) -> bytes:

@@ -14,7 +14,7 @@ from poolclient.model.target import Target
 from poolclient.net.errors import SourceError
 from poolclient.protocols.bitcoin_rpc.block import BlockTemplate
 from poolclient.protocols.bitcoin_rpc.getblocktemplate import GetBlockTemplate
-from poolclient.protocols.kawpow_rpc.block import KawpowTemplate
+from poolclient.protocols.kawpow_rpc.block import KawpowTemplate, KawpowTemplateReply
 
 NONCES = range(2**56)
 """Every rig may start from 0, because its coinbase, and so its header hash, is its own."""
@@ -22,6 +22,7 @@ NONCES = range(2**56)
 
 class KawpowGetBlockTemplate(GetBlockTemplate):
     block_format = "KawPow's (a -regtest node starts KawPow only with -mocktime=3582830167)"
+    reply_type = KawpowTemplateReply
 
     def encode(self, share: Share) -> str:
         return cast(KawpowTemplate, share.job.template).block(share.nonce, share.mix).hex()

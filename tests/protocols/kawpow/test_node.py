@@ -83,7 +83,10 @@ async def test_the_block_has_the_header_that_was_mined_and_pays_the_address(node
     assert block[80:120].hex() == BLOCK.header[160:]
     count, coinbase, other = block[120], block[121:-2], block[-2:]
     assert (count, other.hex()) == (2, "aabb")
-    assert root == double_sha256(double_sha256(coinbase) + b"\xcd" * 32)
+    # ravend refuses a coinbase with no witness, although its template has no segwit rule.
+    assert (coinbase[4:6], coinbase[-38:-4]) == (b"\0\1", b"\1\x20" + bytes(32))
+    txid = double_sha256(coinbase[:4] + coinbase[6:-38] + coinbase[-4:])
+    assert root == double_sha256(txid + b"\xcd" * 32)
     assert (5000 * 10**8).to_bytes(8, "little").hex() + "19" + PAYOUT_SCRIPT in coinbase.hex()
 
 
