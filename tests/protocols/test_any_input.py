@@ -19,6 +19,7 @@ from poolclient.protocols.bitcoin_rpc.node import BitcoinNode
 from poolclient.protocols.common import stream
 from poolclient.protocols.cryptonote_rpc.daemon import CryptoNoteDaemon
 from poolclient.protocols.ethash_rpc.node import EthashNode
+from poolclient.protocols.kawpow_rpc.node import KawpowNode
 from poolclient.protocols.registry import source_for
 from poolclient.settings.urls import parse_pool_url
 from tests.builders import slow_case
@@ -26,6 +27,8 @@ from tests.protocols.cryptonote.test_block import COINBASE, HEADER
 from tests.protocols.cryptonote.test_session import job, login_answer
 from tests.protocols.damage import damaged
 from tests.protocols.ethash import conversation as ethash
+from tests.protocols.kawpow import conversation as kawpow
+from tests.protocols.kawpow.facts import BLOCK, TEMPLATE
 from tests.protocols.node.stage import OLD_TEMPLATE, work
 from tests.protocols.stratum.conversation import AUTHORIZED, notify, subscribed
 from tests.protocols.test_bismuth import WORK
@@ -34,6 +37,11 @@ from tests.protocols.test_failover import lines as as_lines
 STREAMS = {
     "sha256d": ("tcp", as_lines(subscribed(), AUTHORIZED, notify("é"), notify("b")), ["é", "b"]),
     "cn/0": ("tcp", as_lines(login_answer(), job("b")), ["a", "b"]),
+    "kawpow": (
+        "tcp",
+        as_lines(kawpow.subscribed(), kawpow.notify(), AUTHORIZED, kawpow.notify("b")),
+        ["9d", "b"],
+    ),
     "bismuth": ("bismuth+tcp", optipool.frame([WORK]), [WORK[0][:16]]),
     "etchash": (
         "stratum1+tcp",
@@ -127,6 +135,17 @@ NODES = {
             "submitblock": None,
         },
     ),
+    "kawpow": (
+        "kawpow",
+        "me",
+        BITCOIN
+        | {
+            "getblocktemplate": TEMPLATE,
+            "getblockheader": BLOCK.header,
+            "validateaddress": {"isvalid": True, "scriptPubKey": "51"},
+            "submitblock": None,
+        },
+    ),
     "cryptonote": (
         "cn/r",
         "me",
@@ -147,6 +166,7 @@ NODES = {
 
 NODE_TYPES = {
     "cryptonote": CryptoNoteDaemon,
+    "kawpow": KawpowNode,
     "eth_getWork": lambda pool: EthashNode(pool, lambda: 0),
 }
 

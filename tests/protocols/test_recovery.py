@@ -24,12 +24,13 @@ from poolclient.protocols.common.testpool.base import Code, RejectionError
 from poolclient.protocols.common.testpool.faults import Fault
 from poolclient.protocols.registry import pool_type
 from tests.builders import CARD, SHA256D, slow_case
+from tests.protocols.kawpow.facts import TEMPLATE
 from tests.protocols.node.stage import Node, work
 
-WITH_A_DATASET = ["etchash ethereum-stratum", "etchash eth-proxy", "ethash plain"]
+WITH_A_DATASET = ["etchash ethereum-stratum", "etchash eth-proxy", "ethash plain", "kawpow"]
 """Each is an algorithm, and the only dialect that its pool speaks if there are several."""
 LINES = ["sha256d", "cn/upx2", *map(slow_case, WITH_A_DATASET)]
-NODES = ["node", slow_case("etchash node")]
+NODES = ["node", slow_case("etchash node"), slow_case("kawpow node")]
 EVERY_PROTOCOL = [*LINES, "bismuth-legacy", *NODES]
 FOR_GOOD = 10**6
 
@@ -95,6 +96,26 @@ class FaultyEthashNode(FaultyNode):
         return [f"0x{self.tip:064x}", "0x" + "00" * 32, "0x" + "ff" * 32, hex(self.tip)]
 
 
+class FaultyKawpowNode(FaultyNode):
+    def __init__(self):
+        super().__init__()
+        self.answers |= {
+            "getblocktemplate": self.template,
+            "validateaddress": {"isvalid": True, "scriptPubKey": "51"},
+            "submitblock": self.submit,
+        }
+
+    def template(self, request):
+        changes = {"previousblockhash": f"{self.tip:064x}", "target": "ff" * 32}
+        return None if "mode" in request else TEMPLATE | changes
+
+    async def submit(self, block):
+        return None if await self.getwork(block) else "rejected"
+
+
+FAULTY_NODES = {"node": FaultyNode, "etchash": FaultyEthashNode, "kawpow": FaultyKawpowNode}
+
+
 class Farm:
     """Pools whose targets nearly every hash meets, and a miner that finds a share each second."""
 
@@ -109,7 +130,7 @@ class Farm:
     async def open(self, kind="sha256d"):
         name, _, dialect = kind.partition(" ")
         if "node" in (name, dialect):
-            server, scheme = FaultyEthashNode() if dialect else FaultyNode(), HTTP
+            server, scheme = FAULTY_NODES[name](), HTTP
             algorithm = parse_algorithm(name) if dialect else SHA256D
             http = await self._stack.enter_async_context(RawTestServer(server.handle))
             address = Address(http.host, http.port)
@@ -121,7 +142,7 @@ class Farm:
                 server.listening(Address("127.0.0.1", 0))
             )
             scheme = server.scheme
-        payout = "a" * 56 if kind.startswith("bismuth") else None
+        payout = "a" * 56 if kind in ("bismuth-legacy", "kawpow node") else None
         server.pool = Pool(PoolUrl(address, scheme), algorithm, "me", payout=payout)
         return server
 
