@@ -18,10 +18,15 @@ from poolclient.protocols.kawpow_rpc.block import KawpowTemplate, KawpowTemplate
 
 NONCES = range(2**56)
 """Every rig may start from 0, because its coinbase, and so its header hash, is its own."""
+UNREADABLE_NONCE = 2**64 - 1
+"""The sample block has this nonce so that a node with 80-byte headers fails to decode the block.
+
+Such a node reads the nonce as the number of transactions.
+"""
 
 
 class KawpowGetBlockTemplate(GetBlockTemplate):
-    block_format = "KawPow's (a -regtest node starts KawPow only with -mocktime=3582830167)"
+    block_format = "KawPow's (ravend -regtest needs -mocktime=3582830167)"
     reply_type = KawpowTemplateReply
 
     def encode(self, share: Share) -> str:
@@ -49,7 +54,7 @@ class KawpowGetBlockTemplate(GetBlockTemplate):
         )
 
     def _sample_block(self, template: BlockTemplate) -> bytes:
-        return KawpowTemplate(template).block(nonce=0, mix=bytes(32))
+        return KawpowTemplate(template).block(UNREADABLE_NONCE, mix=bytes(32))
 
     def _template_of(self, share: Share) -> BlockTemplate:
         return cast(KawpowTemplate, share.job.template).contents

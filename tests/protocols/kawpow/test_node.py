@@ -147,6 +147,9 @@ async def test_a_chain_with_another_header_is_refused(node):
     node.proposal_verdict = FailureError(-22)
     with pytest.raises(MisconfiguredError, match="another format than KawPow's"):
         await node.client().fetch()
+    (proposal,) = node.params("getblocktemplate")[-1]
+    # After an 80-byte header, these bytes announce more transactions than a node will read.
+    assert bytes.fromhex(proposal["data"])[80:88] == b"\xff" * 8
 
 
 async def test_an_absurd_height_is_refused_by_name(node):

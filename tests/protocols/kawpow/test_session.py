@@ -189,7 +189,7 @@ def test_what_ends_a_connection_is_named(messages, complaint):
         KawpowConversation().hear(*messages)
 
 
-@settings(max_examples=12)
+@pytest.mark.slow
 @given(st.permutations([subscribed(), AUTHORIZED, call("mining.set_target", TARGET), notify()]))
 def test_the_greeting_gives_the_same_job_in_any_order(messages):
     # The wait lets the login go out before the subscription is answered.
