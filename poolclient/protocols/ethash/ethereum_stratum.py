@@ -21,7 +21,7 @@ from poolclient.protocols.ethash.stratum import (
     VERSION,
     Extranonce,
     Notification,
-    StratumSession,
+    SubscribingSession,
     names_ethereum_stratum,
 )
 from poolclient.protocols.stratum.jobs import OPENING_SECONDS
@@ -36,7 +36,7 @@ class Notify(Notification, frozen=True):
     clean: bool = False
 
 
-class EthereumStratumSession(StratumSession):
+class EthereumStratumSession(SubscribingSession):
     dialect = EthashDialect.ETHEREUM_STRATUM
     title = VERSION
     subscription_params = AGENT, VERSION

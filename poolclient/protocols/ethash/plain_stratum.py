@@ -14,7 +14,7 @@ from poolclient.protocols.ethash.session import request, split_login
 from poolclient.protocols.ethash.stratum import (
     VERSION,
     Notification,
-    StratumSession,
+    SubscribingSession,
     names_ethereum_stratum,
 )
 
@@ -34,7 +34,7 @@ def _refuse_kawpow(params: object) -> None:
             raise MisconfiguredError("its jobs are KawPow's: use -a kawpow, or its coin's variant")
 
 
-class PlainStratumSession(StratumSession):
+class PlainStratumSession(SubscribingSession):
     dialect = EthashDialect.PLAIN
     title = "plain stratum"
     subscription_params = ()

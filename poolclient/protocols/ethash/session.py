@@ -82,6 +82,7 @@ class EthashSession(JsonLineSession):
         self.is_recognised = False
         """Whether the pool has shown that it speaks this dialect."""
         self.is_open = False
+        """Whether the connection was made, so that its failure may be due to the dialect."""
 
     def successor(self) -> Self:
         self._client.hang_ups.update(self._recent_optional.keys())
@@ -110,9 +111,10 @@ class EthashSession(JsonLineSession):
         is_due = self._phase is Phase.MINING and now >= self._next_report
         if not (is_due and self._pool.report_hashrate):
             return []
-        self._next_report = now + REPORT_SECONDS
         if (rate := round(self._client.hashrate())) == 0:
+            self._next_report = now + FIRST_REPORT_SECONDS
             return []
+        self._next_report = now + REPORT_SECONDS
         report = request(HASHRATE_REPORT, "eth_submitHashrate", f"0x{rate:032x}", self._client.id)
         return self._optional(report | split_login(self._pool)[1], now)
 

@@ -5,6 +5,7 @@ pool counts as failed only when none of them works. Some pools ban an address af
 requests, so the dialect that the pool last understood is always tried first.
 """
 
+import asyncio
 import logging
 from typing import NoReturn
 
@@ -32,46 +33,47 @@ SESSIONS: tuple[type[EthashSession], ...] = (
 class EthashSource(StreamSource):
     def __init__(self, pool: Pool, listener: SourceListener) -> None:
         self._client = Client(listener.hashrate)
-        self._order = [
+        self._kinds = [
             kind for kind in SESSIONS if pool.dialect in (EthashDialect.AUTO, kind.dialect)
         ]
+        self._understood: type[EthashSession] | None = None
+        self._announced: type[EthashSession] | None = None
         self._misses: dict[type[EthashSession], str] = {}
         """The dialects that have been tried in vain, each with the reason.
 
         They outlast an attempt that runs out of time, so that the next one tries the others.
         """
-        self._announced: type[EthashSession] | None = None
-        super().__init__(pool, self._order[0](pool, self._client), listener)
+        super().__init__(pool, self._kinds[0](pool, self._client), listener)
 
     async def _connect(self, address: Address) -> NoReturn:
         """Try each dialect that is left, and stay with the first that the pool understands."""
-        for kind in [kind for kind in self._order if kind not in self._misses]:
-            session = self._session = kind(self._pool, self._client)
-            try:
-                await super()._connect(address)
-            except (ReconnectError, MisconfiguredError):
-                raise
-            except SourceError as error:
-                if session.is_recognised or not session.is_open:
-                    self._misses.clear()
-                    raise
-                self._misses[kind] = str(error)
-            except BaseException:
-                if session.is_open:
-                    self._misses[kind] = "no job in time"
-                raise
-            finally:
-                if session.is_recognised:
-                    self._remember(kind)
-        misses, self._misses = self._misses, {}
-        raise SourceError(_explain(misses))
+        if len(self._misses) == len(self._kinds):
+            self._misses.clear()
+        untried = [kind for kind in self._kinds if kind not in self._misses]
+        for kind in sorted(untried, key=lambda kind: kind is not self._understood):
+            await self._try(kind, address)
+        raise SourceError(_explain(self._misses))
 
-    def _remember(self, kind: type[EthashSession]) -> None:
-        self._order = [
-            kind,
-            *(other for other in SESSIONS if other in self._order and other is not kind),
-        ]
-        self._misses.clear()
+    async def _try(self, kind: type[EthashSession], address: Address) -> None:
+        """Connect in one dialect, and return only if the pool does not seem to speak it."""
+        session = self._session = kind(self._pool, self._client)
+        try:
+            await super()._connect(address)
+        except (ReconnectError, MisconfiguredError):
+            raise
+        except SourceError as error:
+            if session.is_recognised or not session.is_open:
+                self._misses.clear()
+                raise
+            self._misses[kind] = str(error)
+        except asyncio.CancelledError:
+            if session.is_open:
+                self._misses[kind] = "no job in time"
+            raise
+        finally:
+            if session.is_recognised:
+                self._understood = kind
+                self._misses.clear()
 
     def _pass_on(self, job: Job) -> None:
         if isinstance(self._session, EthashSession) and type(self._session) is not self._announced:

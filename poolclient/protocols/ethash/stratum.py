@@ -42,7 +42,7 @@ def names_ethereum_stratum(subscription: object) -> bool:
     return False
 
 
-class StratumSession(EthashSession):
+class SubscribingSession(EthashSession):
     """Subscribes and then authorizes. No job is passed on until both have succeeded."""
 
     subscription_params: tuple[str, ...]
