@@ -1,6 +1,7 @@
 """Sources on real loopback sockets, with the backoff's waits recorded and skipped."""
 
 import asyncio
+import time
 
 import pytest
 
@@ -42,6 +43,26 @@ class Stage:
     async def statuses(self, count):
         await until(lambda: len(self.outcomes) >= count)
         return [outcome.status for outcome in self.outcomes]
+
+
+@pytest.fixture
+async def clock(monkeypatch):
+    """Whenever no socket is ready, time jumps to the next timer."""
+    selector, now = asyncio.get_running_loop()._selector, time.monotonic()
+    wait = selector.select
+
+    def select(timeout):
+        nonlocal now
+        ready = wait(0.001 if timeout else 0)
+        now += 0 if ready else timeout or 0
+        return ready
+
+    async def at_once(function, *arguments):
+        return function(*arguments)
+
+    monkeypatch.setattr(selector, "select", select)
+    monkeypatch.setattr(time, "monotonic", lambda: now)
+    monkeypatch.setattr(asyncio, "to_thread", at_once)
 
 
 @pytest.fixture

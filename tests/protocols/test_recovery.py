@@ -35,26 +35,6 @@ EVERY_PROTOCOL = [*LINES, "bismuth-legacy", *NODES]
 FOR_GOOD = 10**6
 
 
-@pytest.fixture
-async def clock(monkeypatch):
-    """Whenever no socket is ready, time jumps to the next timer."""
-    selector, now = asyncio.get_running_loop()._selector, time.monotonic()
-    wait = selector.select
-
-    def select(timeout):
-        nonlocal now
-        ready = wait(0.001 if timeout else 0)
-        now += 0 if ready else timeout or 0
-        return ready
-
-    async def at_once(function, *arguments):
-        return function(*arguments)
-
-    monkeypatch.setattr(selector, "select", select)
-    monkeypatch.setattr(time, "monotonic", lambda: now)
-    monkeypatch.setattr(asyncio, "to_thread", at_once)
-
-
 class FaultyNode(Node):
     """A node with the built-in pools' faults."""
 

@@ -14,7 +14,6 @@ from tests.programs import until
 from tests.protocols.ethash.conversation import OPENINGS, SESSIONS, pool_with
 from tests.protocols.stratum.conversation import call
 from tests.protocols.test_failover import lines
-from tests.protocols.test_recovery import clock  # noqa: F401
 
 PROXY, NICEHASH, PLAIN = SESSIONS
 UNKNOWN = {"id": 1, "result": None, "error": {"code": -3, "message": "Method not found"}}

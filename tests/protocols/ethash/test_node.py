@@ -23,7 +23,6 @@ from tests.protocols.ethash.conversation import (
     work,
 )
 from tests.protocols.node.stage import FailureError, Node
-from tests.protocols.test_recovery import clock  # noqa: F401
 
 SOLUTION = f"0x{NONCE}", f"0x{HEADER}", f"0x{MIX}"
 pytestmark = pytest.mark.usefixtures("clock")
