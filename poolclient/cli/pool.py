@@ -118,7 +118,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     if stop.is_set():
         return 0
     # One hash is computed before the pool listens, because the reference hash may need compiling.
-    cheap = family.cheap_variant(family.typical(algorithm))
+    cheap = family.cheap_variant(family.typical(pool.present_algorithm))
     await asyncio.to_thread(reference_hash, cheap, family.sample_header(b"").data)
 
     async with pool.listening(listen) as address:

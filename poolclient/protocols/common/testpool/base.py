@@ -83,6 +83,11 @@ class BasePool(ABC):
         """The number of injections of each fault that are in progress."""
         self._fault_ended = asyncio.Event()
 
+    @property
+    def present_algorithm(self) -> Algorithm:
+        """The algorithm with the parameters that the pool's chain settles, such as the epoch."""
+        return self.algorithm
+
     @staticmethod
     @abstractmethod
     def difficulty_for(algorithm: Algorithm, hashes_per_share: float) -> Decimal: ...

@@ -57,6 +57,10 @@ class DagPool(LinePool[Account]):
     def _send_job(self, miner: Miner[Account], clean: bool) -> None:
         """Send `self.work` to a miner, if it has logged in."""
 
+    @property
+    def present_algorithm(self) -> Algorithm:
+        return self.work.algorithm
+
     @staticmethod
     def difficulty_for(algorithm: Algorithm, hashes_per_share: float) -> Decimal:
         return Decimal(f"{hashes_per_share * family_of(algorithm).difficulty_one / 2**256:.2g}")
