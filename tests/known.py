@@ -1,8 +1,8 @@
 """Holds known answers from outside this project: real blocks, and hashlib.
 
 blocks.json and digests.json hold public chain data, and digests computed by the code of the coins
-themselves; cryptonight.json holds digests computed by xmrig. A folder of further vectors is used
-when it is there.
+themselves; cryptonight.json holds digests computed by xmrig. dag.json holds real blocks and shares,
+and cases computed by the chains' nodes. A folder of further vectors is used when it is there.
 """
 
 import hashlib
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from poolclient.algorithms import parse_algorithm
+from poolclient.algorithms import FAMILIES, parse_algorithm
 
 HERE = Path(__file__).parent
 VECTORS = Path(os.environ.get("TEST_VECTORS", HERE.parents[1] / "shared" / "vectors"))
@@ -76,6 +76,15 @@ def cryptonight_cases(name, with_further=True):
         for case in OWN_CRYPTONIGHT + more
         if case["algo"] == name
     }
+
+
+def _dag_cases(section, key):
+    cases = json.loads((HERE / "dag.json").read_text())[section] + further("dag.json", section)
+    named = {f"{case['algo']}-{case[key]}": case for case in cases if case["algo"] in FAMILIES}
+    return [pytest.param(case, id=name) for name, case in sorted(named.items())]
+
+
+DAG_VECTORS, DAG_DATASETS = _dag_cases("vectors", "height"), _dag_cases("datasets", "epoch")
 
 
 def known_input(name):

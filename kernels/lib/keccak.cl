@@ -15,30 +15,11 @@ typedef PASTE(ulong, LANES) word64;
 
 INLINE word64 rotl64(word64 x, uint bits) { return (x << bits) | (x >> (64 - bits)); }
 
-INLINE void keccak_round(word64 a[25], ulong round_constant)
-{
-    word64 parity[5], b[25];
-
-    // Theta XORs into each lane the parities of the two neighbouring columns.
-    UNROLLED for (int x = 0; x < 5; x++)
-        parity[x] = a[x] ^ a[x + 5] ^ a[x + 10] ^ a[x + 15] ^ a[x + 20];
-    UNROLLED for (int i = 0; i < 25; i++)
-        a[i] ^= parity[(i + 4) % 5] ^ rotl64(parity[(i + 1) % 5], 1);
-
-    // Rho rotates each lane and pi moves it. Both follow the same cycle through all lanes but one.
-    b[0] = a[0];
-    int x = 1, y = 0;
-    UNROLLED for (int t = 0; t < 24; t++) {
-        int next = (2 * x + 3 * y) % 5;
-        b[y + 5 * next] = rotl64(a[x + 5 * y], (t + 1) * (t + 2) / 2 % 64);
-        x = y, y = next;
-    }
-
-    // Chi combines each lane with the next two in its row, and iota adds the round constant.
-    UNROLLED for (int i = 0; i < 25; i++)
-        a[i] = b[i] ^ (~b[i / 5 * 5 + (i + 1) % 5] & b[i / 5 * 5 + (i + 2) % 5]);
-    a[0] ^= round_constant;
-}
+#define KECCAK_ROUND keccak_round
+#define KECCAK_LANE word64
+#define KECCAK_WIDTH 64
+#define KECCAK_ROTL rotl64
+#include "lib/keccak_round.cl"
 
 __constant ulong keccak_constants[24] = {KECCAK_CONSTANTS};
 

@@ -14,7 +14,7 @@ from poolclient.cli.output import print_table, progress_bar, start_logging
 from poolclient.devices.process import choose_devices
 from poolclient.engine.measure import Measurement, measure
 from poolclient.model.algorithm import Algorithm
-from poolclient.model.errors import FatalError
+from poolclient.model.errors import FatalError, UsageError
 from poolclient.model.text import format_rate, format_tuning
 from poolclient.settings.schema import Settings
 
@@ -24,6 +24,15 @@ FIELDS = (
     *("algorithm", "device", "number", "hashrate", "seconds", "checked_hits", "hardware_errors"),
     *("watts", "hashes_per_joule", "settings"),
 )
+
+
+def add_height(parser: Parser, default: str) -> None:
+    parser.add_argument(
+        "--height",
+        metavar="H",
+        type=number_from(0, 2**63, whole=True),
+        help=f"the block's height, for an algorithm that depends on it; {default}",
+    )
 
 
 def add_measurement_arguments(parser: Parser, seconds: float) -> None:
@@ -36,6 +45,7 @@ def add_measurement_arguments(parser: Parser, seconds: float) -> None:
         default=seconds,
         help="how long each measurement lasts, after warming up (default: %(default)s)",
     )
+    add_height(parser, "by default a usual one, such as the chain's in December 2026")
     parser.add_config()
     parser.add_devices()
     parser.add_tuning()
@@ -47,9 +57,11 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
 
 
-def algorithms_of(settings: Settings) -> list[Algorithm]:
+def algorithms_of(settings: Settings, height: int | None) -> list[Algorithm]:
+    if height is not None and not settings.algorithm:
+        raise UsageError("each chain has its own height, so --height needs -a")
     chosen = [settings.algorithm] if settings.algorithm else map(parse_algorithm, EVERY_NAME)
-    return [settings.require_algorithm(algorithm) for algorithm in chosen]
+    return [settings.require_algorithm(algorithm).at_height(height) for algorithm in chosen]
 
 
 @contextlib.contextmanager
@@ -78,17 +90,19 @@ def _row(result: Measurement) -> tuple[object, ...]:
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     start_logging(to_stderr=True)
     settings = settings_from(options)
+    algorithms = algorithms_of(settings, options.height)
     devices, threads = await choose_devices(settings.devices), settings.devices.threads
 
-    results, failed = list[Measurement](), list[str]()
+    results, failed, skipped = list[Measurement](), list[str](), list[str]()
     with until_stopped():
-        for algorithm in algorithms_of(settings):
+        for algorithm in algorithms:
             try:
                 await provide_files([algorithm], stop)
                 with progress_bar(f"measuring {algorithm}", options.seconds) as show:
                     found = await measure(
-                        devices, threads, settings.tuning, algorithm, options.seconds, show
-                    )
+                        devices, threads, settings.tuning, algorithm, options.seconds, show,
+                        skip_unfit=not settings.algorithm,
+                    )  # fmt: skip
             except FatalError as error:
                 if settings.algorithm:
                     raise
@@ -96,7 +110,9 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
                 failed.append(algorithm.name)
                 continue
             results += found
-            if not settings.algorithm:
+            if len(found) < len(devices):
+                skipped.append(algorithm.name)
+            if found and not settings.algorithm:
                 log.info("%s: %s", algorithm, ", ".join(format_rate(r.hashrate) for r in found))
 
     if options.json:
@@ -104,6 +120,8 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     else:
         headings = "algorithm", "device", "rate", "efficiency", "hits checked", "settings"
         print_table(headings, map(_row, results))
+    if skipped:
+        log.warning("skipped where it does not fit: %s", ", ".join(skipped))
     if errors := sum(result.hardware_errors for result in results):
         raise FatalError(f"{errors} hits were wrong when the host hashed them again")
     if failed:

@@ -29,16 +29,19 @@ def add_arguments(parser: Parser) -> None:
     add_plan_arguments(parser)
 
 
-async def try_pool(pool: Pool) -> str:
+async def try_pool(pool: Pool, present: dict[Pool, Algorithm]) -> str:
+    """Log in to a pool. If its algorithm depends on the height, put the job's into `present`."""
     job = await first_job(pool)
-    return f"it gave a job for {job.algorithm} at difficulty {float(job.difficulty):.6g}"
+    if pool.algorithm.needs_height:
+        present[pool] = job.algorithm
+    return f"it gave a job for {job.algorithm.label} at difficulty {float(job.difficulty):.6g}"
 
 
 async def try_algorithm(device: DeviceInfo, settings: Settings, algorithm: Algorithm) -> str:
     try:
         return await try_device(device, settings.devices.threads, settings.tuning, algorithm)
     except FatalError as error:
-        raise FatalError(f"it cannot mine {algorithm}: {error}") from None
+        raise FatalError(f"it cannot mine {algorithm.label}: {error}") from None
 
 
 async def run_check(subject: object, trial: Awaitable[str]) -> str:
@@ -67,7 +70,8 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     logging.getLogger("poolclient.engine.link").setLevel(logging.ERROR)
     report("ok     the settings")
 
-    logins = [run_check(f"{pool.url} for {pool.beneficiary}", try_pool(pool)) for pool in pools]
+    present: dict[Pool, Algorithm] = {}
+    logins = [run_check(f"{p.url} for {p.beneficiary}", try_pool(p, present)) for p in pools]
     logins += [run_check(broker.url, try_broker(broker))] if broker else []
     for login in list(map(asyncio.create_task, logins)):
         report(await login)
@@ -78,7 +82,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     await provide_files({pool.algorithm for pool in pools}, stop)
     for device in devices:
         open_to_it = [pool for pool in pools if pool.is_open_to(device)]
-        for algorithm in dict.fromkeys(pool.algorithm for pool in open_to_it):
+        for algorithm in dict.fromkeys(present.get(pool, pool.algorithm) for pool in open_to_it):
             report(await run_check(device, try_algorithm(device, settings, algorithm)))
     if not all(passed):
         raise FatalError(f"{passed.count(False)} of {len(passed)} checks failed")

@@ -4,7 +4,8 @@ import argparse
 import asyncio
 
 from poolclient.algorithms import family_of, for_input
-from poolclient.cli.arguments import Parser, number_from, settings_from
+from poolclient.cli.arguments import Parser, settings_from
+from poolclient.cli.bench import add_height
 from poolclient.cli.files import provide_files
 from poolclient.cli.output import progress_bar, start_logging
 from poolclient.devices.oneoff import hash_on_device
@@ -20,14 +21,10 @@ def add_arguments(parser: Parser) -> None:
         "inputs",
         metavar="HEX",
         nargs="+",
-        help="the bytes to hash, such as a block header or a CryptoNote blob",
+        help="the bytes to hash, such as a block header, a CryptoNote blob, or a header hash "
+        "followed by a nonce of 16 digits",
     )
-    parser.add_argument(
-        "--height",
-        metavar="H",
-        type=number_from(0, 2**63, whole=True),
-        help="the block's, for cn/r",
-    )
+    add_height(parser, "there is no default")
     parser.add_algorithm_options()
 
 

@@ -17,7 +17,7 @@ from poolclient.engine.measure import Measurement, measure
 from poolclient.engine.tuner import Verdict, tune
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.device import DeviceInfo
-from poolclient.model.errors import FatalError
+from poolclient.model.errors import FatalError, UsageError
 from poolclient.model.text import format_rate, format_tuning
 from poolclient.settings.schema import Settings
 from poolclient.settings.tuning import TuningSettings
@@ -50,13 +50,14 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     for chatty in ("feeder", "supervisor"):
         logging.getLogger(f"poolclient.devices.{chatty}").setLevel(logging.CRITICAL)
     settings, rows, failed = settings_from(options), [], []
+    algorithms = algorithms_of(settings, options.height)
     devices = await choose_devices(settings.devices)
     # Only the first device of each model is tuned, because the result is stored for the model.
     models = {(each.name, each.compute_units): each for each in reversed(devices)}
     # An unwritable folder must be reported before the search, which can take an hour.
     require_writable(tuning.folder())
     with until_stopped():
-        for named in algorithms_of(settings):
+        for named in algorithms:
             algorithm = family_of(named).typical(named)
             await provide_files([algorithm], stop)
             for device in reversed(models.values()):
@@ -65,6 +66,9 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
                 except FatalError as error:
                     if settings.algorithm and len(models) == 1:
                         raise
+                    if isinstance(error, UsageError) and not settings.algorithm:
+                        log.warning("%s is skipped: %s", algorithm, error)
+                        continue
                     log.error("%s: %s", algorithm, error)
                     failed.append(f"{algorithm} on device {device.number}")
                     continue

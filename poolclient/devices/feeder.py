@@ -3,13 +3,13 @@
 import asyncio
 import logging
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn, Protocol
 
 from poolclient.devices import messages
 from poolclient.devices.process import DeviceProcess
 from poolclient.devices.reporter import Reporter
-from poolclient.devices.selftest import SelfTest
+from poolclient.devices.selftest import SelfTest, UpcomingTests
 from poolclient.devices.tuning import Tuning
 from poolclient.devices.watchdog import Watchdog
 from poolclient.events import Assignment, HashesDone, JobExhausted
@@ -64,7 +64,12 @@ class Feeder:
         self._watchdog = Watchdog(time.monotonic())
         self.has_hashed = False
         self.self_test: SelfTest | None = None
-        """The pending self-test. It is set from the Prepare command until the device passes."""
+        """The pending self-test. It is set from the start of a preparation until it passes."""
+        self._upcoming = UpcomingTests()
+        self._to_prepare: asyncio.Queue[SelfTest] = asyncio.Queue()
+        self._prepared: messages.Prepare | None = None
+        self._is_new_period = False
+        """Whether the latest preparation changes only the program of the same algorithm."""
         self._preparing_since = 0.0
         self._awaits_ready = False
         self._algorithm: Algorithm | None = None
@@ -85,7 +90,12 @@ class Feeder:
         """Run until the process fails, and then raise FatalError."""
         self._reporter.update(pid=self._process.pid, state=DeviceState.PREPARING)
         self._process.send(messages.Open(self._reporter.device))
-        await first_to_fail(self._handle_commands(), self._handle_reports(), self._watch())
+        await first_to_fail(
+            self._handle_commands(),
+            self._send_preparations(),
+            self._handle_reports(),
+            self._watch(),
+        )
 
     async def _handle_commands(self) -> NoReturn:
         while True:
@@ -136,7 +146,7 @@ class Feeder:
                     self._top_up()
                 case messages.Filling(fraction):
                     self._watchdog.alive()
-                    self._reporter.update(dataset_progress=fraction)
+                    self._reporter.update(dataset_progress=round(fraction, 2))
                 case messages.Ready() if self.self_test:
                     await self._become_ready(self.self_test, report)
 
@@ -147,32 +157,58 @@ class Feeder:
         name = lease.work.algorithm.name
         self._reporter.publish(HashesDone(self._number, name, progress.hashes, progress.batch_done))
 
+    def _begin_preparing(self, algorithm: Algorithm) -> None:
+        self.self_test = self._upcoming.test_for(algorithm)
+        self._preparing_since = time.monotonic()
+        self._active_serials.clear()
+        self._to_prepare.put_nowait(self.self_test)
+        before = self._prepared.algorithm if self._prepared else None
+        self._is_new_period = before is not None and before.label == algorithm.label
+        if not self._is_new_period:
+            self._reporter.update(state=DeviceState.PREPARING, algorithm=algorithm.name)
+
+    async def _send_preparations(self) -> NoReturn:
+        """Send each Prepare command, as soon as the host has made what its dataset needs."""
+        while True:
+            test = await self._to_prepare.get()
+            tuning = self._tuning.settings_for(test.algorithm)
+            log.log(
+                self._preparation_level, "device %d: preparing %s on %s%s",
+                self._number, test.algorithm.label, self._reporter.device.name,
+                f", with {format_tuning(tuning)}" if tuning else "",
+            )  # fmt: skip
+            command = messages.Prepare(test.algorithm, tuning=tuning)
+            before, self._prepared = self._prepared, command
+            if before is None or not command.can_keep_memory_of(before):
+                command = replace(command, source=await test.dataset_source())
+            self._awaits_ready = True
+            self._process.send(command)
+
     async def _become_ready(self, test: SelfTest, report: messages.Ready) -> None:
         self._awaits_ready = False
+        await test.check_dataset(report.samples)
         await test.mark(report.found)
-        log.info(
-            "device %d: %s self-test passed, ready after %.1f s (%s)",
+        log.log(
+            self._preparation_level, "device %d: %s self-test passed, ready after %.1f s (%s)",
             self._number, test.algorithm, time.monotonic() - self._preparing_since, report.layout,
         )  # fmt: skip
         self.self_test, self._lease_size = None, report.lease_size
         self._reporter.update(error=None, parameters=report.parameters, dataset_progress=None)
-        self._tuning.warn_of_unused(test.algorithm, report.parameters)
-        self._watchdog.begin()
+        if self._is_new_period:
+            self._watchdog.resume()
+        else:
+            self._tuning.warn_of_unused(test.algorithm, report.parameters)
+            self._watchdog.begin()
         if self._algorithm and self._algorithm.needs_preparing_after(test.algorithm):
             self._begin_preparing(self._algorithm)
+        else:
+            self._upcoming.look_past(test.algorithm)
         self._top_up()
 
-    def _begin_preparing(self, algorithm: Algorithm) -> None:
-        self.self_test, self._preparing_since = SelfTest(algorithm), time.monotonic()
-        self._awaits_ready = True
-        self._active_serials.clear()
-        self._reporter.update(state=DeviceState.PREPARING, algorithm=algorithm.name)
-        tuning = self._tuning.settings_for(algorithm)
-        self._process.send(messages.Prepare(algorithm, tuning=tuning))
-        log.info(
-            "device %d: preparing %s on %s%s", self._number, algorithm, self._reporter.device.name,
-            f", with {format_tuning(tuning)}" if tuning else "",
-        )  # fmt: skip
+    @property
+    def _preparation_level(self) -> int:
+        """A new period comes every few minutes and takes a moment, so it is not worth a line."""
+        return logging.DEBUG if self._is_new_period else logging.INFO
 
     def _top_up(self) -> None:
         """Send leases until the device holds enough of them or the job has no nonces left."""
@@ -214,11 +250,13 @@ class Feeder:
 
     def _log_slow_preparation(self) -> None:
         seconds = time.monotonic() - self._preparing_since
+        if seconds < CHECKS_PER_REMINDER * LOOK_SECONDS:
+            return
         filled = self._reporter.report.dataset_progress
-        if seconds >= CHECKS_PER_REMINDER * LOOK_SECONDS:
-            why = (
-                f"its dataset is {filled:.0%} filled"
-                if filled
-                else "compiling; kernels will be cached"
-            )
-            log.info("device %d: still preparing after %.0f s (%s)", self._number, seconds, why)
+        if not self._awaits_ready:
+            why = "the host is computing what the device needs"
+        elif filled is not None and filled < 1:
+            why = f"its dataset is {filled:.0%} filled"
+        else:
+            why = "compiling; kernels will be cached"
+        log.info("device %d: still preparing after %.0f s (%s)", self._number, seconds, why)

@@ -8,8 +8,9 @@ import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from poolclient.model.algorithm import Algorithm
+from poolclient.model.algorithm import Algorithm, DatasetSource
 from poolclient.model.device import DeviceInfo
+from poolclient.model.errors import FatalError
 from poolclient.model.job import Hit, Work
 
 LENGTH = struct.Struct("<I")
@@ -37,6 +38,8 @@ class Prepare:
     algorithm: Algorithm
     one_hash: bool = False
     tuning: Mapping[str, int] = field(default_factory=dict)
+    source: DatasetSource = field(default=None, compare=False, repr=False)
+    """The device derives its dataset from this. It is left out if the memory can be kept."""
 
     def can_keep_memory_of(self, earlier: "Prepare") -> bool:
         same_dataset = self.algorithm.dataset_key == earlier.algorithm.dataset_key
@@ -90,6 +93,8 @@ class Ready:
     layout: str
     parameters: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """Maps each tuning parameter to its value in use, followed by other values worth trying."""
+    samples: Mapping[int, bytes] = field(default_factory=dict)
+    """Some items of a newly derived dataset, by number, which the daemon checks."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +127,7 @@ class Fault:
     """Reports the error that ends the process."""
 
     reason: str
-    misconfigured: bool = False
+    kind: type[FatalError] = FatalError
 
 
 Command = Discover | Open | Prepare | Work | Drop | Throttle | Hash

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 from typing import cast
 
 from poolclient.algorithms import family_of, for_input
@@ -17,14 +18,15 @@ from poolclient.settings.tuning import TuningSettings
 
 
 async def _prepare(process: DeviceProcess, command: messages.Prepare) -> messages.Ready:
-    process.send(command)
     test = SelfTest(command.algorithm)
+    process.send(replace(command, source=await test.dataset_source()))
     try:
         async with asyncio.timeout(LONGEST_PREPARATION):
             while not isinstance(ready := await process.receive(), messages.Ready):
                 pass  # Only Filling reports come before Ready.
     except TimeoutError:
         raise FatalError(f"it was not ready after {LONGEST_PREPARATION} s") from None
+    await test.check_dataset(ready.samples)
     await test.mark(ready.found)
     return ready
 

@@ -17,7 +17,7 @@ from typing import cast
 from poolclient.config.pool import Pool
 from poolclient.devices import messages
 from poolclient.model.device import DeviceInfo, select_for_pools
-from poolclient.model.errors import FatalError, UsageError
+from poolclient.model.errors import FatalError
 from poolclient.settings.schema import DeviceSettings
 from poolclient.system.driver_caches import driver_caches
 from poolclient.system.processes import describe_exit, start_child
@@ -60,7 +60,7 @@ class DeviceProcess:
             how = describe_exit(await _ended(self._process) or 0)
             raise FatalError(f"the OpenCL process ended unexpectedly ({how})") from None
         if isinstance(report, messages.Fault):
-            raise (UsageError if report.misconfigured else FatalError)(report.reason)
+            raise report.kind(report.reason)
         return report
 
 

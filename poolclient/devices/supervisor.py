@@ -6,6 +6,7 @@ busy with restarts.
 
 An algorithm that the device has too little memory for, or whose tuning parameters cannot work, does
 not count as a fault. The device reports that algorithm as unfit, and waits to be assigned another.
+If it is other programs that hold the memory, the algorithm is tried again some minutes later.
 """
 
 import asyncio
@@ -18,12 +19,13 @@ from poolclient.devices import messages
 from poolclient.devices.feeder import Feeder, WorkSource
 from poolclient.devices.process import device_process
 from poolclient.devices.reporter import Reporter
+from poolclient.devices.selftest import SelfTestError
 from poolclient.devices.tuning import Tuning
 from poolclient.devices.watchdog import FAULT_SECONDS, MOST_FAULTS, Faults
 from poolclient.events import Assignment, DeviceFault, DeviceReport, Publish
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.device import DeviceInfo
-from poolclient.model.errors import FatalError, UsageError
+from poolclient.model.errors import FatalError, MemoryInUseError, UsageError
 from poolclient.model.states import DeviceState
 from poolclient.settings.tuning import TuningSettings
 from poolclient.system.driver_caches import empty_unchecked_caches
@@ -33,6 +35,9 @@ log = logging.getLogger(__name__)
 RESTART_SECONDS = 1
 """The wait before a restart is this long for each recent fault."""
 QUARANTINE_SECONDS = 3600
+MEMORY_RETRY_SECONDS = 300
+MOST_UNFIT = 32
+"""Only this many unfit algorithms are remembered, because each epoch counts as one."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,9 @@ class Supervisor:
         self._assignment: Assignment | None = None
         self._assigned = asyncio.Event()
         self._throttle = messages.Throttle(1)
+        self._retries: dict[str, asyncio.TimerHandle] = {}
+        """The timers that end the unfitness of algorithms whose memory other programs held."""
+        self._failed_test: Algorithm | None = None
 
     @property
     def report(self) -> DeviceReport:
@@ -72,6 +80,10 @@ class Supervisor:
         assignment = self._assignment
         is_unfit = self.report.state is DeviceState.UNFIT and self._reason_not_to_fit() is not None
         return is_unfit and assignment is not None and assignment.is_only_choice
+
+    @property
+    def waits_for_memory(self) -> bool:
+        return bool(self._retries)
 
     def assign(self, assignment: Assignment) -> None:
         self._assignment = assignment
@@ -86,12 +98,16 @@ class Supervisor:
 
     async def run(self) -> NoReturn:
         self._reporter.publish(self.report)
-        while True:
-            await self._wait_for_an_assignment_that_may_fit()
-            await self._recover_from(await self._run_one_process())
+        try:
+            while True:
+                await self._wait_for_an_assignment_that_may_fit()
+                await self._recover_from(await self._run_one_process())
+        finally:
+            for timer in self._retries.values():
+                timer.cancel()
 
     def _reason_not_to_fit(self) -> str | None:
-        algorithm = self._assignment.algorithm.name if self._assignment else ""
+        algorithm = self._assignment.algorithm.label if self._assignment else ""
         if algorithm in self.report.unfit:
             return f"it cannot mine {algorithm}: {self.report.unfit[algorithm]}"
         return None
@@ -167,10 +183,36 @@ class Supervisor:
             if not tuning_is_blamed:
                 log.warning("%s: %s; restarting it", self.info, error)
             await asyncio.sleep(RESTART_SECONDS * recent)
+            if isinstance(error, SelfTestError) and ended.was_preparing:
+                await self._sit_out_a_miscompiled_period(ended.was_preparing)
+
+    async def _sit_out_a_miscompiled_period(self, failed: Algorithm) -> None:
+        """If one period's program has failed its self-test twice, wait for another program.
+
+        A compiler may get a single period wrong, and more tries would only end in quarantine.
+        """
+        before, self._failed_test = self._failed_test, failed
+        has_periods = any(each.program_key != failed.program_key for each in failed.upcoming)
+        if not has_periods or before is None or failed.needs_preparing_after(before):
+            return
+        log.warning("%s: it rests until %s changes its program", self.info, failed)
+        while not cast(Assignment, self._assignment).algorithm.needs_preparing_after(failed):
+            self._assigned.clear()
+            await self._assigned.wait()
 
     def _report_unfit(self, algorithm: Algorithm, error: UsageError) -> None:
-        log.warning("%s: it cannot mine %s: %s", self.info, algorithm, error)
-        self._reporter.update(unfit={**self.report.unfit, algorithm.name: str(error)})
+        label = algorithm.label
+        if isinstance(error, MemoryInUseError):
+            loop = asyncio.get_running_loop()
+            self._retries[label] = loop.call_later(MEMORY_RETRY_SECONDS, self._try_again, label)
+        log.warning("%s: it cannot mine %s: %s", self.info, label, error)
+        unfit = [*self.report.unfit.items(), (label, str(error))]
+        self._reporter.update(unfit=dict(unfit[-MOST_UNFIT:]))
+
+    def _try_again(self, label: str) -> None:
+        del self._retries[label]
+        self._reporter.update(unfit={k: v for k, v in self.report.unfit.items() if k != label})
+        self._assigned.set()
 
     async def _quarantine(self, reason: str) -> None:
         self._reporter.update(state=DeviceState.FAILED, error=reason)

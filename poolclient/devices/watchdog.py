@@ -26,8 +26,13 @@ class Watchdog:
 
     def begin(self) -> None:
         """Reset the timers and the hashrate history, because a new algorithm has its own speed."""
-        self._silent_seconds = self._preparing_seconds = self._seconds = self._hashes = 0.0
+        self._seconds = self._hashes = 0.0
         self._rates: deque[float] = deque(maxlen=HISTORY_WINDOWS)
+        self.resume()
+
+    def resume(self) -> None:
+        """Reset the timers after a preparation that leaves the speed as it was."""
+        self._silent_seconds = self._preparing_seconds = 0.0
 
     def alive(self, hashes: float = 0) -> None:
         """Record a sign of life from the process, and any hashes that it has reported."""

@@ -22,7 +22,7 @@ from poolclient.events import (
 )
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.device import DeviceInfo
-from poolclient.model.errors import FatalError
+from poolclient.model.errors import FatalError, UsageError
 from poolclient.model.job import Header, Job
 from poolclient.model.states import DeviceState
 from poolclient.settings.tuning import TuningSettings
@@ -147,10 +147,12 @@ async def measure(
     seconds: float,
     on_progress: Callable[[float], None] = lambda elapsed: None,
     whole_batches: bool = False,
+    skip_unfit: bool = False,
 ) -> list[Measurement]:
     """Measure the hashrates of all the devices at once, for `seconds`.
 
     With `whole_batches`, go on until every device has also been timed over a whole batch.
+    With `skip_unfit`, a device that cannot mine the algorithm is left out, and is not an error.
     """
     family = family_of(algorithm)
     algorithm = family.typical(algorithm)
@@ -170,11 +172,14 @@ async def measure(
 
     async def pause(duration: float) -> None:
         """Wait for `duration`, and raise FatalError if the rig or a device has failed."""
-        if (await asyncio.wait([mining], timeout=duration))[0]:
-            mining.result()
-        if all(watch.report.state in GIVEN_UP for watch in watches):
-            # `Rig.run` is about to raise: UsageError if the settings are wrong, else FatalError.
-            await mining
+        await asyncio.wait([mining], timeout=duration)
+        if skip_unfit:
+            watches[:] = [each for each in watches if each.report.state is not DeviceState.UNFIT]
+        if watches and all(watch.report.state in GIVEN_UP for watch in watches):
+            # `Rig.run` is about to raise, unless it waits for other programs to free their memory.
+            await asyncio.wait([mining], timeout=WARM_UP_SECONDS)
+        if mining.done() and (failure := mining.exception()) and watches:
+            raise failure
         for watch in watches:
             # A rate measured across a restart would be wrong, so a device's error ends the
             # measurement. There are two exceptions, both only before the device's first hash. An
@@ -185,11 +190,14 @@ async def measure(
             faults_allowed = 1 if tuning.choose(watch.device, algorithm).stored else 0
             may_wait = watch.faults <= faults_allowed and not watch.has_hashed
             if watch.report.state in GIVEN_UP or (watch.report.error and not may_wait):
-                raise FatalError(f"device {watch.device.number} failed: {watch.report.error}")
+                kind = UsageError if watch.report.state is DeviceState.UNFIT else FatalError
+                raise kind(f"device {watch.device.number} failed: {watch.report.error}")
 
     try:
         while any(watch.report.state is not DeviceState.MINING for watch in watches):
             await pause(LOOK_SECONDS)
+        if not watches:
+            return []
         await pause(WARM_UP_SECONDS)
         start = time.monotonic()
         for watch in watches:

@@ -126,8 +126,8 @@ class Rig:
     def _require_a_device(self) -> None:
         """Raise if every device is quarantined or unable to mine any of its pools' algorithms.
 
-        There is one exception. If no device is quarantined and the rig has hashed before, it waits,
-        since a pool may change its algorithm again.
+        If no device is quarantined, the rig waits in two cases. If it has hashed before, a pool may
+        change its algorithm again. If other programs hold a device's memory, they may free it.
         """
         everyone = self._supervisors.values()
         failed = [each for each in everyone if each.report.state is DeviceState.FAILED]
@@ -135,5 +135,5 @@ class Rig:
             reasons = "; ".join(f"{each.info}: {each.report.error}" for each in everyone)
             if failed:
                 raise FatalError(f"no device is left: {reasons}")
-            if not self._has_hashed:
+            if not (self._has_hashed or any(each.waits_for_memory for each in everyone)):
                 raise UsageError(reasons)

@@ -23,7 +23,7 @@ class Route:
     def __init__(self, device: DeviceInfo) -> None:
         self.device = device
         self.unfit: Collection[str] = ()
-        """The names of the algorithms that the device cannot mine, as for lack of memory."""
+        """The labels of the algorithms that the device cannot mine, as for lack of memory."""
         self.link: Link | None = None
         """The pool that the device is mining."""
         self._assignment: Assignment | None = None
@@ -32,7 +32,7 @@ class Route:
 
     def candidates(self, links: Sequence[Link]) -> list[Link]:
         """List the pools that allow this device, and whose present algorithm it can mine."""
-        return [link for link in self._open(links) if link.algorithm.name not in self.unfit]
+        return [link for link in self._open(links) if link.algorithm.label not in self.unfit]
 
     def probes(self, links: Sequence[Link]) -> list[Link]:
         """List the device's usable pools that have a higher priority than the one it mines.
@@ -57,7 +57,7 @@ class Route:
         may_change = [
             link
             for link in better
-            if link not in candidates and link.pool.algorithm.name not in self.unfit
+            if link not in candidates and link.pool.algorithm.label not in self.unfit
         ]
         return [*pools_to_connect(candidates, present), *may_change]
 
@@ -69,13 +69,13 @@ class Route:
         self.link = pool_to_mine(candidates, self.link, now)
         job = self.link.report.job if self.link else None
         algorithm = job.algorithm if job else self._algorithm_to_wait_with(links)
-        is_only_choice = all(link.algorithm.name == algorithm.name for link in candidates)
+        is_only_choice = all(link.algorithm.label == algorithm.label for link in candidates)
         before = self._assignment
         if before and job is self._job and algorithm == before.algorithm:
             # The job and the algorithm are the same, so only `is_only_choice` can have changed.
             # That is worth a new assignment only if the device cannot mine the algorithm, when it
             # tells the rig whether the device has any other pool left.
-            is_stuck = algorithm.name in self.unfit
+            is_stuck = algorithm.label in self.unfit
             if not is_stuck or is_only_choice == before.is_only_choice:
                 return None
         self._job = job
@@ -97,7 +97,7 @@ class Route:
         candidates = self.candidates(links)
         present = self._assignment.algorithm if self._assignment else None
         families = {link.algorithm.family for link in candidates}
-        if present and present.name not in self.unfit and present.family in families:
+        if present and present.label not in self.unfit and present.family in families:
             return present
         hopeful = [link for link in candidates if not link.failing]
         return (hopeful or candidates or self._open(links))[0].algorithm

@@ -15,6 +15,10 @@ class UsageError(FatalError, ValueError):
     exit_status = 2
 
 
+class MemoryInUseError(UsageError):
+    """A device has enough memory for an algorithm, but other programs hold it for now."""
+
+
 def cause_of(error: OSError) -> str:
     """Return the operating system's text for an error, without the wording that asyncio adds."""
     if error.errno and error.errno > 0:

@@ -30,21 +30,30 @@ def listed(values: Iterable[int], suffix: str = "u") -> str:
 def build_program(context: cl.Context, name: str, defines: Mapping[str, object]) -> cl.Program:
     """Build the kernel file `name` with these macros, from the cached binary if there is one."""
     (device,) = context.devices
-    source = "".join(f"#define {key} {value}\n" for key, value in defines.items()) + _read(name)
+    source = _source(name, defines)
     identity = (device.platform.version, device.name, device.version, device.driver_version, source)
     key = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
     path = user_cache_path("poolclient") / "kernels" / f"{Path(name).stem}-{key}.bin"
 
-    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-        if binary := read_checked(path):
-            with contextlib.suppress(cl.Error):
-                return _built(cl.Program(context, [device], [binary]), device)
-        program = _built(cl.Program(context, source), device)
+    if binary := read_checked(path):
+        with contextlib.suppress(cl.Error):
+            return _built(cl.Program(context, [device], [binary]), device)
+    program = _built(cl.Program(context, source), device)
 
     with contextlib.suppress(cl.Error):
         (binary,) = cast(list[bytes], program.get_info(cl.program_info.BINARIES))
         write_checked(path, binary)
     return program
+
+
+def build_once(context: cl.Context, name: str, defines: Mapping[str, object]) -> cl.Program:
+    """Build a kernel file that will not be needed again, and so is not worth caching."""
+    (device,) = context.devices
+    return _built(cl.Program(context, _source(name, defines)), device)
+
+
+def _source(name: str, defines: Mapping[str, object]) -> str:
+    return "".join(f"#define {key} {value}\n" for key, value in defines.items()) + _read(name)
 
 
 def _built(program: cl.Program, device: cl.Device) -> cl.Program:
@@ -56,6 +65,8 @@ def _built(program: cl.Program, device: cl.Device) -> cl.Program:
     options = ["-cl-std=CL1.2", "-w"]
     if device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
         options.append("-cl-fp32-correctly-rounded-divide-sqrt")
+    # The filter is left in place, because another thread may be building too.
+    warnings.filterwarnings("ignore", category=cl.CompilerWarning)
     program.build(options)
     return program
 

@@ -16,7 +16,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from poolclient.model.algorithm import Algorithm
+from poolclient.model.algorithm import Algorithm, DatasetSource
 from poolclient.model.job import Header, Hit, Work
 from poolclient.model.target import Target
 from poolclient.opencl.hardware import Hardware
@@ -83,6 +83,8 @@ class Launch:
     """How far the batch is, from 0 to 1, once this launch has finished."""
     beside: tuple["Launch", ...] = ()
     """The parts of this launch that run on other streams. Only their events and hits are used."""
+    nonce_base: int = 0
+    """This is added to each nonce that the kernel reports, which has only its lower 32 bits."""
 
     @property
     def parts(self) -> tuple["Launch", ...]:
@@ -154,6 +156,10 @@ class Stream:
                 self._values[kernel, index] = value
         return cl.enqueue_nd_range_kernel(self.queue, kernel, (groups * group,), (group,))
 
+    def forget_kernels(self) -> None:
+        """Drop the record of every kernel's arguments, so that old kernels can be freed."""
+        self._values.clear()
+
     def clear_hits(self) -> None:
         cl.enqueue_fill_buffer(self.queue, self.hits_buffer, words(0), 0, self.hits_buffer.size)
 
@@ -206,12 +212,16 @@ class Search(Stream, ABC):
     def digest(self, data: bytes) -> bytes:
         """Compute the full digest of one header on the device, with the search's kernel code."""
 
-    def fill_dataset(self) -> Iterator[float]:
+    def fill_dataset(self, source: DatasetSource) -> Iterator[float]:
         """Fill the memory that every hash reads, yielding the fraction done after each step."""
         yield from ()
 
+    def dataset_samples(self) -> dict[int, bytes]:
+        """Read back some items of a dataset that the device derived, for the host to check."""
+        return {}
+
     def build_kernels_for(self, algorithm: Algorithm) -> None:
-        """Change to an algorithm with the same `dataset_key`, keeping the device's memory.
+        """Get ready for the search's own algorithm, or for another with the same `dataset_key`.
 
         A search needs this only if its algorithms have a `program_key` of their own.
         """
@@ -231,7 +241,7 @@ class Search(Stream, ABC):
         if not reported:
             return (), 0
         hits = tuple(
-            Hit(nonce, maybe_block)
+            Hit(launch.nonce_base + nonce, maybe_block)
             for rows in lists
             for maybe_block, row in zip((False, True), rows, strict=True)
             for nonce in row[1 : 1 + int(row[0])].tolist()
@@ -260,9 +270,11 @@ class Search(Stream, ABC):
         return self.fetch_digest()
 
     def build(self, name: str, defines: Mapping[str, object]) -> cl.Program:
-        return build_program(
-            self.context, name, {**self.hardware.macros, "HIT_CAPACITY": HIT_CAPACITY, **defines}
-        )
+        return build_program(self.context, name, self.all_macros(defines))
+
+    def all_macros(self, defines: Mapping[str, object]) -> dict[str, object]:
+        """Add the macros that every kernel on this device gets."""
+        return {**self.hardware.macros, "HIT_CAPACITY": HIT_CAPACITY, **defines}
 
     def upload(self, data: Words) -> cl.Buffer:
         """Copy a small table into a new read-only buffer."""

@@ -31,14 +31,12 @@ setup that all nonces share."""
 VECTOR_WIDTHS = (1, 2, 4, 8, 16)
 
 
-class SweepSearch(Search):
-    kernel_file: str
-    defines: Mapping[str, object] = {}
-    vectors = True
-    """Whether the kernel can put a hash in each of a CPU's vector lanes."""
-    digest_kernel = "digest"
+class Sweep(Search):
+    """Launches one kernel over ever more nonces. A subclass builds that kernel."""
 
-    def __init__(self, context: cl.Context, hardware: Hardware, algorithm: Algorithm) -> None:
+    kernel: cl.Kernel
+
+    def __init__(self, context: cl.Context, hardware: Hardware) -> None:
         self._parameters = read_parameters(hardware.tuning, **self.parameters_for(hardware))
         self.group, self._lanes, self._rounds = (
             self._parameters.get(key, (1,))[0] for key in ("group", "lanes", "rounds")
@@ -48,25 +46,13 @@ class SweepSearch(Search):
         """The number of hashes that gives each compute unit one work-group."""
         super().__init__(context, hardware)
         self.intensity = Intensity(4 * self._wave)
-        self._search = self._kernel("search")
+
+    @abstractmethod
+    def parameters_for(self, hardware: Hardware) -> dict[str, TuningParameter]: ...
 
     @abstractmethod
     def arguments(self, work: Work) -> Sequence[Argument]:
         """Return the arguments of the kernel `search` that come after its hit lists."""
-
-    @abstractmethod
-    def digest_arguments(self, data: bytes) -> Sequence[Argument]:
-        """Return all the arguments with which the digest kernel hashes `data`."""
-
-    def parameters_for(self, hardware: Hardware) -> dict[str, TuningParameter]:
-        if hardware.is_gpu:
-            sizes = range(1, hardware.largest_group + 1)
-            group = TuningParameter(min(GPU_GROUP, sizes[-1]), sizes, (64, 128, 512, 1024))
-            return {"group": group, "rounds": ROUNDS}
-        if not self.vectors:
-            return {"rounds": ROUNDS}
-        lanes = TuningParameter(hardware.lanes, VECTOR_WIDTHS, VECTOR_WIDTHS[2:])
-        return {"lanes": lanes, "rounds": ROUNDS}
 
     @property
     def parameters(self) -> dict[str, tuple[int, ...]]:
@@ -82,26 +68,57 @@ class SweepSearch(Search):
 
     def launches(self, work: Work) -> Iterator[Launch]:
         arguments = screens_of(work), self.hits_buffer, *self.arguments(work)
-        left = work.nonces
+        left, nonce_base = work.nonces, work.nonces.start >> 32 << 32
         while left:
             count = min(self._launch_size, len(left))
-            groups, span = ceil_div(count, self._per_group), (words(left.start), words(count))
+            groups = ceil_div(count, self._per_group)
+            span = words(left.start - nonce_base), words(count)
             self.clear_hits()
-            first = self.enqueue(self._search, groups, self.group, *span, *arguments)
+            first = self.enqueue(self.kernel, groups, self.group, *span, *arguments)
             last, hit_lists = self.fetch_hits()
             work_units = count if count == self._launch_size else 0
-            yield Launch(first, last, self.intensity, work_units, count, hit_lists)
+            yield Launch(
+                first, last, self.intensity, work_units, count, hit_lists, nonce_base=nonce_base
+            )
             left = left[count:]
+
+    @property
+    def _launch_size(self) -> int:
+        return self._wave * max(1, round(min(self.intensity.per_launch, 2**31) / self._wave))
+
+
+class SweepSearch(Sweep):
+    """A sweep whose one kernel file holds both the search and a kernel for a single digest."""
+
+    kernel_file: str
+    defines: Mapping[str, object] = {}
+    vectors = True
+    """Whether the kernel can put a hash in each of a CPU's vector lanes."""
+    digest_kernel = "digest"
+
+    def __init__(self, context: cl.Context, hardware: Hardware, algorithm: Algorithm) -> None:
+        super().__init__(context, hardware)
+        self.kernel = self._kernel("search")
+
+    @abstractmethod
+    def digest_arguments(self, data: bytes) -> Sequence[Argument]:
+        """Return all the arguments with which the digest kernel hashes `data`."""
+
+    def parameters_for(self, hardware: Hardware) -> dict[str, TuningParameter]:
+        if hardware.is_gpu:
+            sizes = range(1, hardware.largest_group + 1)
+            group = TuningParameter(min(GPU_GROUP, sizes[-1]), sizes, (64, 128, 512, 1024))
+            return {"group": group, "rounds": ROUNDS}
+        if not self.vectors:
+            return {"rounds": ROUNDS}
+        lanes = TuningParameter(hardware.lanes, VECTOR_WIDTHS, VECTOR_WIDTHS[2:])
+        return {"lanes": lanes, "rounds": ROUNDS}
 
     def digest(self, data: bytes) -> bytes:
         # This variable keeps any temporary buffers alive until the kernel has run.
         arguments = self.digest_arguments(data)
         self.enqueue(self._digest, 1, self.group, *arguments)
         return self.fetch_digest()
-
-    @property
-    def _launch_size(self) -> int:
-        return self._wave * max(1, round(min(self.intensity.per_launch, 2**31) / self._wave))
 
     @cached_property
     def _digest(self) -> cl.Kernel:

@@ -25,6 +25,8 @@ class TuningRule(Section):
     rounds: Value | None = None
     gap: Value | None = None
     hashes: Value | None = None
+    reads: Value | None = None
+    buffer: Value | None = None
     stored: bool = True
     devices: SomeDevices = ()
     algorithm: Annotated[Algorithm | None, parsed_by(parse_algorithm)] = None

@@ -8,6 +8,7 @@ import pyopencl as cl
 
 from poolclient.algorithms.bismuth import HASH_LENGTH, BismuthAlgorithm
 from poolclient.algorithms.common.opencl import sha256
+from poolclient.model.algorithm import DatasetSource
 from poolclient.model.errors import UsageError
 from poolclient.model.job import Work
 from poolclient.model.text import format_size
@@ -47,7 +48,7 @@ class BismuthSearch(SweepSearch):
         else:
             self._file = cl.Buffer(context, flags.READ_ONLY, file.nbytes)
 
-    def fill_dataset(self) -> Iterator[float]:
+    def fill_dataset(self, source: DatasetSource) -> Iterator[float]:
         """Copy the Heavy3 file to the device, a piece at a time."""
         if self._is_shared:
             return

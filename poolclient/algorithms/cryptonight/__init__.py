@@ -109,10 +109,10 @@ class CryptoNight(Family[CryptoNightAlgorithm]):
         return algorithm
 
     def typical(self, algorithm: CryptoNightAlgorithm) -> CryptoNightAlgorithm:
-        return algorithm.at_height(TYPICAL_HEIGHT)
+        return algorithm if algorithm.height is not None else algorithm.at_height(TYPICAL_HEIGHT)
 
     def cheap_variant(self, algorithm: CryptoNightAlgorithm) -> CryptoNightAlgorithm:
-        return replace(self.typical(algorithm), miniature=True)
+        return replace(algorithm.at_height(TYPICAL_HEIGHT), miniature=True)
 
     def hash(self, algorithm: CryptoNightAlgorithm, data: bytes) -> HashResult:
         from poolclient.algorithms.cryptonight.reference import digest  # numba is slow to load.

@@ -36,7 +36,7 @@ Numbers = NDArray[np.int64]
 
 ENTRY_ITEMS = 4
 
-draw, fnv1a = njit(program.draw), njit(program.fnv1a)
+draw, fnv1a = njit()(program.draw), njit()(program.fnv1a)
 
 
 def progpow(variant: Variant, epoch: Epoch, period: int, data: bytes) -> HashResult:
@@ -67,12 +67,12 @@ def _table_of(epoch: Epoch) -> Words:
     return items_of(epoch, 0, TABLE_WORDS // ITEM_WORDS).ravel()
 
 
-@njit
+@njit()
 def _rotl(x: int, bits: int) -> int:
     return (x << (bits & 31) | x >> (-bits & 31)) & WORD
 
 
-@njit
+@njit()
 def _leading_zeros(x: int) -> int:
     count = 32
     while x:
@@ -80,7 +80,7 @@ def _leading_zeros(x: int) -> int:
     return count
 
 
-@njit
+@njit()
 def _ones(x: int) -> int:
     count = 0
     while x:
@@ -88,7 +88,7 @@ def _ones(x: int) -> int:
     return count
 
 
-@njit
+@njit()
 def _math(operation: int, a: int, b: int) -> int:
     results = (
         a + b,
@@ -106,13 +106,13 @@ def _math(operation: int, a: int, b: int) -> int:
     return results[operation] & WORD
 
 
-@njit
+@njit()
 def _merge(merge: int, a: int, b: int, rotation: int) -> int:
     results = a * 33 + b, (a ^ b) * 33, _rotl(a, rotation) ^ b, _rotl(a, -rotation) ^ b
     return results[merge] & WORD
 
 
-@njit
+@njit()
 def _fill_registers(x: Numbers, seed_low: int, seed_high: int) -> None:
     z = fnv1a(FNV_BASIS, seed_low)
     w = fnv1a(z, seed_high)
@@ -123,7 +123,7 @@ def _fill_registers(x: Numbers, seed_low: int, seed_high: int) -> None:
             state, x[lane, register] = draw(state)
 
 
-@njit
+@njit()
 def _run_program(x: Numbers, steps: Numbers, round_: int, table: Words, entry: Words) -> None:
     for i in range(len(steps)):
         kind, destination, a, b, operation, merge, rotation = steps[i]

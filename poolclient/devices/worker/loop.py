@@ -39,7 +39,8 @@ def serve(channel: Channel) -> None:
                     Worker(channel, find_device(info)).run()
     except (FatalError, cl.Error, RuntimeError, MemoryError) as error:
         reason = str(error) or type(error).__name__
-        channel.send(messages.Fault(reason, misconfigured=isinstance(error, UsageError)))
+        kind = type(error) if isinstance(error, UsageError) else FatalError
+        channel.send(messages.Fault(reason, kind))
 
 
 class Worker:
@@ -111,7 +112,8 @@ class Worker:
     def _prepare(self, command: messages.Prepare) -> None:
         """Get ready for an algorithm, keeping the memory if possible, and run the self-test."""
         self._drop(abandon=True)
-        before, self._prepared = self._prepared, command
+        before, self._prepared = self._prepared, replace(command, source=None)
+        samples = {}
         if before is not None:
             self._search.drain()
             self._in_flight.clear()
@@ -123,12 +125,13 @@ class Worker:
                 del self._search
             hardware = replace(self._hardware, one_hash=command.one_hash, tuning=command.tuning)
             self._search = open_search(
-                self._context, hardware, command.algorithm, self._report_fill
+                self._context, hardware, command.algorithm, command.source, self._report_fill
             )
+            samples = self._search.dataset_samples()
         search = self._search
         found = search.search_through(self_test_work(command.algorithm))
         self._outbox.send(
-            messages.Ready(found, search.lease_size, search.layout, search.parameters)
+            messages.Ready(found, search.lease_size, search.layout, search.parameters, samples)
         )
 
     def _report_fill(self, fraction: float) -> None:

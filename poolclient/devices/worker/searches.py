@@ -7,7 +7,7 @@ from typing import Any, cast
 import pyopencl as cl
 
 from poolclient.algorithms import family_of
-from poolclient.model.algorithm import Algorithm
+from poolclient.model.algorithm import Algorithm, DatasetSource
 from poolclient.opencl.hardware import Hardware
 from poolclient.opencl.search import Search
 
@@ -21,6 +21,7 @@ def open_search(
     context: cl.Context,
     hardware: Hardware,
     algorithm: Algorithm,
+    source: DatasetSource = None,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> Search:
     """Allocate the memory, build the kernels and fill the dataset.
@@ -28,6 +29,7 @@ def open_search(
     Raises UsageError if there is too little memory for the algorithm, or the tuning cannot work.
     """
     search = search_type(algorithm)(context, hardware, algorithm)
-    for fraction in search.fill_dataset():
+    for fraction in search.fill_dataset(source):
         on_progress(fraction)
+    search.build_kernels_for(algorithm)
     return search

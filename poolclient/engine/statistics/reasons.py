@@ -58,7 +58,7 @@ def _errors_of(devices: Sequence[DeviceReport]) -> str:
 
 def why_unusable(records: Records, pool: PoolReport) -> str | None:
     """Return why no device could mine a pool even if the pool worked, or None if one could."""
-    algorithm, allowed = pool.present_algorithm.name, records.devices_allowed_at(pool)
+    algorithm, allowed = pool.present_algorithm.label, records.devices_allowed_at(pool)
     if not allowed:
         return "none of its devices is selected"
     if all(algorithm in device.report.unfit for device in allowed):
@@ -76,7 +76,7 @@ def why_idle(records: Records, device: DeviceRecord) -> str | None:
     for pool in records.reports:
         if not device.info.is_among(pool.allowed):
             continue
-        algorithm = pool.present_algorithm.name
+        algorithm = pool.present_algorithm.label
         if algorithm in device.report.unfit:
             troubles.append(f"{pool.url}: {algorithm} does not fit")
         else:

@@ -5,7 +5,6 @@ The names follow the Ethash specification, in appendix J of Ethereum's Yellow Pa
 
 import logging
 import threading
-import time
 from collections import deque
 from weakref import WeakValueDictionary
 
@@ -14,7 +13,7 @@ from numba import njit, uint32
 from numpy.typing import NDArray
 
 from poolclient.algorithms.common.compiled import compiled
-from poolclient.algorithms.common.dag.epoch import Epoch, keccak
+from poolclient.algorithms.common.dag.epoch import ITEM_SIZE, Epoch, keccak
 from poolclient.algorithms.common.dag.keccak import keccak512
 from poolclient.model.text import format_size
 
@@ -50,12 +49,13 @@ def items_of(epoch: Epoch, first: int, count: int) -> Words:
 
 
 def _make_cache(epoch: Epoch) -> Words:
-    started = time.monotonic()
-    cache = np.empty((epoch.cache_rows, ITEM_WORDS), np.uint32)
+    # A row that lies within one of the processor's cache lines is read in half the time.
+    words = np.empty((epoch.cache_rows + 1) * ITEM_WORDS, np.uint32)
+    skipped = -words.ctypes.data % ITEM_SIZE // words.itemsize
+    cache = words[skipped : skipped - ITEM_WORDS].reshape(-1, ITEM_WORDS)
     cache[0] = np.frombuffer(keccak(epoch.seed, 512), np.uint32)
     _fill_cache(cache.view(np.uint64))
-    size, seconds = format_size(cache.nbytes), time.monotonic() - started
-    log.info("made the cache of epoch %d (%s) in %.1f s", epoch.number, size, seconds)
+    log.info("made the cache of epoch %d (%s)", epoch.number, format_size(cache.nbytes))
     return cache
 
 
@@ -75,12 +75,12 @@ def _fill_cache(cache: NDArray[np.uint64]) -> None:
             keccak512(cache[i])
 
 
-@njit
+@njit()
 def fnv(a: int, b: int) -> int:
     return (a * FNV_PRIME ^ b) & 0xFFFFFFFF
 
 
-@njit
+@njit()
 def derive_items(items: Words, first: int, cache: Words, parents: int) -> None:
     """Fill `items` with the dataset's items from number `first` on.
 
@@ -92,11 +92,13 @@ def derive_items(items: Words, first: int, cache: Words, parents: int) -> None:
             items[k, word] = cache[(first + k) % rows, word]
         items[k, 0] ^= first + k
         keccak512(wide[k])
+    chosen = np.empty(len(items), np.uint32)
     for j in range(parents):
         for k in range(len(items)):
-            parent = uint32(fnv(first + k ^ j, items[k, j % ITEM_WORDS])) % uint32(rows)
-            for word in range(ITEM_WORDS):
-                items[k, word] = fnv(items[k, word], cache[parent, word])
+            chosen[k] = uint32(fnv(first + k ^ j, items[k, j % ITEM_WORDS])) % uint32(rows)
+        for word in range(ITEM_WORDS):
+            for k in range(len(items)):
+                items[k, word] = fnv(items[k, word], cache[chosen[k], word])
     for k in range(len(items)):
         keccak512(wide[k])
 

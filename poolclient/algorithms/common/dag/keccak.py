@@ -10,53 +10,47 @@ Lanes = tuple[int, ...]
 """The lanes of a state are kept in a tuple, which the compiler holds in registers."""
 
 CONSTANTS = np.array(ROUND_CONSTANTS, np.uint64)
-ROTATIONS = np.array(
-    [0, 1, 62, 28, 27, 36, 44, 6, 55, 20, 3, 10, 43, 25, 39, 41, 45, 15, 21, 8, 18, 2, 61, 56, 14],
-    np.uint64,
-)
 PADDING = np.uint64(0x8000000000000001)
 CAPACITY = (np.uint64(0),) * 16
 
 
-@njit(forceinline=True)
+@njit()
 def _rotl(lane: int, bits: int) -> int:
-    return lane << uint64(bits) | lane >> uint64(-bits & 63)
+    return lane << uint64(bits) | lane >> uint64(64 - bits)
 
 
-@njit(forceinline=True)
-def _parity(a: Lanes, x: int) -> int:
-    return a[x] ^ a[x + 5] ^ a[x + 10] ^ a[x + 15] ^ a[x + 20]
+@njit()
+def _chi(a: int, b: int, c: int, d: int, e: int) -> Lanes:
+    return a ^ ~b & c, b ^ ~c & d, c ^ ~d & e, d ^ ~e & a, e ^ ~a & b
 
 
-@njit(forceinline=True)
-def _moved(a: Lanes, x: int, y: int) -> int:
-    """Return the lane that is at (x, y) after the steps theta, rho and pi."""
-    column = (x + 3 * y) % 5
-    theta = _parity(a, (column + 4) % 5) ^ _rotl(_parity(a, (column + 1) % 5), 1)
-    return _rotl(a[column + 5 * x] ^ theta, ROTATIONS[column + 5 * x])
-
-
-@njit(forceinline=True)
-def _row(a: Lanes, y: int, iota: int) -> Lanes:
-    """Return row y of the state after a whole round."""
-    b = _moved(a, 0, y), _moved(a, 1, y), _moved(a, 2, y), _moved(a, 3, y), _moved(a, 4, y)
-    return (
-        b[0] ^ ~b[1] & b[2] ^ iota,
-        b[1] ^ ~b[2] & b[3],
-        b[2] ^ ~b[3] & b[4],
-        b[3] ^ ~b[4] & b[0],
-        b[4] ^ ~b[0] & b[1],
-    )
-
-
-@njit
+@njit()
 def keccak512(block: NDArray[np.uint64]) -> None:
     """Replace eight 64-bit words by their digest."""
-    b, zero = block, uint64(0)
-    rate = b[0], b[1], b[2], b[3], b[4], b[5], b[6], b[7], PADDING
+    rate = block[0], block[1], block[2], block[3], block[4], block[5], block[6], block[7], PADDING
     a: Lanes = rate + CAPACITY
     for constant in CONSTANTS:
-        top = _row(a, 0, constant) + _row(a, 1, zero)
-        a = top + _row(a, 2, zero) + _row(a, 3, zero) + _row(a, 4, zero)
-    for i in range(8):
-        block[i] = a[i]
+        # Theta works out what to XOR into each of the five columns.
+        c0 = a[0] ^ a[5] ^ a[10] ^ a[15] ^ a[20]
+        c1 = a[1] ^ a[6] ^ a[11] ^ a[16] ^ a[21]
+        c2 = a[2] ^ a[7] ^ a[12] ^ a[17] ^ a[22]
+        c3 = a[3] ^ a[8] ^ a[13] ^ a[18] ^ a[23]
+        c4 = a[4] ^ a[9] ^ a[14] ^ a[19] ^ a[24]
+        d0, d1, d2 = c4 ^ _rotl(c1, 1), c0 ^ _rotl(c2, 1), c1 ^ _rotl(c3, 1)
+        d3, d4 = c2 ^ _rotl(c4, 1), c3 ^ _rotl(c0, 1)
+        # Each call gathers the rotated lanes of one row (rho and pi), and combines them.
+        a = (
+            _chi(a[0] ^ d0, _rotl(a[6] ^ d1, 44), _rotl(a[12] ^ d2, 43),
+                 _rotl(a[18] ^ d3, 21), _rotl(a[24] ^ d4, 14))
+            + _chi(_rotl(a[3] ^ d3, 28), _rotl(a[9] ^ d4, 20), _rotl(a[10] ^ d0, 3),
+                   _rotl(a[16] ^ d1, 45), _rotl(a[22] ^ d2, 61))
+            + _chi(_rotl(a[1] ^ d1, 1), _rotl(a[7] ^ d2, 6), _rotl(a[13] ^ d3, 25),
+                   _rotl(a[19] ^ d4, 8), _rotl(a[20] ^ d0, 18))
+            + _chi(_rotl(a[4] ^ d4, 27), _rotl(a[5] ^ d0, 36), _rotl(a[11] ^ d1, 10),
+                   _rotl(a[17] ^ d2, 15), _rotl(a[23] ^ d3, 56))
+            + _chi(_rotl(a[2] ^ d2, 62), _rotl(a[8] ^ d3, 55), _rotl(a[14] ^ d4, 39),
+                   _rotl(a[15] ^ d0, 41), _rotl(a[21] ^ d1, 2))
+        )  # fmt: skip
+        a = (a[0] ^ constant,) + a[1:]  # noqa: RUF005 (numba cannot unpack into a tuple)
+    for i, lane in enumerate(a[:8]):
+        block[i] = lane

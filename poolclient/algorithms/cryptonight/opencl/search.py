@@ -109,7 +109,6 @@ class CryptoNightSearch(Search):
         defines = {**KECCAK, **constants.FINALISERS}
         built = self._build("keccak_and_finalisers", self._batch.group, defines)
         self._absorb, self._finish = cl.Kernel(built, "absorb"), cl.Kernel(built, "finish")
-        self.build_kernels_for(algorithm)
 
     def build_kernels_for(self, algorithm: Algorithm) -> None:
         self._algorithm = cast(CryptoNightAlgorithm, algorithm)

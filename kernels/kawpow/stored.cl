@@ -1,0 +1,73 @@
+// KawPow with the whole dataset in a GPU's memory.
+//
+// The host defines PROGRAM, one period's steps. Their fields are constants, so the compiler turns
+// them into straight-line code and the registers of the hash become registers of the GPU.
+//
+// Each work-item does the Keccak permutations for a nonce of its own. In between, a team takes its
+// members' nonces through the rounds one at a time. Each member runs READS of the 16 lanes.
+
+#include "dag/common.cl"
+#include "kawpow/ends.cl"
+#define TABLE_SPACE __local
+#include "kawpow/lane.cl"
+#define TEAM (HASH_LANES / READS)
+#include "lib/team.cl"
+
+#define EACH_LANE UNROLLED for (uint k = 0; k < READS; k++)
+#define LANE (MEMBER + k * TEAM)
+#define STEP(kind, destination, a, b, operation, merge, rotation)                             \
+    EACH_LANE run_step(x[k], (program_step){kind, destination, a, b, operation, merge, rotation}, \
+                       table, entry[k]);
+
+INLINE void run_round(uint x[READS][REGISTERS], uint round, __local const uint *table,
+                      __local board *boards, const part parts[PARTS], uint2 entries)
+{
+    // Register 0 of the lane round mod 16 chooses the entry.
+    uint chooser = x[0][0];
+    EACH_LANE if (round % HASH_LANES / TEAM == k) chooser = x[k][0];
+    broadcast(&chooser, 1, round % TEAM, round, boards);
+    uint start = remainder_of(chooser, entries) * HASH_LANES;
+
+    // The entry is read first and used last, so that the other steps hide its latency.
+    uint entry[READS][4];
+    EACH_LANE {
+        uint4 v = read_dataset(parts, start + (LANE ^ round) % HASH_LANES);
+        entry[k][0] = v.x, entry[k][1] = v.y, entry[k][2] = v.z, entry[k][3] = v.w;
+    }
+    PROGRAM
+}
+
+// Folds lanes i and i + 8 into word i of the mix.
+INLINE void fold_lanes(__local uint mix[8], uint x[READS][REGISTERS])
+{
+    uint folded[READS];
+    EACH_LANE folded[k] = fold_registers(x[k]);
+    EACH_LANE if (LANE < 8) mix[LANE] = fnv1a(FNV_BASIS, folded[k]);
+    team_barrier();
+    EACH_LANE if (LANE >= 8) mix[LANE - 8] = fnv1a(mix[LANE - 8], folded[k]);
+}
+
+KERNEL void search(SEARCH_PARAMETERS, uint2 entries, PART_PARAMETERS)
+{
+    __local uint table[TABLE_WORDS], mixes[GROUP][8];
+    __local board boards[GROUP / TEAM];
+    const part parts[PARTS] = {PART_NAMES};
+    for (uint i = get_local_id(0); i < TABLE_WORDS / 4; i += GROUP)
+        vstore4(read_dataset(parts, i), i, table);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    uint seed[8], mix[8], digest[8];
+    make_seed(seed, header_hash, first + get_global_id(0), upper);
+    ROLLED for (uint owner = 0; owner < TEAM; owner++) {
+        uint x[READS][REGISTERS], owners_seed[2] = {seed[0], seed[1]};
+        broadcast(owners_seed, 2, owner, 1, boards);
+        EACH_LANE fill_registers(x[k], owners_seed, LANE);
+        ROLLED for (uint round = 0; round < HASH_ROUNDS; round++)
+            run_round(x, round, table, boards, parts, entries);
+        fold_lanes(mixes[FIRST_MEMBER + owner], x);
+    }
+    team_barrier();
+    UNROLLED for (int i = 0; i < 8; i++) mix[i] = mixes[get_local_id(0)][i];
+    make_digest(digest, header_hash, seed, mix);
+    REPORT(digest);
+}

@@ -1,0 +1,90 @@
+"""The search of KawPow and its kin, which on a GPU needs a new kernel for every period."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import cast
+
+import numpy as np
+import pyopencl as cl
+
+from poolclient.algorithms.common.opencl.dag import DagSearch
+from poolclient.algorithms.kawpow import KawPowAlgorithm
+from poolclient.algorithms.kawpow.program import TABLE_WORDS, program_of
+from poolclient.model.algorithm import Algorithm
+from poolclient.opencl.dataset import modulus
+from poolclient.opencl.hardware import Hardware
+from poolclient.opencl.parameters import TuningParameter
+from poolclient.opencl.program import build_once, listed
+from poolclient.opencl.search import Argument, words
+
+LARGEST_GROUP = 512
+
+_builder = ThreadPoolExecutor(1, "build")
+
+
+class KawPowSearch(DagSearch[KawPowAlgorithm]):
+    table_size = 4 * TABLE_WORDS
+
+    def __init__(self, context: cl.Context, hardware: Hardware, algorithm: KawPowAlgorithm) -> None:
+        super().__init__(context, hardware, algorithm)
+        self._programs: dict[int, Future[cl.Program]] = {}
+        """The programs of the present period, the next, and the last, since heights go back."""
+        if self.is_stored:
+            self._start_building(algorithm.period)  # This goes on while the dataset is filled.
+        else:
+            self.kernel = cl.Kernel(self.build("kawpow/on_demand.cl", self.macros), "search")
+
+    def gpu_parameters(self, hardware: Hardware) -> dict[str, TuningParameter]:
+        largest = min(hardware.largest_group, LARGEST_GROUP)
+        sizes = range(hardware.group, largest + 1, hardware.group)
+        return {
+            "group": TuningParameter(min(256, sizes[-1]), sizes, (128, 256, 512)),
+            "reads": TuningParameter(1, (1, 2, 4), (2, 4)),
+        }
+
+    @property
+    def macros(self) -> Mapping[str, object]:
+        variant = self.algorithm.variant
+        return {
+            **super().macros,
+            "REGISTERS": variant.registers,
+            "HASH_ROUNDS": variant.rounds,
+            "FIRST_PADDING": listed(variant.first_padding),
+            "LAST_PADDING": listed(variant.last_padding),
+            **({"SHORT_SEED": 1} if variant.has_short_seed else {}),
+        }
+
+    def build_kernels_for(self, algorithm: Algorithm) -> None:
+        self.algorithm = cast(KawPowAlgorithm, algorithm)
+        period = self.algorithm.period
+        if not self.is_stored:
+            self._steps = program_of(self.algorithm.variant, period)
+            self._step_buffer = self.upload(np.array(self._steps, np.uint32))
+            return
+        for old in [each for each in self._programs if abs(each - period) > 1]:
+            self._programs.pop(old).cancel()
+        self._start_building(period)
+        self.forget_kernels()
+        self.kernel = cl.Kernel(self._programs[period].result(), "search")
+        self._start_building(period + 1)
+
+    def own_arguments(self) -> tuple[Argument, Sequence[Argument]]:
+        entries = modulus(self.epoch.pages // 2)
+        if self.is_stored:
+            return entries, ()
+        return entries, (*self.dataset.buffers, self._step_buffer, words(len(self._steps)))
+
+    def _start_building(self, period: int) -> None:
+        """Have a thread build a period's program, unless that has begun already.
+
+        The thread is given no reference to the search, so it cannot keep an old dataset alive.
+        """
+        if period not in self._programs:
+            steps = program_of(self.algorithm.variant, period)
+            source = " ".join(f"STEP({listed(step)})" for step in steps)
+            macros = self.all_macros({**self.macros, "PROGRAM": source})
+            build = _builder.submit(build_once, self.context, "kawpow/stored.cl", macros)
+            self._programs[period] = build
+
+
+SEARCH = KawPowSearch
