@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from poolclient.algorithms import FAMILIES, parse_algorithm
+from poolclient.algorithms.common.dag import DagFamily
 
 HERE = Path(__file__).parent
 VECTORS = Path(os.environ.get("TEST_VECTORS", HERE.parents[1] / "shared" / "vectors"))
@@ -78,13 +79,16 @@ def cryptonight_cases(name, with_further=True):
     }
 
 
-def _dag_cases(section, key):
+def _dag_cases(section, key, algorithms):
     cases = json.loads((HERE / "dag.json").read_text())[section] + further("dag.json", section)
-    named = {f"{case['algo']}-{case[key]}": case for case in cases if case["algo"] in FAMILIES}
+    named = {f"{case['algo']}-{case[key]}": case for case in cases if case["algo"] in algorithms}
     return [pytest.param(case, id=name) for name, case in sorted(named.items())]
 
 
-DAG_VECTORS, DAG_DATASETS = _dag_cases("vectors", "height"), _dag_cases("datasets", "epoch")
+DAG_ALGORITHMS = [name for name, family in FAMILIES.items() if isinstance(family, DagFamily)]
+DAG_VECTORS = _dag_cases("vectors", "height", DAG_ALGORITHMS)
+DAG_DATASETS = _dag_cases("datasets", "epoch", DAG_ALGORITHMS)
+AUTOLYKOS_VECTORS = _dag_cases("vectors", "height", ["autolykos2"])
 
 
 def known_input(name):

@@ -25,6 +25,7 @@ FOLDERS = (
     "cryptonight",
     "kawpow",
     "ethash",
+    "autolykos",
 )
 
 FAMILIES: dict[str, Family[Any]] = {
