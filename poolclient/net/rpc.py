@@ -1,4 +1,4 @@
-"""JSON-RPC over HTTP, as Bitcoin's node and its descendants speak it.
+"""HTTP requests to a node, and JSON-RPC over them as Bitcoin's node and its descendants speak it.
 
 Each call has a connection of its own, so a slow call never delays the submission of a block.
 
@@ -72,17 +72,107 @@ def advice_without_http(pool: Pool) -> str:
     return f"is it an RPC port? For a pool, write stratum+tcp://{address}"
 
 
-class Rpc:
+class HttpClient:
+    """An HTTP client for one node, which is the base of a client for the node's API."""
+
+    login_advice = "check the user and password, or the cookie"
+    address_advice = "check its rpcallowip"
+    needs_a_login = True
+    """If this is False, a login is sent only if the operator gave a user, for a gateway."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._has_spoken_http = False
+
+    def _login(self) -> dict[str, Any]:
+        """Return the keyword arguments that make an aiohttp session authenticate to the node."""
+        if not (self.needs_a_login or self._pool.user):
+            return {}
+        return {"headers": {"Authorization": self._authorization()}}
+
+    async def _exchange(
+        self, path: str, request: str | None, seconds: float | None
+    ) -> tuple[int, bytes]:
+        """Make a request on a new connection, and return the HTTP status and the body."""
+        url, login = self._pool.url, self._login()
+        async with (
+            aiohttp.ClientSession(connector=http_connector(self._pool), **login) as session,
+            session.request(
+                "GET" if request is None else "POST",
+                f"{url}{path}",
+                data=request,
+                headers={"Content-Type": "application/json"},
+                timeout=aiohttp.ClientTimeout(total=seconds, connect=CONNECT_SECONDS),
+                allow_redirects=False,
+            ) as response,
+        ):
+            body = bytearray()
+            async for chunk in response.content.iter_any():
+                body += chunk
+                if max(len(body), response.content_length or 0) > LONGEST_REPLY:
+                    raise SourceError("its answer is longer than 64 MiB")
+            return response.status, bytes(body)
+
+    async def _send(
+        self, path: str, request: str | None, seconds: float | None = REPLY_SECONDS
+    ) -> tuple[int, bytes]:
+        """POST a request, or GET if it is None. Return the status and body. Raises SourceError."""
+        try:
+            with proxy_errors(self._pool):
+                return await self._exchange(path, request, seconds)
+        except OSError as error:
+            cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
+            if isinstance(cause, ConnectionRefusedError):
+                raise NodeDownError(describe(cause)) from None
+            if isinstance(cause, ConnectionResetError) or type(cause) is ssl.SSLError:
+                raise self._no_http(describe(cause)) from None
+            raise SourceError(describe(cause)) from None
+        except (aiohttp.ClientError, ValueError) as error:
+            raise self._no_http(f"no HTTP answer ({type(error).__name__})") from None
+
+    def _text_of(self, status: int, body: bytes) -> str:
+        """Return an answer's text. Raises SourceError if its status says that we are shut out."""
+        self._has_spoken_http = True
+        if status == 401:
+            raise SourceError(f"the node refused the login: {self.login_advice}")
+        if status == 403:
+            raise SourceError(f"the node refuses this address: {self.address_advice}")
+        text = body.decode(errors="replace")
+        self._dump("<", text)
+        return text
+
+    def _excerpt(self, text: str) -> str:
+        return self._pool.mask(text)[:LONGEST_EXCERPT]
+
+    def _no_http(self, what_happened: str) -> SourceError:
+        """Make the error for a non-HTTP reply, with advice if the port has never spoken HTTP."""
+        if self._has_spoken_http:
+            return SourceError(what_happened)
+        return SourceError(f"{what_happened}; {advice_without_http(self._pool)}")
+
+    def _authorization(self) -> str:
+        try:
+            login = self._pool.rpc_login()
+        except OSError as error:
+            problem = f"cannot read the cookie {self._pool.cookie_file}: {cause_of(error)}"
+            raise SourceError(f"{problem}; is the node running?") from None
+        return f"Basic {base64.b64encode(login).decode()}"
+
+    def _dump(self, direction: str, text: str) -> None:
+        if wire.isEnabledFor(logging.DEBUG):
+            quoted = self._pool.quote(text.strip(), LONGEST_DUMP)
+            wire.debug("%s %s %s", self._pool.url.address, direction, quoted)
+
+
+class Rpc(HttpClient):
     """A JSON-RPC client for one node."""
 
     not_ready: Mapping[int, str] = NOT_READY
     default_path = ""
-    login_advice = "check the user and password, or the cookie"
-    address_advice = "check its rpcallowip"
 
     def __init__(self, pool: Pool) -> None:
-        self._pool = pool
-        self._has_spoken_http = self._echoes_ids = False
+        super().__init__(pool)
+        self._echoes_ids = False
 
     async def call(
         self, method: str, *params: object, seconds: float | None = REPLY_SECONDS
@@ -94,13 +184,7 @@ class Rpc:
         request = json.dumps(self._request(method, params))
         self._dump(">", request)
         status, body = await self._post(request, seconds)
-        self._has_spoken_http = True
-        if status == 401:
-            raise SourceError(f"the node refused the login: {self.login_advice}")
-        if status == 403:
-            raise SourceError(f"the node refuses this address: {self.address_advice}")
-        text = body.decode(errors="replace")
-        self._dump("<", text)
+        text = self._text_of(status, body)
         try:
             answer = read_json(text)
         except ValueError:
@@ -116,8 +200,7 @@ class Rpc:
                     raise RpcError(method, error, self.not_ready)
             case {"result": result} if status == 200:
                 return result
-        excerpt = self._pool.mask(text)[:LONGEST_EXCERPT]
-        raise SourceError(f"its answer is not JSON-RPC: HTTP {status} {excerpt}")
+        raise SourceError(f"its answer is not JSON-RPC: HTTP {status} {self._excerpt(text)}")
 
     async def look_up(self, method: str, *params: object) -> object:
         """Call a method, and return None if the node has no such block, height or method."""
@@ -144,60 +227,5 @@ class Rpc:
     def _request(self, method: str, params: tuple[object, ...]) -> dict[str, object]:
         return {"id": REQUEST_ID, "method": method, "params": params}
 
-    def _login(self) -> dict[str, Any]:
-        """Return the keyword arguments that make an aiohttp session authenticate to the node."""
-        return {"headers": {"Authorization": self._authorization()}}
-
-    async def _exchange(self, request: str, seconds: float | None) -> tuple[int, bytes]:
-        """POST a request on a new connection, and return the HTTP status and the body."""
-        url, login = self._pool.url, self._login()
-        async with (
-            aiohttp.ClientSession(connector=http_connector(self._pool), **login) as session,
-            session.post(
-                f"{url}{url.path or self.default_path}",
-                data=request,
-                headers={"Content-Type": "application/json"},
-                timeout=aiohttp.ClientTimeout(total=seconds, connect=CONNECT_SECONDS),
-                allow_redirects=False,
-            ) as response,
-        ):
-            body = bytearray()
-            async for chunk in response.content.iter_any():
-                body += chunk
-                if max(len(body), response.content_length or 0) > LONGEST_REPLY:
-                    raise SourceError("its answer is longer than 64 MiB")
-            return response.status, bytes(body)
-
     async def _post(self, request: str, seconds: float | None) -> tuple[int, bytes]:
-        """Send a request, and return the HTTP status and body. Raises SourceError."""
-        try:
-            with proxy_errors(self._pool):
-                return await self._exchange(request, seconds)
-        except OSError as error:
-            cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
-            if isinstance(cause, ConnectionRefusedError):
-                raise NodeDownError(describe(cause)) from None
-            if isinstance(cause, ConnectionResetError) or type(cause) is ssl.SSLError:
-                raise self._no_http(describe(cause)) from None
-            raise SourceError(describe(cause)) from None
-        except (aiohttp.ClientError, ValueError) as error:
-            raise self._no_http(f"no HTTP answer ({type(error).__name__})") from None
-
-    def _no_http(self, what_happened: str) -> SourceError:
-        """Make the error for a non-HTTP reply, with advice if the port has never spoken HTTP."""
-        if self._has_spoken_http:
-            return SourceError(what_happened)
-        return SourceError(f"{what_happened}; {advice_without_http(self._pool)}")
-
-    def _authorization(self) -> str:
-        try:
-            login = self._pool.rpc_login()
-        except OSError as error:
-            problem = f"cannot read the cookie {self._pool.cookie_file}: {cause_of(error)}"
-            raise SourceError(f"{problem}; is the node running?") from None
-        return f"Basic {base64.b64encode(login).decode()}"
-
-    def _dump(self, direction: str, text: str) -> None:
-        if wire.isEnabledFor(logging.DEBUG):
-            quoted = self._pool.quote(text.strip(), LONGEST_DUMP)
-            wire.debug("%s %s %s", self._pool.url.address, direction, quoted)
+        return await self._send(self._pool.url.path or self.default_path, request, seconds)

@@ -10,7 +10,6 @@ import secrets
 import time
 from collections.abc import AsyncIterator, Callable
 from fractions import Fraction
-from typing import Any
 
 from poolclient.config.pool import Pool
 from poolclient.model.job import Job, Share, ShareStatus
@@ -45,12 +44,10 @@ class EthereumRpc(Rpc):
     not_ready = {}  # noqa: RUF012
     login_advice = "give the gateway's user and password as -u and -p"
     address_advice = "check its --http.vhosts"
+    needs_a_login = False
 
     def _request(self, method: str, params: tuple[object, ...]) -> dict[str, object]:
         return {"jsonrpc": "2.0", "id": REQUEST_ID, "method": method, "params": params}
-
-    def _login(self) -> dict[str, Any]:
-        return super()._login() if self._pool.user else {}
 
 
 class EthashNode:
