@@ -12,12 +12,12 @@ HIGHEST = 2**63
 
 
 def add_chain_arguments(parser: Parser) -> None:
-    group = parser.add_argument_group("for algorithms with epochs, such as etchash and kawpow")
+    group = parser.add_argument_group("for etchash, kawpow, autolykos2 and their kin")
     group.add_argument(
         "--height",
         metavar="H",
         type=number_from(0, HIGHEST, whole=True),
-        help="the first block's height (default: 1, which is in epoch 0)",
+        help="the first block's height (default: 1, whose dataset is the smallest)",
     )
     group.add_argument(
         "--height-step",
@@ -33,5 +33,5 @@ def chain_options(options: argparse.Namespace, algorithm: Algorithm) -> dict[str
     for name in given:
         if name not in pool_type(algorithm).options:
             flag = "--" + name.replace("_", "-")
-            raise UsageError(f"{flag} is for algorithms with epochs, and {algorithm} has none")
+            raise UsageError(f"{flag} is for algorithms with a dataset, and {algorithm} has none")
     return given

@@ -16,13 +16,18 @@ from poolclient.cli.writer import WRITER
 from poolclient.config.pool import EthashDialect
 from poolclient.config.url import PoolUrl
 from poolclient.config.values import parse_listen
+from poolclient.model.algorithm import Algorithm
 from poolclient.model.errors import UsageError
 from poolclient.model.text import format_rate
+from poolclient.protocols.autolykos.testpool import AutolykosDialect
 from poolclient.protocols.common.testpool.base import BasePool, Code
 from poolclient.protocols.common.testpool.faults import Fault
 from poolclient.protocols.registry import pool_type
 
 log = logging.getLogger(__name__)
+
+DIALECTS = {"ethash": list(map(str, EthashDialect)), "autolykos": list(map(str, AutolykosDialect))}
+"""This maps the input kind of each pool that has dialects to their names."""
 
 
 def add_arguments(parser: Parser) -> None:
@@ -62,9 +67,10 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--dialect",
         metavar="NAME",
-        choices=list(map(str, EthashDialect)),
+        choices=list(itertools.chain(*DIALECTS.values())),
         default="auto",
-        help=f"Ethash: {', '.join(EthashDialect)} (default: auto, which answers all three)",
+        help=f"Ethash: {', '.join(EthashDialect)} (default: auto, which answers all three); "
+        f"Autolykos: {', '.join(AutolykosDialect)} (default: the first)",
     )
     parser.add_argument(
         "--fault",
@@ -95,6 +101,15 @@ def add_arguments(parser: Parser) -> None:
     )
 
 
+def check_dialect(algorithm: Algorithm, dialect: str) -> None:
+    """Raise UsageError if the algorithm's pool has dialects, and this is not one of them."""
+    known = DIALECTS.get(family_of(algorithm).input_kind)
+    if known and dialect not in ("auto", *known):
+        raise UsageError(
+            f"the {algorithm} pool has no dialect '{dialect}'; it has {', '.join(known)}"
+        )
+
+
 async def misbehave(pool: BasePool, options: argparse.Namespace) -> None:
     for fault in itertools.cycle(options.fault):
         await asyncio.sleep(options.fault_interval)
@@ -104,6 +119,7 @@ async def misbehave(pool: BasePool, options: argparse.Namespace) -> None:
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     algorithm = settings_from(options, environment={}).require_algorithm()
     family, kind, listen = family_of(algorithm), pool_type(algorithm), parse_listen(options.listen)
+    check_dialect(algorithm, options.dialect)
     one_a_second = kind.difficulty_for(algorithm, family.cpu_rate(family.typical(algorithm)))
     difficulty = Decimal(repr(options.difficulty)) if options.difficulty else one_a_second
     own_options = {name: getattr(options, name) for name in kind.options}

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from poolclient.algorithms import alternatives, family_of, reference_hash
+from poolclient.algorithms.autolykos import AutolykosAlgorithm
 from poolclient.algorithms.common.dag import DagAlgorithm
 from poolclient.config.pool import Pool
 from poolclient.model.algorithm import Algorithm
@@ -78,6 +79,8 @@ def diagnose(pool: Pool, share: Share, reason: str) -> str | None:
     """
     if isinstance(share.job.algorithm, DagAlgorithm):
         return None  # Another algorithm's hash would need its cache, which takes seconds to make.
+    if isinstance(share.job.algorithm, AutolykosAlgorithm):
+        return None  # It has no relative to be mistaken for, and its pools take no multiplier.
     reason = reason.lower()
     hashes, stated = HASH.findall(reason), DIFFICULTY.search(reason)
     if not (hashes or stated):

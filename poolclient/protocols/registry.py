@@ -19,10 +19,12 @@ FOLDERS = (
     "kawpow",
     "bismuth",
     "ethash",
+    "autolykos",
     "bitcoin_rpc",
     "cryptonote_rpc",
     "kawpow_rpc",
     "ethash_rpc",
+    "autolykos_rpc",
 )
 
 PROTOCOLS: list[PoolProtocol] = [

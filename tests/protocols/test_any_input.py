@@ -23,6 +23,7 @@ from poolclient.protocols.kawpow_rpc.node import KawpowNode
 from poolclient.protocols.registry import source_for
 from poolclient.settings.urls import parse_pool_url
 from tests.builders import slow_case
+from tests.protocols.autolykos import conversation as ergo
 from tests.protocols.cryptonote.test_block import COINBASE, HEADER
 from tests.protocols.cryptonote.test_session import job, login_answer
 from tests.protocols.damage import damaged
@@ -41,6 +42,11 @@ STREAMS = {
         "tcp",
         as_lines(kawpow.subscribed(), kawpow.notify(), AUTHORIZED, kawpow.notify("b")),
         ["9d", "b"],
+    ),
+    "autolykos2": (
+        "tcp",
+        as_lines(ergo.subscribed(), ergo.notify(), AUTHORIZED, ergo.notify("b")),
+        ["3f", "b"],
     ),
     "bismuth": ("bismuth+tcp", optipool.frame([WORK]), [WORK[0][:16]]),
     "etchash": (

@@ -10,6 +10,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from poolclient.algorithms import parse_algorithm, reference_result
@@ -18,19 +19,27 @@ from poolclient.config.url import HTTP, PoolUrl
 from poolclient.config.values import Address
 from poolclient.engine.router import Router
 from poolclient.engine.scheduler import Scheduler
-from poolclient.events import Assignment, ShareSettled
+from poolclient.events import Assignment, JobExhausted, ShareSettled
 from poolclient.model.job import Share, ShareStatus
 from poolclient.protocols.common.testpool.base import Code, RejectionError
 from poolclient.protocols.common.testpool.faults import Fault
 from poolclient.protocols.registry import pool_type
 from tests.builders import CARD, SHA256D, slow_case
+from tests.protocols.autolykos import node as ergo
 from tests.protocols.kawpow.facts import TEMPLATE
 from tests.protocols.node.stage import Node, work
 
-WITH_A_DATASET = ["etchash ethereum-stratum", "etchash eth-proxy", "ethash plain", "kawpow"]
+WITH_A_DATASET = [
+    "etchash ethereum-stratum",
+    "etchash eth-proxy",
+    "ethash plain",
+    "kawpow",
+    "autolykos2 share-target",
+    "autolykos2 network-target",
+]
 """Each is an algorithm, and the only dialect that its pool speaks if there are several."""
 LINES = ["sha256d", "cn/upx2", *map(slow_case, WITH_A_DATASET)]
-NODES = ["node", slow_case("etchash node"), slow_case("kawpow node")]
+NODES = ["node", *map(slow_case, ["etchash node", "kawpow node", "autolykos2 node"])]
 EVERY_PROTOCOL = [*LINES, "bismuth-legacy", *NODES]
 FOR_GOOD = 10**6
 
@@ -52,10 +61,13 @@ class FaultyNode(Node):
 
     async def handle(self, request):
         await self.wait_out(Fault.DEAF)
-        response = await super().handle(request)
+        response = await self.respond(request)
         if Fault.HANG_UP in self.faults:
             request.transport.abort()
         return response
+
+    async def respond(self, request):
+        return await super().handle(request)
 
     async def wait_out(self, fault):
         while fault in self.faults:  # noqa: ASYNC110
@@ -93,7 +105,20 @@ class FaultyKawpowNode(FaultyNode):
         return None if await self.getwork(block) else "rejected"
 
 
-FAULTY_NODES = {"node": FaultyNode, "etchash": FaultyEthashNode, "kawpow": FaultyKawpowNode}
+class FaultyErgoNode(FaultyNode):
+    async def respond(self, request):
+        if request.method == "GET":
+            return web.json_response({"msg": f"{self.tip:064x}", "b": 2**256, "h": self.tip})
+        is_accepted = await self.getwork(await request.read())
+        return web.json_response({}) if is_accepted else ergo.error("Invalid block mined")
+
+
+FAULTY_NODES = {
+    "node": FaultyNode,
+    "etchash": FaultyEthashNode,
+    "kawpow": FaultyKawpowNode,
+    "autolykos2": FaultyErgoNode,
+}
 
 
 class Farm:
@@ -257,6 +282,19 @@ async def test_no_fault_makes_us_send_an_invalid_share(farm, kind):
         await farm.seconds_until_paid_by(only)
         await only.inject(fault, 2)
     assert set(only.tally.refused) <= {Code.STALE}
+
+
+@pytest.mark.slow
+async def test_an_ergo_pool_pays_on_when_the_nonces_run_out_again_and_again(farm):
+    only = await farm.open("autolykos2 network-target")
+    farm.mine(only)
+    ranges = set()
+    for _ in range(5):
+        await farm.seconds_until_paid_by(only)
+        ranges.add(farm.current.nonces)
+        farm.pools.handle(JobExhausted(farm.current))
+    assert (len(ranges), farm.pools.reports[0].connections) == (5, 1)
+    assert not only.tally.refused
 
 
 async def test_a_pool_chosen_by_hand_ends_the_probing_of_the_primary(farm):

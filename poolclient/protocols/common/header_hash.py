@@ -1,4 +1,4 @@
-"""What the protocols of Ethash and KawPow share: their hex fields, templates and nonce ranges.
+"""What the protocols of Ethash, KawPow and Autolykos share: hex fields, templates and nonces.
 
 Their pools send the 32-byte hash of a block's header, and never the header. So a job has one header
 to search, and miners are kept apart only by their parts of the 64-bit nonce.

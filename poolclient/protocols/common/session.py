@@ -28,6 +28,7 @@ FIRST_JOB_SECONDS = 25
 ANSWER_SECONDS = 40
 MOST_AWAITED = 1024
 FLOODED = "shares come faster than it answers, so some are discarded; ask for a higher difficulty"
+OUT_OF_NONCES = "the job has no nonces left; devices idle until the next"
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class Session(ABC):
 
     @property
     def is_resuming(self) -> bool:
-        """Whether the pool may yet resume the last session, whose shares should wait till then."""
+        """Whether shares should wait for the next job, as while a session may yet be resumed."""
         return False
 
     def successor(self) -> Self:
@@ -127,6 +128,10 @@ class Session(ABC):
             return [Notice(FLOODED, warning=True), discarded]
         self._awaited[str(number)] = share, now
         return [request]
+
+    def refresh(self, now: float) -> list[Event]:
+        """Ask for more work, because the job has no nonces left. Most protocols have no way to."""
+        return [Notice(OUT_OF_NONCES, warning=True)]
 
     def tick(self, now: float) -> list[Event]:
         """Check the timeouts. Call this after every `receive`, and at least once a second."""

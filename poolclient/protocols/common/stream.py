@@ -59,9 +59,7 @@ class StreamSource:
             self._dispatch(self._session.submit(share, time.monotonic()))
 
     def refresh(self) -> None:
-        log.warning(
-            "%s: the job has no nonces left; devices idle until the next", self._pool.url.address
-        )
+        self._dispatch(self._session.refresh(time.monotonic()))
 
     async def close(self) -> None:
         self._submit_held_shares()

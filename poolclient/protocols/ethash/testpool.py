@@ -53,7 +53,7 @@ def _prefix_for(number: int) -> str:
 
 
 def _work_package(work: PoolWork) -> list[str]:
-    header, seed = work.header_hash.hex(), work.algorithm.seed.hex()
+    header, seed = work.header_hash.hex(), work.seed.hex()
     return [f"0x{header}", f"0x{seed}", f"0x{work.target:064x}", hex(work.height)]
 
 
@@ -92,7 +92,7 @@ class EthashPool(DagPool[Account]):
         fields = _work_package(work)[:3]
         if account.dialect is NICEHASH:
             self._send_difficulty_if_new(miner)
-            fields = [work.algorithm.seed.hex(), work.header_hash.hex()]
+            fields = [work.seed.hex(), work.header_hash.hex()]
         miner.send({"id": None, "method": "mining.notify", "params": [work.id, *fields, clean]})
 
     def _issue(self, account: Account, clean: bool) -> None:

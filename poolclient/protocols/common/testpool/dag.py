@@ -1,4 +1,4 @@
-"""What the built-in pools for Ethash and KawPow share: a simulated chain and the share checks."""
+"""What the built-in pools for Ethash, KawPow and Autolykos share: a chain and the share checks."""
 
 import asyncio
 import logging
@@ -28,11 +28,16 @@ class PoolWork:
     """A header that is given to every miner, with the nonces that have been accepted for it."""
 
     id: str
-    algorithm: DagAlgorithm
+    algorithm: Algorithm
     height: int
     header_hash: bytes
     target: int
     seen: set[int] = field(default_factory=set)
+
+    @property
+    def seed(self) -> bytes:
+        """The seed of the epoch, which only Ethash and KawPow have."""
+        return cast(DagAlgorithm, self.algorithm).seed
 
 
 class DagPool(LinePool[Account]):
@@ -88,7 +93,7 @@ class DagPool(LinePool[Account]):
             self._send_job(miner, clean)
 
     def _invent_work(self, height: int) -> PoolWork:
-        algorithm = cast(DagAlgorithm, self.algorithm.at_height(height))
+        algorithm = self.algorithm.at_height(height)
         target = family_of(algorithm).difficulty_one // Fraction(self.difficulty)
         number = next(self._job_numbers)
         return PoolWork(f"{number:x}", algorithm, height, os.urandom(32), min(target, EASIEST))

@@ -38,7 +38,7 @@ class KawpowPool(DagPool[Account]):
             account.announced_target = work.target
             miner.send(_call("mining.set_target", target))
         account.issue(work, clean)
-        hashes = work.header_hash.hex(), work.algorithm.seed.hex()
+        hashes = work.header_hash.hex(), work.seed.hex()
         miner.send(_call("mining.notify", work.id, *hashes, target, clean, work.height, BITS))
 
     def _change_extranonce(self, miner: Miner[Account]) -> None:

@@ -1,0 +1,1 @@
+"""Stratum as the pools of Ergo speak it."""

@@ -1,0 +1,1 @@
+"""Solo mining at an Ergo node, through its REST API."""
