@@ -1,6 +1,7 @@
 import hashlib
 import math
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import pycryptonight
 import pytest
@@ -26,6 +27,28 @@ def test_every_known_digest_is_reproduced(name, with_further):
     assert cases
     for algorithm, data, digest in cases:
         assert reference_hash(algorithm, data).hex() == digest
+
+
+@pytest.mark.slow
+def test_the_known_digests_are_reproduced_in_several_threads_at_once():
+    cases = 4 * [next(iter(cryptonight_cases(name))) for name in ("cn/0", "cn/r", "cn/gpu")]
+    with ThreadPoolExecutor(len(cases)) as threads:
+        digests = threads.map(lambda case: reference_hash(*case[:2]).hex(), cases)
+    assert list(digests) == [digest for _, _, digest in cases]
+
+
+@pytest.mark.slow
+def test_the_round_for_processors_without_aes_instructions_follows_fips_197():
+    """These are the first round's input, key and output in the standard's appendix B."""
+    cell, key, expected = (
+        tuple(map(uint64, struct.unpack("<2Q", bytes.fromhex(text))))
+        for text in (
+            "193de3bea0f4e22b9ac68d2ae9f84808",
+            "a0fafe1788542cb123a339392a6c7605",
+            "a49c7ff2689f352b6b5bea43026a5049",
+        )
+    )
+    assert loops._table_round(cell, key) == loops._aes_round(cell, key) == expected
 
 
 def test_the_known_digests_end_in_every_finaliser():

@@ -7,6 +7,7 @@ If anything goes wrong with the cache, the function is simply compiled again.
 
 import functools
 import hashlib
+import threading
 import weakref
 from collections.abc import Callable
 from pathlib import Path
@@ -20,12 +21,16 @@ from poolclient.system.cache import CheckedFolder, warn_of_no_cache
 
 P = ParamSpec("P")
 
+_choosing_a_folder = threading.Lock()
+"""numba has one cache setting for the whole process, and two threads may import at once."""
+
 
 def compiled(loop: Callable[P, None]) -> Callable[P, None]:
     """Compile a function with numba, and cache the machine code on disk.
 
     Use this for loops that are called from Python. They release the GIL while they run. They must
     raise nothing, because any exception is taken for a cache failure and the call is repeated.
+    Several threads may call one loop at once.
     """
     uncached: Any = njit(nogil=True)(loop)
     cache = user_cache_path("poolclient")
@@ -35,6 +40,7 @@ def compiled(loop: Callable[P, None]) -> Callable[P, None]:
         warn_of_no_cache(cache, error)
         return cast(Callable[P, None], uncached)
     chosen, compilations = _cached_in(folder.path, loop), 0
+    recording = threading.Lock()
 
     @functools.wraps(loop)
     def run(*arguments: P.args, **keywords: P.kwargs) -> None:
@@ -45,8 +51,9 @@ def compiled(loop: Callable[P, None]) -> Callable[P, None]:
             chosen = uncached
             chosen(*arguments, **keywords)
         if len(chosen.signatures) != compilations:
-            compilations = len(chosen.signatures)
-            folder.record()
+            with recording:  # Otherwise an older list of checksums could replace a newer one.
+                compilations = len(chosen.signatures)
+                folder.record()
 
     weakref.finalize(run, folder.close)
     return run
@@ -59,11 +66,12 @@ def _name_of(loop: Callable[P, None]) -> str:
 def _cached_in(folder: Path, loop: Callable[P, None]) -> Any:
     """Wrap `loop` in numba's compiler, with `folder` as the cache for this function alone."""
     settings = vars(config)
-    before, settings["CACHE_DIR"] = settings["CACHE_DIR"], str(folder)
-    try:
-        return njit(nogil=True, cache=True)(loop)
-    finally:
-        settings["CACHE_DIR"] = before
+    with _choosing_a_folder:
+        before, settings["CACHE_DIR"] = settings["CACHE_DIR"], str(folder)
+        try:
+            return njit(nogil=True, cache=True)(loop)
+        finally:
+            settings["CACHE_DIR"] = before
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""The reference implementation of cn/gpu's explode and main loop.
+"""The reference implementation of cn/gpu's main loop.
 
 An iteration reads 64 bytes as four rows of four floats. It takes the rows in sixteen permutations,
 and puts each column of each permutation through a long chain of single-precision arithmetic. The
@@ -11,31 +11,19 @@ from numba import njit
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
-from poolclient.algorithms.common import keccak
 from poolclient.algorithms.common.compiled import compiled
 from poolclient.algorithms.cryptonight import orders
-from poolclient.algorithms.cryptonight.variants import CHUNK
 
 ORDERS = np.array([list(map(int, order)) for order in orders.SEEDS])
 SEEDS = np.array(list(orders.SEEDS.values()), f32)
 STEP = f32(0.734375)
 SCALE = f32(536870880)
 CHAINS = 64
+CARRY, FEEDBACK, RESULT, INPUTS = range(0, 4 * CHAINS, CHAINS)
+"""These are offsets in the array of all the chains' values. Each chain has four inputs."""
 
-
-def explode(state: list[int], size: int) -> NDArray[np.uint32]:
-    """Return the filled scratchpad.
-
-    Each chunk is squeezed by Keccak from a copy of `state` with the chunk's number XORed in.
-    """
-    numbers = np.arange(size // CHUNK, dtype=np.uint64)
-    lanes = [np.full_like(numbers, lane) for lane in state]
-    lanes[0] ^= numbers
-    squeezed = []
-    for taken in (20, 22, 22):
-        lanes = keccak.permute(lanes)
-        squeezed += lanes[:taken]
-    return np.stack(squeezed, axis=1).view(np.uint32).reshape(-1, 32)
+Sums = tuple[f32, f32, f32]
+"""A chain's numerator and denominator so far, and the value that it carries to its next step."""
 
 
 @njit()
@@ -50,57 +38,77 @@ def normalised(x: np.float32) -> np.float32:
     return _forced(x, 0x7F800000, 0x40000000)
 
 
-@njit(error_model="numpy")
-def _chains(rows: NDArray[f32], c: NDArray[f32], feedback: NDArray[f32]) -> NDArray[f32]:
-    """Run one iteration's 64 chains of arithmetic, and return their results.
+@njit(forceinline=True)
+def _turn(sums: Sums, w: f32, x: f32, y: f32, z: f32, feedback: f32) -> Sums:
+    """Advance one chain by a step, on one order of its four inputs."""
+    numerator, denominator, c = sums
+    n, d = w * c, y * c
+    n = _forced((x + c) * (n * n), 0x01000000, 0x00800000)
+    d = _forced((z - c) * (d * d), 0x01000000, 0x00800000)
+    return numerator + n, denominator + d, c + feedback + STEP + normalised(n + d)
 
-    The chains run side by side, so that the innermost loop can use the vector unit.
+
+@njit(error_model="numpy")
+def _run_chains(chains: NDArray[f32]) -> None:
+    """Run one iteration's 64 chains of arithmetic, side by side on the vector unit.
+
+    All their values lie in one array at fixed offsets, which lets the compiler see that they do
+    not overlap.
     """
-    total = np.zeros(CHAINS, f32)
     for _ in range(4):
-        numerator, denominator = np.zeros(CHAINS, f32), np.zeros(CHAINS, f32)
-        for turn in range(8):  # The turns take each rotation of the rows forwards, then backwards.
-            way, first = (1, turn) if turn < 4 else (-1, 7 - turn)
-            w, x, y, z = first, (first + way) & 3, first ^ 2, (first - way) & 3
-            for i in range(CHAINS):
-                n, d = rows[w, i] * c[i], rows[y, i] * c[i]
-                n = _forced((rows[x, i] + c[i]) * (n * n), 0x01000000, 0x00800000)
-                d = _forced((rows[z, i] - c[i]) * (d * d), 0x01000000, 0x00800000)
-                numerator[i] += n
-                denominator[i] += d
-                c[i] = c[i] + feedback[i] + STEP + normalised(n + d)
         for i in range(CHAINS):
-            total[i] += numerator[i] / _forced(denominator[i], 0x00800000, 0x40000000)
+            w, x = chains[INPUTS + i], chains[INPUTS + CHAINS + i]
+            y, z = chains[INPUTS + 2 * CHAINS + i], chains[INPUTS + 3 * CHAINS + i]
+            sums, feedback = (f32(0), f32(0), chains[CARRY + i]), chains[FEEDBACK + i]
+            sums = _turn(sums, w, x, y, z, feedback)
+            sums = _turn(sums, x, y, z, w, feedback)
+            sums = _turn(sums, y, z, w, x, feedback)
+            sums = _turn(sums, z, w, x, y, feedback)
+            sums = _turn(sums, z, y, x, w, feedback)
+            sums = _turn(sums, y, x, w, z, feedback)
+            sums = _turn(sums, x, w, z, y, feedback)
+            sums = _turn(sums, w, z, y, x, feedback)
+            numerator, denominator, chains[CARRY + i] = sums
+            chains[RESULT + i] += numerator / _forced(denominator, 0x00800000, 0x40000000)
     for i in range(CHAINS):
-        total[i] = normalised(total[i])
-    return total
+        chains[RESULT + i] = normalised(chains[RESULT + i])
 
 
 @compiled
 def main_loop(pad: NDArray[np.int32], address: int, passes: int, mask: int) -> None:
-    rows, c, feedback = np.empty((4, CHAINS), f32), np.empty(CHAINS, f32), np.zeros(CHAINS, f32)
-    sums = np.empty(4, f32)
+    chains, cell = np.zeros(INPUTS + 4 * CHAINS, f32), np.empty(16, f32)
+    words, sums = np.empty(CHAINS, np.uint32), np.empty(4, f32)
     for _ in range(passes):
         at = (address & mask) // 4
-        for i in range(CHAINS):
-            c[i] = SEEDS[i // 4]
+        for i in range(16):
+            cell[i] = pad[at + i]
+        for order in range(16):
+            for column in range(4):
+                chains[CARRY + 4 * order + column] = SEEDS[order]
+                chains[RESULT + 4 * order + column] = 0
             for row in range(4):
-                rows[row, i] = pad[at + 4 * ORDERS[i // 4, row] + i % 4]
-        results = _chains(rows, c, feedback)
+                to, source = INPUTS + CHAINS * row + 4 * order, 4 * (ORDERS[order, row] & 3)
+                for column in range(4):
+                    chains[to + column] = cell[source + column]
+        _run_chains(chains)
 
+        for i in range(CHAINS):
+            words[i] = np.int32(chains[RESULT + i] * SCALE)
         address = 0
-        for i in range(CHAINS):  # Each row is XORed with its k-th result rotated by k bytes.
-            row, k, column = i // 16, i // 4 % 4, i % 4
-            low = np.int64(results[i] * SCALE) & 0xFFFFFFFF
-            high = np.int64(results[i - column + (column + 1) % 4] * SCALE)
-            rotated = (low | high << 32) >> 8 * k
-            pad[at + 4 * row + column] ^= rotated
-            address ^= int(rotated)
+        for row in range(4):
+            for column in range(4):
+                folded = 0
+                for k in range(4):  # Each row is XORed with its k-th result rotated by k bytes.
+                    i = 16 * row + 4 * k
+                    low, high = np.int64(words[i + column]), np.int64(words[i + (column + 1) % 4])
+                    folded ^= int((low | high << 32) >> 8 * k)
+                pad[at + 4 * row + column] ^= folded
+                address ^= folded
         for column in range(4):
             for row in range(4):
-                i = 16 * row + column
-                sums[row] = (results[i] + results[i + 4]) + (results[i + 8] + results[i + 12])
+                i = RESULT + 16 * row + column
+                sums[row] = (chains[i] + chains[i + 4]) + (chains[i + 8] + chains[i + 12])
             whole = abs((sums[0] + sums[1]) + (sums[2] + sums[3]))
             address ^= int(whole * f32(2**24))
             for i in range(column, CHAINS, 4):
-                feedback[i] = whole / f32(64)
+                chains[FEEDBACK + i] = whole / f32(64)

@@ -1,5 +1,6 @@
 """JH-256 with 42 rounds, computed on four-bit elements as in its specification."""
 
+import functools
 import math
 
 import numpy as np
@@ -13,6 +14,7 @@ SBOXES = np.array(
 )
 
 
+@functools.cache
 def sources(count: int) -> NDArray[np.intp]:
     """Return JH's permutation of `count` elements, as the source index of each output element."""
     order = np.arange(count).reshape(-1, 4)[:, [0, 1, 3, 2]].ravel()

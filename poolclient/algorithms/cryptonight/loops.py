@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from poolclient.algorithms.common.compiled import compiled
 from poolclient.algorithms.cryptonight.aes import TABLES
 from poolclient.algorithms.cryptonight.floats import SCALE, normalised
+from poolclient.algorithms.cryptonight.instructions import HAS_AES, aesenc, product
 from poolclient.algorithms.cryptonight.program import Operation
 from poolclient.algorithms.cryptonight.variants import Rule
 
@@ -34,36 +35,37 @@ def _column(w: np.uint64, x: np.uint64, y: np.uint64, z: np.uint64) -> np.uint64
     return u64(upper ^ TABLES[2, y >> 16 & 255] ^ TABLES[3, z >> 24 & 255])
 
 
+@njit()
+def _table_round(cell: Cell, key: Cell) -> Cell:
+    w, x, y, z = cell[0], cell[0] >> 32, cell[1], cell[1] >> 32
+    low = _column(w, x, y, z) | _column(x, y, z, w) << 32
+    high = _column(y, z, w, x) | _column(z, w, x, y) << 32
+    return low ^ key[0], high ^ key[1]
+
+
+@njit()
+def _aes_round(cell: Cell, key: Cell) -> Cell:
+    result: Cell = aesenc(cell, key) if HAS_AES else _table_round(cell, key)
+    return result
+
+
 @compiled
-def encrypt_through(text: Columns, lines: Columns, keys: Columns, mix: bool) -> None:
+def encrypt_through(text: Words, lines: Words, keys: Words, mix: bool) -> None:
     """XOR each line into `text`, encrypt `text`, and store the result over that line.
 
     Run over lines of zeros this is explode, and run over the scratchpad it is implode. With `mix`,
     each cell of `text` is also XORed with the next one after every line.
     """
-    for line in lines:
-        for i in range(32):
-            text[i] ^= line[i]
-        for key in range(10):
-            for i in range(0, 32, 4):
-                w, x, y, z = u64(text[i]), u64(text[i + 1]), u64(text[i + 2]), u64(text[i + 3])
-                text[i] = _column(w, x, y, z) ^ keys[key, 0]
-                text[i + 1] = _column(x, y, z, w) ^ keys[key, 1]
-                text[i + 2] = _column(y, z, w, x) ^ keys[key, 2]
-                text[i + 3] = _column(z, w, x, y) ^ keys[key, 3]
-        for i in range(32):
-            line[i] = text[i]
+    for n in range(len(lines)):
+        for i in range(0, 16, 2):
+            cell = text[i] ^ lines[n, i], text[i + 1] ^ lines[n, i + 1]
+            for key in range(10):
+                cell = _aes_round(cell, (keys[key, 0], keys[key, 1]))
+            text[i], text[i + 1] = cell
+            lines[n, i], lines[n, i + 1] = cell
         if mix:
-            for i in range(32):
-                text[i] ^= line[(i + 4) % 32]
-
-
-@njit()
-def _aes_round(cell: Cell, key: Cell) -> Cell:
-    w, x, y, z = cell[0], cell[0] >> 32, cell[1], cell[1] >> 32
-    low = _column(w, x, y, z) | _column(x, y, z, w) << 32
-    high = _column(y, z, w, x) | _column(z, w, x, y) << 32
-    return low ^ key[0], high ^ key[1]
+            for i in range(16):
+                text[i] ^= lines[n, (i + 2) % 16]
 
 
 @njit()
@@ -86,14 +88,6 @@ def _concealed(word: np.uint64, noise: NDArray[np.float32], lane: int) -> np.uin
         noise[lane + half] += normalised(r * (r * r))
         word ^= (u64(np.int64(normalised(before) * SCALE)) & LOW) << 32 * half
     return word
-
-
-@njit()
-def _product(x: np.uint64, y: np.uint64) -> Cell:
-    """Return the 128-bit product of two words, with the upper word first."""
-    middle = (x >> 32) * (y & LOW) + ((x & LOW) * (y & LOW) >> 32)
-    other = (x & LOW) * (y >> 32) + (middle & LOW)
-    return (x >> 32) * (y >> 32) + (middle >> 32) + (other >> 32), x * y
 
 
 @njit()
@@ -178,7 +172,7 @@ def main_loop(
             r[7], r[8] = b1[0] & LOW, b1[1] & LOW
             _run(program, r)
             low, high = low ^ (r[2] | r[3] << 32), high ^ (r[0] | r[1] << 32)
-        m = _product(c[0], d_low)
+        m = product(c[0], d_low)
         if rules & ROOT:
             pad[q ^ 2] ^= m[0]
             pad[q ^ 3] ^= m[1]
