@@ -153,6 +153,7 @@ class Miner:
 
     def _route(self, plan: Plan) -> None:
         self._rig.use(plan.devices, plan.settings.devices.threads, plan.settings.tuning)
+        self._rig.verify_with(plan.settings.verifier.threads)
         self._router.use(plan.pools, plan.devices)
 
     def _hashrate_at(self, pool: int) -> float:

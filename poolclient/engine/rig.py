@@ -52,6 +52,10 @@ class Rig:
         self.thermal.use(devices)
         self._changed.set()
 
+    def verify_with(self, threads: int | None) -> None:
+        """Check this many hits at once from now on. None means the verifier's default."""
+        self._verifier.use(threads)
+
     def handle(self, event: Event) -> None:
         match event:
             case Assignment(device):

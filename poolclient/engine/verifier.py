@@ -1,44 +1,30 @@
 """Verifies each hit (a nonce that a device reports) by hashing it again on the host.
 
-The hashing runs in a thread, off the event loop. Only verified hits become shares.
+The hashes run side by side in the verifier's own threads, so they never delay the name look-ups in
+asyncio's. Everything else happens on the event loop. Only verified hits become shares.
 """
 
 import asyncio
 import logging
 import time
 from collections import Counter, deque
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
 from typing import NoReturn
 
 from poolclient.algorithms import reference_result
 from poolclient.devices.feeder import HitSource
+from poolclient.engine.backlog import ReportedHit
+from poolclient.engine.lanes import Check, Lane, Lanes
 from poolclient.events import BestHashFound, HardwareError, HitsDiscarded, Publish, ShareFound
 from poolclient.model.job import HashResult, Hit, Job, Lease, Share
 from poolclient.model.target import TargetLike
-from poolclient.model.token_bucket import TokenBucket
 
 log = logging.getLogger(__name__)
 
-BACKLOG = 256
-BLOCK_BACKLOG = 16
-BEHIND_SECONDS = 2
-HITS_PER_SECOND, HITS_AT_ONCE = 500, 1000
+MOST_THREADS = 512
+"""This is only a backstop. A thread is made when the lanes start a hash and no thread is idle."""
 REMEMBERED_TIPS = 64
-REMEMBERED_HITS = 256
 WARNING_INTERVAL = 60
-
-
-@dataclass(frozen=True)
-class _Waiting:
-    source: HitSource
-    lease: Lease
-    nonce: int
-    maybe_block: bool
-    since: float
-
-    @property
-    def header(self) -> bytes:
-        return self.lease.work.header.with_nonce(self.nonce)
 
 
 class Verifier:
@@ -46,29 +32,27 @@ class Verifier:
         self._publish = publish
         self._best: dict[int, TargetLike] = {}
         self._hardware_errors = Counter[int]()
-        self._blocks: deque[_Waiting] = deque()
-        self._shares: deque[_Waiting] = deque()
-        self._hashing: tuple[_Waiting, asyncio.Future[HashResult]] | None = None
-        self._arrived = asyncio.Event()
-        self._bucket = TokenBucket(HITS_PER_SECOND, HITS_AT_ONCE)
+        self._lanes = Lanes()
+        self._threads = ThreadPoolExecutor(MOST_THREADS, "verifier")
+        self._changed = asyncio.Event()
         self._solved_tips: deque[bytes] = deque(maxlen=REMEMBERED_TIPS)
-        self._recent: deque[tuple[int, int]] = deque(maxlen=REMEMBERED_HITS)
         self._quiet_until = 0.0
         self._overflowed = False
 
+    def use(self, threads: int | None) -> None:
+        """Hash this many hits at once from now on. None means one for every two usable cores."""
+        self._lanes.use(threads)
+        self._changed.set()
+
     def add(self, source: HitSource, lease: Lease, hit: Hit) -> None:
-        """Queue a hit, with possible blocks first. A full queue drops its oldest ordinary hit."""
-        waiting = _Waiting(source, lease, hit.nonce, hit.maybe_block, time.monotonic())
-        urgent = hit.maybe_block and lease.job.previous_hash not in self._solved_tips
-        if urgent and len(self._blocks) < BLOCK_BACKLOG:
-            self._blocks.append(waiting)
-        elif self._bucket.take(waiting.since):
-            self._shares.append(waiting)
-        else:
-            self.overflow(lease.job)
-        if len(self._shares) > BACKLOG:
-            self.overflow(self._shares.popleft().lease.job)
-        self._arrived.set()
+        """Queue a hit with the others of its algorithm, among which possible blocks come first."""
+        backlog = self._lanes.of(lease.work.algorithm).backlog
+        is_repeat, now = backlog.has_seen(lease, hit.nonce), time.monotonic()
+        reported = ReportedHit(source, lease, hit.nonce, hit.maybe_block, is_repeat, now)
+        is_urgent = hit.maybe_block and lease.job.previous_hash not in self._solved_tips
+        if dropped := backlog.add(reported, is_urgent):
+            self.overflow(dropped.lease.job)
+        self._changed.set()
 
     def best_for(self, job: Job) -> TargetLike | None:
         """Return the best share so far at the job's pool, as the hardest target that it met."""
@@ -87,64 +71,78 @@ class Verifier:
         """Verify hits until cancelled. Then verify only possible blocks, and discard the rest."""
         try:
             while True:
-                await self._arrived.wait()
-                while hit := self._next():
-                    await self._check(hit)
-                self._arrived.clear()
+                self._changed.clear()
+                self._judge_finished_hashes()
+                while lane := self._lanes.next_to_start():
+                    is_urgent = lane.backlog.has_a_block
+                    self._start(lane, lane.backlog.take(time.monotonic()), is_urgent)
+                await self._changed.wait()
         finally:
-            being_hashed = [self._hashing[0]] if self._hashing else []
-            for left in [*being_hashed, *self._blocks, *self._shares]:
-                await self._settle_at_the_end(left)
+            try:
+                await asyncio.gather(*map(self._wind_down, self._lanes))
+            finally:
+                self._abandon_hashes()
 
-    def _may_be_a_block(self, hit: _Waiting) -> bool:
-        job = hit.lease.job
-        return (
-            hit.maybe_block
-            and job.network_target is not None
-            and job.previous_hash not in self._solved_tips
+    def _start(self, lane: Lane, hit: ReportedHit, is_urgent: bool) -> Check:
+        result = asyncio.get_running_loop().run_in_executor(
+            self._threads, reference_result, hit.lease.work.algorithm, hit.header
         )
+        result.add_done_callback(lambda _: self._changed.set())
+        check = Check(hit, is_urgent, result)
+        self._lanes.note_start(lane, check)
+        return check
 
-    async def _settle_at_the_end(self, hit: _Waiting) -> None:
-        if self._may_be_a_block(hit):
+    def _judge_finished_hashes(self) -> None:
+        for lane in self._lanes:
+            for check in [each for each in lane.checks if each.result.done()]:
+                # If the hash raised, its hit stays in the lane and gets its outcome at the stop.
+                result = check.result.result()
+                lane.checks.remove(check)
+                lane.is_warm = True
+                self._judge(check.hit, result)
+
+    async def _wind_down(self, lane: Lane) -> None:
+        """Verify a lane's possible blocks one by one, and discard its other hits."""
+        for check in list(lane.checks):
+            if self._keep_at_the_stop(check.hit):
+                self._judge(check.hit, await check.result)
+        while lane.backlog:
+            hit = lane.backlog.take(time.monotonic())
+            if self._keep_at_the_stop(hit):
+                while not self._lanes.has_memory_for(lane):
+                    self._changed.clear()
+                    await self._changed.wait()
+                self._judge(hit, await self._start(lane, hit, is_urgent=True).result)
+
+    def _keep_at_the_stop(self, hit: ReportedHit) -> bool:
+        """Log a hit and return True if it may be a block, or else discard it and return False."""
+        job = hit.lease.job
+        has_open_tip = job.network_target is not None and job.previous_hash not in self._solved_tips
+        if hit.maybe_block and has_open_tip:
             log.info("checking a possible block before stopping: header %s", hit.header.hex())
-            await self._check(hit)
-        else:
-            self._publish(HitsDiscarded(hit.lease.job, 1))
+            return True
+        self._publish(HitsDiscarded(job, 1))
+        return False
 
-    def _next(self) -> _Waiting | None:
-        if self._blocks:
-            return self._blocks.popleft()
-        if not self._shares:
-            return None
-        # With a backlog, take the newest share, since each would be stale if it waited its turn.
-        behind = time.monotonic() - self._shares[0].since > BEHIND_SECONDS
-        return self._shares.pop() if behind else self._shares.popleft()
+    def _abandon_hashes(self) -> None:
+        """Let each thread end when its hash does. Nothing waits for that, or for the result."""
+        for lane in self._lanes:
+            while lane.checks:
+                lane.checks.pop().result.cancel()
+        self._threads.shutdown(wait=False)
 
-    async def _hash(self, hit: _Waiting) -> HashResult:
-        """Hash a hit in a thread. If a cancelled call was hashing this hit, reuse its result."""
-        if self._hashing is None or self._hashing[0] is not hit:
-            hashing = asyncio.to_thread(reference_result, hit.lease.work.algorithm, hit.header)
-            self._hashing = hit, asyncio.ensure_future(hashing)
-        result = await asyncio.shield(self._hashing[1])
-        self._hashing = None
-        return result
-
-    async def _check(self, hit: _Waiting) -> None:
-        """Hash a hit on the host, and publish it as a share or as a hardware error.
+    def _judge(self, hit: ReportedHit, result: HashResult) -> None:
+        """Publish a hit as a share or as a hardware error, given the host's hash of it.
 
         A hit that the kernel rightly reported but that narrowly misses the target is dropped.
         """
         source, lease, nonce = hit.source, hit.lease, hit.nonce
-        job, work = lease.job, lease.work
-        result = await self._hash(hit)
-        digest = result.digest
+        job, work, digest = lease.job, lease.work, result.digest
         # No nonce is given to devices twice, so a repeated hit means that the device is faulty.
-        is_new = nonce in work.nonces and (work.serial, nonce) not in self._recent
-        self._recent.append((work.serial, nonce))
-        is_right = is_new and work.target.screens_in(digest)
+        is_right = nonce in work.nonces and not hit.is_repeat and work.target.screens_in(digest)
         source.watchdog.checked(is_right)
         if not is_right:
-            self._hardware_error(source.device, nonce)
+            self._hardware_error(source.device, f"{nonce:0{2 * work.header.nonce_size}x}")
             return
         self._note_if_best(job, digest)
         if job.target.met_by(digest):
@@ -163,13 +161,13 @@ class Verifier:
             self._best[job.pool] = reached
             self._publish(BestHashFound(job.pool, reached))
 
-    def _hardware_error(self, device: int, nonce: int) -> None:
+    def _hardware_error(self, device: int, nonce: str) -> None:
         self._hardware_errors[device] += 1
         self._publish(HardwareError(device))
         if time.monotonic() >= self._quiet_until:
             self._quiet_until = time.monotonic() + WARNING_INTERVAL
             log.warning(
-                "device %d: hardware error: nonce %08x does not hash as it reported (%d so far); "
+                "device %d: hardware error: nonce %s does not hash as it reported (%d so far); "
                 "check its clocks and cooling",
                 device, nonce, self._hardware_errors[device],
             )  # fmt: skip

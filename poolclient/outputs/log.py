@@ -105,10 +105,11 @@ class MiningLog:
         evidence = share.evidence if status in (ShareStatus.REJECTED, ShareStatus.STALE) else {}
         if status is not ShareStatus.DISCARDED and (found := block_id(share)):
             evidence["id"] = found
+        nonce_digits = 2 * share.job.template.header(share.index).nonce_size
         is_routine = outcome.delivered or status in (ShareStatus.ACCEPTED, ShareStatus.DISCARDED)
         log.log(
             logging.INFO if is_routine else logging.WARNING,
-            "%s: %s %s%s%s (job %s, device %d, nonce %08x%s%s)",
+            "%s: %s %s%s%s (job %s, device %d, nonce %s%s%s)",
             pool.url.address,
             "block" if share.job.is_solo else "share",
             "sent to a pool that never answers" if outcome.delivered else status,
@@ -116,7 +117,7 @@ class MiningLog:
             f": {outcome.reason}" if outcome.reason else f", {so_far} so far",
             pool.quote(share.job.id),
             share.device,
-            share.nonce,
+            f"{share.nonce:0{nonce_digits}x}",
             ", good enough for a block" if share.is_block and not share.job.is_solo else "",
             "".join(f", {name} {value}" for name, value in evidence.items()),
         )

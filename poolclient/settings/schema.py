@@ -69,6 +69,10 @@ class DeviceSettings(Section):
     threads: Annotated[int, Field(ge=1, le=4096), NOT_A_SWITCH] | None = None
 
 
+class VerifierSettings(Section):
+    threads: Annotated[int, Field(ge=1, le=256), NOT_A_SWITCH] | None = None
+
+
 class HttpSettings(Section):
     listen: Annotated[Address | None, parsed_by(_listen)] = DEFAULT_HTTP
     token: Secret = None
@@ -125,6 +129,7 @@ class Settings(_AlgorithmSettings):
     pools: list[PoolSettings] = Field(default_factory=list)
     devices: DeviceSettings = DeviceSettings()
     tuning: TuningSettings = TuningSettings()
+    verifier: VerifierSettings = VerifierSettings()
     http: HttpSettings = HttpSettings()
     log: LogSettings = LogSettings()
     power: PowerSettings = PowerSettings()

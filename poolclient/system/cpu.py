@@ -1,10 +1,11 @@
-"""Reads the host's CPU features, cache size and memory from Linux, and asks for huge pages."""
+"""Reads the host's cores, CPU features, cache and memory from Linux, and asks for huge pages."""
 
 import contextlib
 import ctypes
 import mmap
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 HOST_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
@@ -13,6 +14,52 @@ HUGE_PAGE = 2**21
 MOST_CACHE_PER_CPU = 6 * 2**20
 CPU_INFO = Path("/proc/cpuinfo")
 CPUS = Path("/sys/devices/system/cpu")
+OWN_CGROUPS = Path("/proc/self/cgroup")
+CGROUPS = Path("/sys/fs/cgroup")
+
+
+def usable_cores() -> float:
+    """Return how many cores this process can keep busy, given its affinity and any CPU quota."""
+    limits: list[float] = [len(os.sched_getaffinity(0))]
+    for folder in _cgroup_folders("cpu"):
+        words = _words_in(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+        # A group with no quota has "max" in version 2, and -1 in version 1.
+        if len(words) == 2 and all(word.isdecimal() and int(word) for word in words):
+            quota, period = map(int, words)
+            limits.append(quota / period)
+    return min(limits)
+
+
+def usable_memory() -> int:
+    """Return the bytes of memory that the host has, or its container's limit if that is less."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for folder in _cgroup_folders("memory"):
+        words = _words_in(folder, "memory.max", "memory.limit_in_bytes")
+        limits += [int(word) for word in words if word.isdecimal()]
+    return min(limits)
+
+
+def _cgroup_folders(controller: str) -> Iterator[Path]:
+    """Yield the folders of this process's control group and its ancestors, in versions 1 and 2.
+
+    Some may not exist, because a container can have its own group mounted as the root.
+    """
+    with contextlib.suppress(OSError, ValueError):
+        for line in OWN_CGROUPS.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or controller in controllers.split(","):
+                root = CGROUPS / controller if controllers else CGROUPS
+                group = Path(path.lstrip("/"))
+                yield from (root / each for each in (group, *group.parents))
+
+
+def _words_in(folder: Path, *names: str) -> list[str]:
+    """Return the words in those of the named files that can be read."""
+    words = []
+    for name in names:
+        with contextlib.suppress(OSError):
+            words += (folder / name).read_text().split()
+    return words
 
 
 def x86_features() -> set[str]:

@@ -1,17 +1,21 @@
 import asyncio
 import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
+from poolclient.algorithms import parse_algorithm
 from poolclient.devices.feeder import HitSource
 from poolclient.devices.watchdog import Watchdog
-from poolclient.engine import verifier
+from poolclient.engine import lanes, verifier
+from poolclient.engine.backlog import BEHIND_SECONDS, HITS_AT_ONCE, MOST_SHARES
 from poolclient.engine.scheduler import Scheduler
-from poolclient.engine.verifier import BACKLOG, BEHIND_SECONDS, Verifier
+from poolclient.engine.verifier import Verifier
 from poolclient.events import BestHashFound, HardwareError, HitsDiscarded, ShareFound
-from poolclient.model.job import HashResult, Hit
+from poolclient.model.job import HashResult, Header, Hit
 from poolclient.model.target import Target
 from tests.builders import Counting, make_job
 from tests.known import blocks_of
@@ -29,6 +33,7 @@ class Bench:
         self.verifier, self.serials = Verifier(self.hear), itertools.count()
         self.source = HitSource(0, Watchdog(0))
         self.now = 0
+        self.verifier.use(1)  # With one thread, the hits of an algorithm are judged in order.
 
     def hear(self, event):
         match event:
@@ -77,12 +82,12 @@ async def test_a_false_hit_or_one_outside_the_lease_is_a_hardware_error_and_neve
 
 async def test_a_block_survives_a_flood_and_every_other_hit_is_accounted_for(bench):
     bench.report(Hit(NONCE, maybe_block=True), network_target=Target(VALUE))
-    for nonce in range(3 * BACKLOG):
+    for nonce in range(3 * MOST_SHARES):
         bench.report(Hit(nonce), network_target=Target(VALUE))
     first, *others = await bench.checked()
     assert (first.nonce, first.is_block, first.is_first_block) == (NONCE, True, True)
-    assert len(others) < BACKLOG
-    assert len(others) + bench.discarded == 3 * BACKLOG
+    assert len(others) < MOST_SHARES
+    assert len(others) + bench.discarded == 3 * MOST_SHARES
 
 
 @pytest.mark.parametrize(("waited", "order"), [(0, "BCabc"), (BEHIND_SECONDS + 1, "BCcba")])
@@ -120,6 +125,7 @@ async def test_hits_that_still_wait_at_the_end_are_counted_as_discarded(hits):
 async def test_only_a_hash_that_beats_its_pools_best_is_reported_as_the_best():
     events = []
     verifier = Verifier(events.append)
+    verifier.use(1)
     lease = Scheduler().lease(JOB, 2**32)
     for nonce in (0, NONCE, 1):
         verifier.add(HitSource(0, Watchdog(0)), lease, Hit(nonce))
@@ -134,3 +140,208 @@ async def test_a_share_carries_the_mix_that_the_host_computed(bench, monkeypatch
     monkeypatch.setattr(verifier, "reference_result", lambda *_: HashResult(bytes(32), b"the mix"))
     bench.report(Hit(NONCE))
     assert [share.mix for share in await bench.checked()] == [b"the mix"]
+
+
+async def test_a_hardware_error_shows_every_digit_of_a_64_bit_nonce(bench, caplog):
+    template = SimpleNamespace(count=1, header=lambda index: Header(bytes(80), 72, nonce_size=8))
+    bench.report(Hit(0xABC), template=template, target=Target(1))
+    await until(lambda: bench.hardware_errors)
+    assert "nonce 0000000000000abc does not hash" in caplog.text
+
+
+SLOW, OTHER_SLOW = parse_algorithm("cn/gpu"), parse_algorithm("cn/0")
+LARGE, LARGER = parse_algorithm("scrypt-chacha:21"), parse_algorithm("scrypt-chacha:22")
+GIB = 2**30
+
+
+class HeldHashes:
+    """Stands in for the reference hash. Any hash but sha256d's lasts until it is released."""
+
+    def __init__(self):
+        self.begun, self._gates, self._is_open = [], {}, False
+
+    def __call__(self, algorithm, header):
+        nonce = int.from_bytes(header[76:], "little")
+        if algorithm != JOB.algorithm and nonce:
+            gate = self._gates.setdefault(nonce, threading.Event())
+            self.begun.append(nonce)
+            if not self._is_open:
+                gate.wait()
+        return HashResult(bytes(31) + b"\1")
+
+    def release(self, nonce):
+        self._gates.setdefault(nonce, threading.Event()).set()
+
+    def release_all(self):
+        self._is_open = True
+        for nonce in list(self._gates):
+            self.release(nonce)
+
+
+@pytest.fixture
+def held(monkeypatch):
+    hashes = HeldHashes()
+    monkeypatch.setattr(verifier, "reference_result", hashes)
+    monkeypatch.setattr(lanes, "usable_memory", lambda: 4 * GIB)
+    yield hashes
+    hashes.release_all()
+
+
+async def warm_up(bench, algorithm, threads):
+    """Finish one hash of the algorithm, after which it may use several threads."""
+    bench.verifier.use(threads)
+    bench.report(Hit(0), algorithm=algorithm)
+    await until(lambda: bench.shares)
+    bench.shares.clear()
+
+
+def report_all(bench, algorithm, nonces):
+    for nonce in nonces:
+        bench.report(Hit(nonce), algorithm=algorithm)
+
+
+async def begun_by_now(bench, held, count):
+    """Return the held hashes that have begun, once there are `count` and a fast hit has passed."""
+    await until(lambda: len(held.begun) >= count)
+    await bench.checked()
+    bench.shares.pop()
+    return sorted(held.begun)
+
+
+async def test_hits_are_hashed_side_by_side_up_to_a_limit_that_can_be_changed(held, bench):
+    await warm_up(bench, SLOW, threads=3)
+    report_all(bench, SLOW, range(1, 9))
+    assert await begun_by_now(bench, held, 3) == [1, 2, 3]
+    bench.verifier.use(5)
+    assert await begun_by_now(bench, held, 5) == [1, 2, 3, 4, 5]
+    held.release_all()
+    await until(lambda: len(bench.shares) == 8)
+    assert sorted(share.nonce for share in bench.shares) == list(range(1, 9))
+
+
+@pytest.mark.parametrize(("cores", "threads"), [(0.5, 1), (3, 1), (8, 4)])
+async def test_the_default_is_half_of_the_usable_cores(held, bench, monkeypatch, cores, threads):
+    monkeypatch.setattr(lanes, "usable_cores", lambda: cores)
+    await warm_up(bench, SLOW, threads=None)
+    report_all(bench, SLOW, range(1, 9))
+    assert len(await begun_by_now(bench, held, threads)) == threads
+
+
+async def test_the_first_hash_of_a_new_epoch_waits_for_its_cache_alone(held, bench):
+    kawpow = parse_algorithm("kawpow")
+    await warm_up(bench, kawpow.at_height(0), threads=4)
+    report_all(bench, kawpow.at_height(7500), [1, 2, 3])
+    report_all(bench, kawpow.at_height(7499), [4, 5])
+    assert await begun_by_now(bench, held, 3) == [1, 4, 5]
+
+
+@pytest.mark.slow
+async def test_a_flood_of_slow_hits_neither_delays_nor_displaces_a_fast_one(held, bench):
+    await warm_up(bench, SLOW, threads=2)
+    bench.report(Hit(1), id="before")
+    report_all(bench, SLOW, range(1, 2 * HITS_AT_ONCE))
+    bench.report(Hit(2), id="after")
+    await until(lambda: len(bench.shares) == 2)
+    assert {share.job.id for share in bench.shares} == {"before", "after"}
+    held.release_all()
+    await until(lambda: len(bench.shares) + bench.discarded == 2 * HITS_AT_ONCE + 1)
+    assert len(bench.shares) == MOST_SHARES + 2
+
+
+async def test_a_free_thread_goes_to_the_algorithm_that_has_the_fewest(held, bench):
+    await warm_up(bench, OTHER_SLOW, threads=4)
+    await warm_up(bench, SLOW, threads=4)
+    report_all(bench, SLOW, range(1, 9))
+    await begun_by_now(bench, held, 4)
+    report_all(bench, OTHER_SLOW, range(11, 19))
+    await begun_by_now(bench, held, 5)
+    held.release(1)
+    held.release(2)
+    assert await begun_by_now(bench, held, 6) == [1, 2, 3, 4, 11, 12]
+
+
+async def test_large_scratchpads_share_a_quarter_of_the_memory_and_take_turns(held, bench):
+    await warm_up(bench, LARGE, threads=8)
+    report_all(bench, LARGE, [1, 2, 3, 4])
+    assert await begun_by_now(bench, held, 2) == [1, 2]
+    report_all(bench, LARGER, [5])
+    held.release(1)
+    await until(lambda: bench.shares)
+    assert await begun_by_now(bench, held, 2) == [1, 2]
+    held.release(2)
+    assert await begun_by_now(bench, held, 3) == [1, 2, 5]
+
+
+async def test_a_scratchpad_beyond_the_allowance_is_hashed_alone(held, bench):
+    huge = parse_algorithm("scrypt-chacha:23")
+    await warm_up(bench, huge, threads=8)
+    report_all(bench, huge, [1, 2])
+    assert await begun_by_now(bench, held, 1) == [1]
+
+
+async def test_a_possible_block_does_not_wait_for_a_thread(held, bench):
+    report_all(bench, SLOW, [1, 2])
+    await begun_by_now(bench, held, 1)
+    bench.report(Hit(3, maybe_block=True), algorithm=SLOW)
+    assert await begun_by_now(bench, held, 2) == [1, 3]
+
+
+async def test_of_two_blocks_that_are_hashed_together_only_one_is_the_first(held, bench):
+    await warm_up(bench, SLOW, threads=4)
+    for nonce in (1, 2):
+        bench.report(Hit(nonce, maybe_block=True), algorithm=SLOW, network_target=JOB.target)
+    await begun_by_now(bench, held, 2)
+    held.release_all()
+    await until(lambda: len(bench.shares) == 2)
+    assert [share.is_first_block for share in bench.shares] == [True, False]
+
+
+async def test_two_copies_of_a_hit_that_are_hashed_together_give_one_share(held, bench):
+    await warm_up(bench, SLOW, threads=4)
+    bench.report(Hit(1), times=2, algorithm=SLOW)
+    await begun_by_now(bench, held, 2)
+    held.release_all()
+    await until(lambda: bench.shares and bench.hardware_errors)
+    assert (len(bench.shares), bench.hardware_errors) == (1, 1)
+
+
+async def test_slow_hashes_leave_the_threads_of_name_look_ups_free(held, bench):
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+    report_all(bench, SLOW, [1])
+    await begun_by_now(bench, held, 1)
+    async with asyncio.timeout(10):
+        assert await asyncio.to_thread(str, 1) == "1"
+
+
+async def test_a_stop_waits_for_possible_blocks_and_for_no_other_hash(held):
+    bench = Bench()
+    running = asyncio.create_task(bench.verifier.run())
+    report_all(bench, SLOW, [1, 2])
+    await until(lambda: held.begun)
+    for nonce, tip in ((3, b"a"), (4, b"a"), (5, b"b")):
+        block = {"network_target": JOB.target, "previous_hash": tip}
+        bench.report(Hit(nonce, maybe_block=True), algorithm=SLOW, **block)
+    await until(lambda: len(held.begun) == 2)
+    running.cancel()
+    await until(lambda: bench.discarded)
+    held.release(3)
+    held.release(5)
+    await asyncio.wait([running])
+    assert ([share.nonce for share in bench.shares], bench.discarded) == ([3, 5], 3)
+    assert held.begun == [1, 3, 5]
+
+
+async def test_a_hash_that_raises_ends_the_verifier_and_its_hits_are_still_counted(monkeypatch):
+    monkeypatch.setattr(verifier, "reference_result", lambda *_: 1 / 0)
+    bench = Bench()
+    report_all(bench, SLOW, [1, 2, 3])
+    with pytest.raises(ZeroDivisionError):
+        await bench.verifier.run()
+    assert bench.discarded == 3
+
+
+def test_idle_lanes_are_forgotten_as_epochs_pass():
+    every, kawpow = lanes.Lanes(), parse_algorithm("kawpow")
+    for epoch in range(2 * lanes.REMEMBERED_LANES + 1):
+        every.of(kawpow.at_height(7500 * epoch))
+    assert len(list(every)) <= lanes.REMEMBERED_LANES
