@@ -7,16 +7,21 @@ import logging
 from abc import abstractmethod
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import Any, Generic, TypeVar
 
+from poolclient.algorithms import family_of
 from poolclient.model.algorithm import Algorithm
 from poolclient.protocols.common.testpool.base import BasePool, RejectionError
 from poolclient.protocols.common.testpool.faults import Fault
+from poolclient.protocols.common.testpool.judging import Judging
 
 log = logging.getLogger("poolclient.testpool")
 
 MOST_UNSENT = 2**20
 SUBMIT = ("mining.submit", "submit", "eth_submitWork")
+SLOW_HASHRATE, SLOW_SHARES_AT_ONCE = 200, 8
+"""If a core does fewer hashes a second than this, a miner's shares are judged several at once."""
 
 Account = TypeVar("Account")
 
@@ -42,11 +47,24 @@ class Miner(Generic[Account]):
             self.writer.write(data)
 
 
+def _shares_at_once(algorithm: Algorithm) -> int:
+    """Return how many of one miner's shares may be hashed at once.
+
+    A hash that is not quick may need much memory, so its shares take turns.
+    """
+    family = family_of(algorithm)
+    typical = family.typical(algorithm)
+    if family.is_quick(typical) and family.cpu_rate(typical) < SLOW_HASHRATE:
+        return SLOW_SHARES_AT_ONCE
+    return 1
+
+
 class LinePool(BasePool, Generic[Account]):
     def __init__(self, algorithm: Algorithm, difficulty: Decimal, job_interval: float) -> None:
         super().__init__(algorithm, difficulty, job_interval)
         self._miners: dict[int, Miner[Account]] = {}
         self._job_numbers, self._miner_numbers = itertools.count(1), itertools.count(1)
+        self._shares_at_once = _shares_at_once(algorithm)
 
     @abstractmethod
     def _open_account(self, number: int) -> Account: ...
@@ -62,19 +80,27 @@ class LinePool(BasePool, Generic[Account]):
         miner = self._miners[number] = Miner(number, writer, self._open_account(number))
         miner.held = bytearray() if self._active_faults[Fault.DEAF] else None
         log.info("miner %d connected", number)
+        judging = Judging(self._shares_at_once)
         try:
             async for line in reader:
                 if line.strip():
                     if not isinstance(request := json.loads(line), dict):
                         raise ValueError("not a JSON object")
                     await self._wait_while_deaf()
-                    if not self._handle_by_fault(miner, request):
+                    if self._handle_by_fault(miner, request):
+                        continue
+                    if request.get("method") in SUBMIT and self._shares_at_once > 1:
+                        await judging.start(request, partial(self._answer, miner))
+                    else:
+                        await judging.finish()
                         await self._answer(miner, request)
+            await judging.finish()
         except (ValueError, RecursionError) as error:
             log.warning("miner %d: hanging up on a malformed line: %s", number, error)
         except OSError:
             pass
         finally:
+            judging.cancel()
             del self._miners[number]
             log.info("miner %d left", number)
 
