@@ -1,4 +1,4 @@
-"""Ethash and KawPow with datasets of a few KiB, which a CPU can fill and Oclgrind can trace.
+"""Ethash, KawPow and Autolykos with datasets of a few KiB, which a CPU can fill and Oclgrind can trace.
 
 Each epoch and period has the same place as in the real algorithm, and runs the same code.
 """
@@ -6,6 +6,7 @@ Each epoch and period has the same place as in the real algorithm, and runs the 
 from dataclasses import dataclass, replace
 
 from poolclient.algorithms import parse_algorithm
+from poolclient.algorithms.autolykos import AutolykosAlgorithm
 from poolclient.algorithms.ethash import EthashAlgorithm
 from poolclient.algorithms.kawpow import KawPowAlgorithm
 
@@ -32,6 +33,17 @@ class SmallKawPow(KawPowAlgorithm):
         return replace(variant, rounds=self.rounds or variant.rounds)
 
 
+@dataclass(frozen=True)
+class SmallAutolykos(AutolykosAlgorithm):
+    least_rows: int = 1000
+
+    @property
+    def rows(self):
+        """The table grows when the real one does."""
+        return self.least_rows * super().rows // 2**26
+
+
 def miniature(name, height):
-    kind = SmallKawPow if isinstance(parse_algorithm(name), KawPowAlgorithm) else SmallEthash
+    kinds = (SmallEthash, SmallKawPow, SmallAutolykos)
+    (kind,) = (kind for kind in kinds if issubclass(kind, type(parse_algorithm(name))))
     return kind(name, name, height)

@@ -19,19 +19,20 @@
     EACH_LANE run_step(x[k], (program_step){kind, destination, a, b, operation, merge, rotation}, \
                        table, entry[k]);
 
+// `round` is the number of the round, mod 16.
 INLINE void run_round(uint x[READS][REGISTERS], uint round, __local const uint *table,
                       __local board *boards, const part parts[PARTS], uint2 entries)
 {
-    // Register 0 of the lane round mod 16 chooses the entry.
+    // Register 0 of the lane `round` chooses the entry.
     uint chooser = x[0][0];
-    EACH_LANE if (round % HASH_LANES / TEAM == k) chooser = x[k][0];
+    EACH_LANE if (round / TEAM == k) chooser = x[k][0];
     broadcast(&chooser, 1, round % TEAM, round, boards);
     uint start = remainder_of(chooser, entries) * HASH_LANES;
 
     // The entry is read first and used last, so that the other steps hide its latency.
     uint entry[READS][4];
     EACH_LANE {
-        uint4 v = read_dataset(parts, start + (LANE ^ round) % HASH_LANES);
+        uint4 v = read_dataset(parts, start + (LANE ^ round));
         entry[k][0] = v.x, entry[k][1] = v.y, entry[k][2] = v.z, entry[k][3] = v.w;
     }
     PROGRAM
@@ -62,8 +63,9 @@ KERNEL void search(SEARCH_PARAMETERS, uint2 entries, PART_PARAMETERS)
         uint x[READS][REGISTERS], owners_seed[2] = {seed[0], seed[1]};
         broadcast(owners_seed, 2, owner, 1, boards);
         EACH_LANE fill_registers(x[k], owners_seed, LANE);
-        ROLLED for (uint round = 0; round < HASH_ROUNDS; round++)
-            run_round(x, round, table, boards, parts, entries);
+        ROLLED for (uint done = 0; done < HASH_ROUNDS; done += HASH_LANES)
+            ROLLED for (uint round = 0; round < HASH_LANES && round < HASH_ROUNDS; round++)
+                run_round(x, round, table, boards, parts, entries);
         fold_lanes(mixes[FIRST_MEMBER + owner], x);
     }
     team_barrier();

@@ -257,6 +257,8 @@ class Feeder:
             why = "the host is computing what the device needs"
         elif filled is not None and filled < 1:
             why = f"its dataset is {filled:.0%} filled"
+        elif filled == 1:
+            why = "its dataset is filled, and it is compiling or running its self-test"
         else:
             why = "compiling; kernels will be cached"
         log.info("device %d: still preparing after %.0f s (%s)", self._number, seconds, why)

@@ -1,5 +1,6 @@
 """Holds a dataset of several GiB on a device, in as many buffers as the device's limit demands."""
 
+import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,7 +11,7 @@ from poolclient.model.text import format_size
 from poolclient.opencl.buffers import allocate
 from poolclient.opencl.hardware import Hardware
 from poolclient.opencl.parameters import TuningParameter
-from poolclient.opencl.search import Words, ceil_div, words
+from poolclient.opencl.search import COMPLETE, Argument, Intensity, Stream, Words, ceil_div, words
 
 MIB = 2**20
 VECTOR_SIZE = 16
@@ -18,11 +19,17 @@ ALIGNMENT = 256
 """Buffers are cut at multiples of this size, so that no read of a team spans two of them."""
 MOST_PARTS = 96
 """Each buffer is a kernel's argument, and OpenCL promises only 1,024 bytes for all of those."""
+FILL_GROUP = 128
+FILL_SECONDS = 0.04
+"""Each launch that fills a dataset takes about this long, so that a display stays responsive."""
+POLL_SECONDS = 0.0005
+SAMPLES = 1024
+"""The host checks about this many units of a new dataset."""
 
 
 def modulus(divisor: int) -> Words:
     """Return a divisor in the form that `remainder_of` takes, in `kernels/lib/dataset.cl`."""
-    return words(divisor, 2**32 // divisor)
+    return words(2**32 - divisor, 2**32 // divisor)
 
 
 def buffer_parameter(hardware: Hardware) -> TuningParameter:
@@ -32,7 +39,7 @@ def buffer_parameter(hardware: Hardware) -> TuningParameter:
 
 
 class Dataset:
-    def __init__(self, hardware: Hardware, size: int, beside: int) -> None:
+    def __init__(self, hardware: Hardware, size: int, beside: int = 0) -> None:
         """Plan the buffers for `size` bytes. The search needs `beside` more in other buffers.
 
         Raises UsageError if the device is too small.
@@ -81,9 +88,9 @@ class Dataset:
         for start, buffer in zip(self._starts, self.buffers, strict=True):
             yield buffer, range(start // unit, (start + buffer.size) // unit)
 
-    def samples(self, queue: cl.CommandQueue, unit: int, count: int) -> dict[int, bytes]:
-        """Read back about `count` units, evenly spread and with both ends of every buffer."""
-        stride, copies = ceil_div(self.size // unit, count), {}
+    def samples(self, queue: cl.CommandQueue, unit: int) -> dict[int, bytes]:
+        """Read back about SAMPLES units, evenly spread and with both ends of every buffer."""
+        stride, copies = ceil_div(self.size // unit, SAMPLES), {}
         for buffer, held in self.parts(unit):
             for number in {*held[::stride], held[-1]}:
                 copies[number] = np.empty(unit, np.uint8)
@@ -94,3 +101,44 @@ class Dataset:
     def __str__(self) -> str:
         count = len(self._starts)
         return f"{format_size(self.size)} in {count} buffer{'s' if count > 1 else ''}"
+
+
+class Filler:
+    """Fills a dataset a stretch at a time, with a kernel that computes a unit in each work-item.
+
+    The kernel takes a buffer, the number of the buffer's first unit, the first unit to fill, the
+    unit at which to stop, and then `arguments`.
+    """
+
+    def __init__(
+        self, dataset: Dataset, unit: int, kernel: cl.Kernel, *arguments: Argument
+    ) -> None:
+        self._parts, self._kernel, self._arguments = list(dataset.parts(unit)), kernel, arguments
+        self._done, self._total = 0, dataset.size // unit
+
+    @property
+    def is_done(self) -> bool:
+        return self._done == self._total
+
+    def enqueue(self, stream: Stream, units: int, most_groups: int = 2**31) -> cl.Event:
+        """Queue a launch that fills the next `units` units, or the rest of their buffer."""
+        buffer, held = next(part for part in self._parts if self._done in part[1])
+        first, self._done = self._done, min(self._done + units, held.stop)
+        span = words(held.start), words(first), words(self._done)
+        groups = min(ceil_div(self._done - first, FILL_GROUP), most_groups)
+        return stream.enqueue(self._kernel, groups, FILL_GROUP, buffer, *span, *self._arguments)
+
+    def finish(self, stream: Stream, compute_units: int) -> Iterator[float]:
+        """Fill all that is left in short launches, and yield the fraction done after each."""
+        intensity = Intensity(FILL_GROUP * compute_units)
+        while not self.is_done:
+            before = self._done
+            launch = self.enqueue(stream, max(FILL_GROUP, int(intensity.per_launch)))
+            stream.queue.flush()
+            # A blocking wait would spin a whole core on NVIDIA's driver.
+            while launch.command_execution_status > COMPLETE:
+                time.sleep(POLL_SECONDS)
+            launch.wait()
+            seconds = max(launch.profile.end - launch.profile.start, 1) * 1e-9
+            intensity.learn((self._done - before) * FILL_SECONDS / seconds)
+            yield self._done / self._total

@@ -16,6 +16,7 @@ import pyopencl as cl
 from platformdirs import user_cache_path
 
 from poolclient.system.cache import read_checked, write_checked
+from poolclient.system.driver_caches import uncached_build
 
 _PACKAGE = Path(__file__).parents[1]
 KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
@@ -49,7 +50,8 @@ def build_program(context: cl.Context, name: str, defines: Mapping[str, object])
 def build_once(context: cl.Context, name: str, defines: Mapping[str, object]) -> cl.Program:
     """Build a kernel file that will not be needed again, and so is not worth caching."""
     (device,) = context.devices
-    return _built(cl.Program(context, _source(name, defines)), device)
+    with uncached_build():
+        return _built(cl.Program(context, _source(name, defines)), device)
 
 
 def _source(name: str, defines: Mapping[str, object]) -> str:

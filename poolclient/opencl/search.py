@@ -216,6 +216,13 @@ class Search(Stream, ABC):
         """Fill the memory that every hash reads, yielding the fraction done after each step."""
         yield from ()
 
+    def update_dataset(self) -> Iterator[float]:
+        """Refill a dataset that changes with the `program_key`, yielding the fraction done.
+
+        This is called after each call of `build_kernels_for`.
+        """
+        yield from ()
+
     def dataset_samples(self) -> dict[int, bytes]:
         """Read back some items of a dataset that the device derived, for the host to check."""
         return {}

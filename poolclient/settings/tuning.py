@@ -26,6 +26,7 @@ class TuningRule(Section):
     gap: Value | None = None
     hashes: Value | None = None
     reads: Value | None = None
+    tables: Value | None = None
     buffer: Value | None = None
     stored: bool = True
     devices: SomeDevices = ()

@@ -50,6 +50,31 @@ def empty_unchecked_caches() -> None:
     shutil.rmtree(_unchecked_folder(), ignore_errors=True)
 
 
+@contextlib.contextmanager
+def uncached_build() -> Iterator[None]:
+    """Remove the files that drivers add to their caches during the block.
+
+    No driver can be told to skip its cache for one build. Removing a file that another build wrote
+    meanwhile only makes that build run again some day.
+    """
+    folder = _unchecked_folder()
+    before = _files_in(folder)
+    try:
+        yield
+    finally:
+        for file in _files_in(folder) - before:
+            with contextlib.suppress(OSError):
+                file.unlink()
+                # NVIDIA's driver makes folders for each file, which are removed if they are empty.
+                for parent in file.relative_to(folder).parents[:-2]:
+                    (folder / parent).rmdir()
+
+
+def _files_in(folder: Path) -> set[Path]:
+    found = (Path(place, name) for place, _, names in os.walk(folder) for name in names)
+    return {file for file in found if file.name != "index"}
+
+
 def _pocl_folder() -> Path:
     if chosen := os.environ.get(POCL_VARIABLE):
         return Path(chosen, "poolclient")

@@ -1,4 +1,4 @@
-"""Forces each layout of Ethash and KawPow onto whatever device is available, in miniature.
+"""Forces each layout of the algorithms with a dataset onto any device, in miniature.
 
 Run as a program, this module does a small search in one layout, for Oclgrind to trace.
 """
@@ -12,7 +12,7 @@ from poolclient.algorithms import family_of
 from poolclient.devices.worker.searches import open_search
 from poolclient.opencl.discovery import discover
 from poolclient.opencl.hardware import Hardware
-from tests.miniature import SmallKawPow, miniature
+from tests.miniature import SmallAutolykos, SmallKawPow, miniature
 from tests.opencl.shapes import check_hits
 
 PAST_32_BITS = 0x0123_4567_FFFF_FFFF
@@ -26,7 +26,10 @@ def dag_search(context, algorithm, **changes):
 
 def gpu_layout(context, algorithm, buffers=3, portable=True, **tuning):
     """Open a search that stores the dataset as a GPU does, split over several buffers."""
-    part_size = algorithm.epoch.dataset_size // buffers + 256
+    is_table = isinstance(algorithm, SmallAutolykos)
+    part_size = (
+        algorithm.table_size if is_table else algorithm.epoch.dataset_size
+    ) // buffers + 256
     shape = {"group": 16, "lanes": 1, "compute_units": 1, "largest_buffer": part_size}
     macros = {"macros": {}} if portable else {}
     search = dag_search(context, algorithm, **shape, **macros, tuning={"group": 32, **tuning})
@@ -44,6 +47,8 @@ if __name__ == "__main__":
     context, algorithm = cl.Context([device]), miniature(name, 7)
     if isinstance(algorithm, SmallKawPow):
         algorithm = replace(algorithm, rounds=2)
+    if isinstance(algorithm, SmallAutolykos):
+        algorithm = replace(algorithm, least_rows=20)
     if layout == "on-demand":
         search = dag_search(context, algorithm, group=1, macros={})
         data = bytes(range(40))

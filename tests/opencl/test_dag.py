@@ -1,4 +1,5 @@
 import gc
+import itertools
 import subprocess
 import sys
 import weakref
@@ -17,7 +18,7 @@ from poolclient.model.job import Work
 from poolclient.model.target import Target
 from poolclient.opencl import dataset, program
 from poolclient.opencl.hardware import Hardware
-from tests.known import DAG_DATASETS, DAG_VECTORS, HERE
+from tests.known import AUTOLYKOS_VECTORS, DAG_DATASETS, DAG_VECTORS, HERE
 from tests.miniature import miniature
 from tests.opencl.dag_shapes import dag_search, gpu_layout, last_nonces
 from tests.opencl.shapes import check_hits
@@ -30,13 +31,14 @@ def is_gpu(context):
     return Hardware.of(context.devices[0]).is_gpu
 
 
-@pytest.mark.parametrize("case", DAG_VECTORS)
+@pytest.mark.parametrize("case", DAG_VECTORS + AUTOLYKOS_VECTORS)
 def test_a_known_hash_is_reproduced_and_its_nonce_is_found(context, case):
     """A GPU stores the whole dataset here, and a CPU derives the items on demand."""
     algorithm = parse_algorithm(case["algo"]).at_height(case["height"])
-    search = dag_search(context, algorithm)
-    assert search.digest(bytes.fromhex(case["header_hash"] + case["nonce"])).hex() == case["hash"]
-    nonce, header = int(case["nonce"], 16), header_for(bytes.fromhex(case["header_hash"]))
+    search = dag_search(context, algorithm, tuning={"tables": 1})
+    header_hash = bytes.fromhex(case.get("header_hash") or case["msg"])
+    nonce, header = int(case["nonce"], 16), header_for(header_hash)
+    assert search.digest(header.with_nonce(nonce)).hex() == case["hash"]
     target = Target(int(case["hash"], 16), byte_order="big")
     work = Work(0, algorithm, header, range(max(nonce - 3, nonce >> 32 << 32), nonce + 1), target)
     assert nonce in search.search_through(work)
@@ -62,6 +64,7 @@ def test_a_gpus_dataset_has_the_known_items(context, case):
     [
         *(("etchash", buffers, reads) for buffers, reads in ((1, 4), (3, 1), (2, 2), (4, 8))),
         *(("kawpow", buffers, reads) for buffers, reads in ((1, 1), (3, 2), (10, 4))),
+        *(("autolykos2", buffers, 1) for buffers in (1, 3)),
         *((name, 2, 1) for name in VARIANTS if name != "kawpow"),
     ],
 )
@@ -72,7 +75,7 @@ def test_the_gpu_layout_is_right_in_miniature_with_split_buffers(context, name, 
         check_hits(search, algorithm, last_nonces(150))
 
 
-@pytest.mark.parametrize("name", ["etchash", "kawpow"])
+@pytest.mark.parametrize("name", ["etchash", "kawpow", "autolykos2"])
 def test_single_digests_need_no_room_for_the_dataset(context, name):
     algorithm, data = parse_algorithm(name).at_height(7), bytes(range(40))
     search = dag_search(context, algorithm, one_hash=True, memory=2**25)
@@ -139,8 +142,13 @@ def test_memory_that_other_programs_hold_is_told_from_a_small_card(context, monk
         gpu_layout(context, miniature("etchash", 7))
 
 
-@pytest.mark.parametrize("layout", ["1", "2", "on-demand"])
-@pytest.mark.parametrize("name", ["etchash", "kawpow"])
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [
+        *itertools.product(["etchash", "kawpow"], ["1", "2", "on-demand"]),
+        *itertools.product(["autolykos2"], ["1", "on-demand"]),
+    ],
+)
 @pytest.mark.slow
 def test_oclgrind_finds_no_race_and_no_stray_access(name, layout):
     """A number is the tuning parameter `reads` of the GPU layout."""

@@ -8,6 +8,7 @@ import numpy as np
 import pyopencl as cl
 
 from poolclient.algorithms.common.opencl.dag import DagSearch
+from poolclient.algorithms.common.opencl.header_hash import group_parameter
 from poolclient.algorithms.kawpow import KawPowAlgorithm
 from poolclient.algorithms.kawpow.program import TABLE_WORDS, program_of
 from poolclient.model.algorithm import Algorithm
@@ -35,11 +36,10 @@ class KawPowSearch(DagSearch[KawPowAlgorithm]):
             self.kernel = cl.Kernel(self.build("kawpow/on_demand.cl", self.macros), "search")
 
     def gpu_parameters(self, hardware: Hardware) -> dict[str, TuningParameter]:
-        largest = min(hardware.largest_group, LARGEST_GROUP)
-        sizes = range(hardware.group, largest + 1, hardware.group)
+        group, reads = (128, 2) if "NVIDIA" in hardware.macros else (256, 1)
         return {
-            "group": TuningParameter(min(256, sizes[-1]), sizes, (128, 256, 512)),
-            "reads": TuningParameter(1, (1, 2, 4), (2, 4)),
+            "group": group_parameter(hardware, group, LARGEST_GROUP),
+            "reads": TuningParameter(reads, (1, 2, 4), (1, 2)),
         }
 
     @property
@@ -68,11 +68,11 @@ class KawPowSearch(DagSearch[KawPowAlgorithm]):
         self.kernel = cl.Kernel(self._programs[period].result(), "search")
         self._start_building(period + 1)
 
-    def own_arguments(self) -> tuple[Argument, Sequence[Argument]]:
-        entries = modulus(self.epoch.pages // 2)
+    def dataset_arguments(self) -> Sequence[Argument]:
+        arguments = modulus(self.epoch.pages // 2), *self.item_source
         if self.is_stored:
-            return entries, ()
-        return entries, (*self.dataset.buffers, self._step_buffer, words(len(self._steps)))
+            return arguments
+        return *arguments, *self.dataset.buffers, self._step_buffer, words(len(self._steps))
 
     def _start_building(self, period: int) -> None:
         """Have a thread build a period's program, unless that has begun already.

@@ -163,4 +163,4 @@ def _mix(
         folded = FNV_BASIS
         for register in range(x.shape[1]):
             folded = fnv1a(folded, x[lane, register])
-        mix[lane % 8] = fnv1a(np.int64(mix[lane % 8]), folded)
+        mix[lane % 8] = fnv1a(mix[lane % 8], folded)

@@ -18,7 +18,7 @@ from poolclient.devices.selftest import self_test_work
 from poolclient.devices.worker.channel import Channel
 from poolclient.devices.worker.duty_cycle import DutyCycle
 from poolclient.devices.worker.outbox import Outbox
-from poolclient.devices.worker.searches import open_search
+from poolclient.devices.worker.searches import open_search, switch_search
 from poolclient.model.errors import FatalError, UsageError
 from poolclient.model.job import Work
 from poolclient.opencl.discovery import discover, find_device
@@ -118,7 +118,7 @@ class Worker:
             self._search.drain()
             self._in_flight.clear()
         if before is not None and command.can_keep_memory_of(before):
-            self._search.build_kernels_for(command.algorithm)
+            switch_search(self._search, command.algorithm, self._report_fill)
         else:
             if before is not None:
                 # The old search's memory is freed first, because the new search may need it.

@@ -31,5 +31,16 @@ def open_search(
     search = search_type(algorithm)(context, hardware, algorithm)
     for fraction in search.fill_dataset(source):
         on_progress(fraction)
-    search.build_kernels_for(algorithm)
+    switch_search(search, algorithm, on_progress)
     return search
+
+
+def switch_search(
+    search: Search,
+    algorithm: Algorithm,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+) -> None:
+    """Change a drained search to an algorithm that can keep the search's memory."""
+    search.build_kernels_for(algorithm)
+    for fraction in search.update_dataset():
+        on_progress(fraction)

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 from poolclient.algorithms.common.keccak import ROUND_CONSTANTS
 
-Lanes = tuple[int, ...]
+Lane = np.uint64
+Lanes = tuple[Lane, ...]
 """The lanes of a state are kept in a tuple, which the compiler holds in registers."""
 
 CONSTANTS = np.array(ROUND_CONSTANTS, np.uint64)
@@ -15,12 +16,12 @@ CAPACITY = (np.uint64(0),) * 16
 
 
 @njit()
-def _rotl(lane: int, bits: int) -> int:
+def _rotl(lane: Lane, bits: int) -> Lane:
     return lane << uint64(bits) | lane >> uint64(64 - bits)
 
 
 @njit()
-def _chi(a: int, b: int, c: int, d: int, e: int) -> Lanes:
+def _chi(a: Lane, b: Lane, c: Lane, d: Lane, e: Lane) -> Lanes:
     return a ^ ~b & c, b ^ ~c & d, c ^ ~d & e, d ^ ~e & a, e ^ ~a & b
 
 
