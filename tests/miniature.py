@@ -1,4 +1,4 @@
-"""Ethash, KawPow and Autolykos with datasets of a few KiB, which a CPU can fill and Oclgrind can trace.
+"""The algorithms with a dataset, shrunk to a few KiB that a CPU can fill and Oclgrind can trace.
 
 Each epoch and period has the same place as in the real algorithm, and runs the same code.
 """

@@ -47,7 +47,7 @@ class AutolykosSearch(HeaderHashSearch[AutolykosAlgorithm]):
             self._fill = self.fill_kernel("autolykos/fill.cl")
 
     def gpu_parameters(self, hardware: Hardware) -> dict[str, TuningParameter]:
-        """A bench stays at one height, so it cannot judge `tables`, which is therefore not tuned."""
+        """A bench stays at one height, so it cannot judge `tables`, which is not tuned."""
         return {
             "group": group_parameter(hardware, 128, LARGEST_GROUP),
             "tables": TuningParameter(2 if "NVIDIA" in hardware.macros else 1, (1, 2), ()),

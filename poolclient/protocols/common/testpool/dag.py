@@ -1,6 +1,7 @@
 """What the built-in pools for Ethash, KawPow and Autolykos share: a chain and the share checks."""
 
 import asyncio
+import contextlib
 import logging
 import os
 from abc import abstractmethod
@@ -56,6 +57,7 @@ class DagPool(LinePool[Account]):
         """Set up the pool. Raises UsageError if the height asks for an absurd dataset."""
         super().__init__(algorithm, difficulty, job_interval)
         self._height_step = 1 if height_step is None else height_step
+        self._looked_past: int | None = None
         self.work = self._invent_work(FIRST_HEIGHT if height is None else height)
 
     @abstractmethod
@@ -98,6 +100,16 @@ class DagPool(LinePool[Account]):
         number = next(self._job_numbers)
         return PoolWork(f"{number:x}", algorithm, height, os.urandom(32), min(target, EASIEST))
 
+    def _make_next_cache(self) -> None:
+        """Begin on the cache that the next block needs, so that its shares do not wait for it."""
+        if self._looked_past == self.work.height:
+            return
+        self._looked_past = self.work.height
+        with contextlib.suppress(UsageError):
+            upcoming = self.algorithm.at_height(self.work.height + self._height_step)
+            make = family_of(upcoming).dataset_source
+            asyncio.get_running_loop().run_in_executor(None, make, upcoming)
+
     async def _credit(self, work: PoolWork, nonce: int, mix: bytes | None) -> None:
         """Credit a share, or raise RejectionError with the rule that it breaks.
 
@@ -106,6 +118,7 @@ class DagPool(LinePool[Account]):
         """
         data = work.header_hash + nonce.to_bytes(8, "big")
         result = await asyncio.to_thread(reference_result, work.algorithm, data)
+        self._make_next_cache()
         hashed = f"with {work.algorithm} at height {work.height}, {data.hex()}"
         if mix is not None and mix != result.mix:
             raise RejectionError(
