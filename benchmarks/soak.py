@@ -1,9 +1,11 @@
 """Mines for a long time with a random fault every few seconds, then audits the result.
 
-Three built-in pools speak Stratum with two algorithms, and CryptoNote's protocol. They suffer every
-fault that they have; the miner is told to reload, and its device process is killed or frozen. It
-exits 1 unless no share was invalid or repeated, the miner's counts agree with the pools', and the
-daemon's memory and descriptors stayed flat. Arguments after -- go to the miner.
+Three built-in pools speak Stratum with two algorithms, and CryptoNote's protocol. With --datasets
+they serve KawPow, Etchash and Autolykos instead, and pass into new periods and epochs. They suffer
+every fault that they have; the miner is told to reload, and its device process is killed or frozen.
+
+It exits 1 unless no share was invalid or repeated, the miner's counts agree with the pools', and
+the daemon's memory and descriptors stayed flat. Arguments after -- go to the miner.
 """
 
 import argparse
@@ -24,6 +26,12 @@ from poolclient.protocols.common.testpool.faults import Fault
 
 POOLS = {"sha256d": "0.0003", "scrypt": "0.03", "cn/upx2": "60"}
 """These difficulties give a few shares a second from one CPU core."""
+DATASET_POOLS = (
+    ("kawpow", "4e-9", 7_300),
+    ("etchash", "1e-8", 59_800),
+    ("autolykos2", 500, 614_200),
+)
+"""Each pool has such a difficulty, and starts 200 blocks before its dataset grows."""
 SECONDS_BETWEEN_BLOWS = 160
 """Device faults come at most this often, since more would rightly quarantine the device."""
 LONG_FAULT_SECONDS = 50
@@ -92,7 +100,10 @@ def growth(values):
 
 async def main(options):
     async with Stage() as stage:
-        pools = [await stage.pool(*each) for each in POOLS.items()]
+        if options.datasets:
+            pools = [await stage.pool(name, each, height=at) for name, each, at in DATASET_POOLS]
+        else:
+            pools = [await stage.pool(*each) for each in POOLS.items()]
         miner = await stage.miner(pools, *options.miner, folder=options.keep)
         faults, samples = await torment(stage, pools, miner, options)
         status = await settled_status(miner)
@@ -125,6 +136,7 @@ async def main(options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--datasets", action="store_true")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep", metavar="FOLDER", help="an empty folder for the logs")
     parser.add_argument("miner", nargs="*")

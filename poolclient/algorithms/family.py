@@ -36,6 +36,8 @@ class Family(ABC, Generic[A]):
     input_kind = "header"
     """The kind of data that is hashed, such as "header" or "blob". It decides which protocols can
     serve this family, and which other families can be mistaken for it."""
+    has_mix = False
+    """Whether a hash comes with a mix, which pools want with each share."""
     kernel_edition = "b22708e22533c87d"
     """Stored tuning results apply only to the kernel edition that they were measured on. Give a
     family a new edition whenever a change to its kernels may change which values are fastest."""

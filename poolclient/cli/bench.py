@@ -124,6 +124,8 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         log.warning("skipped where it does not fit: %s", ", ".join(skipped))
     if errors := sum(result.hardware_errors for result in results):
         raise FatalError(f"{errors} hits were wrong when the host hashed them again")
+    if skipped and not results:
+        raise FatalError("nothing was measured, because no algorithm fits")
     if failed:
         raise FatalError(f"not measured: {', '.join(failed)}")
     return 0

@@ -1,9 +1,9 @@
-"""Hash inputs on a device, and print one digest per line."""
+"""Hash inputs on a device, and print one digest per line, followed by the mix if there is one."""
 
 import argparse
 import asyncio
 
-from poolclient.algorithms import family_of, for_input
+from poolclient.algorithms import family_of, for_input, reference_result
 from poolclient.cli.arguments import Parser, settings_from
 from poolclient.cli.bench import add_height
 from poolclient.cli.files import provide_files
@@ -55,5 +55,9 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         async for digest in hash_on_device(device, settings.devices.threads, algorithm, inputs):
             digests.append(digest.hex())
             show(len(digests))
+    if family_of(algorithm).has_mix:  # Kernels report no mix, because the host computes it anyway.
+        for number, data in enumerate(inputs):
+            result = await asyncio.to_thread(reference_result, algorithm, data)
+            digests[number] += f" {result.mix.hex()}"
     print(*digests, sep="\n")
     return 0

@@ -1,10 +1,14 @@
+import asyncio
 import json
+import re
 import socket
 
 import pytest
 
 from poolclient.algorithms import FAMILIES
-from tests.known import DIGESTS, blocks_of, cryptonight_cases
+from poolclient.cli import bench, tune
+from poolclient.cli.arguments import Parser
+from tests.known import DAG_VECTORS, DIGESTS, blocks_of, cryptonight_cases
 
 LOGIN = "-a scrypt -o 127.0.0.1:1 -u me"
 
@@ -38,6 +42,11 @@ LOGIN = "-a scrypt -o 127.0.0.1:1 -u me"
         ("hash -a bismuth --heavy3 missing.bin 00", "cannot use missing.bin"),
         ("hash -a scrypt 00ff", "has 2 bytes"),
         ("hash -a cn/r 00", "give --height"),
+        (f"hash -a kawpow {'00' * 40}", "give --height"),
+        ("hash -a etchash --height 1 00", "has 1 bytes, but etchash takes 40"),
+        ("bench -a kawpow --height 999999999", "its dataset would take 1.018 TiB"),
+        ("bench --height 5", "--height needs -a"),
+        ("-a ethereum -o 127.0.0.1:1 -u me", "no proof of work since September 2022"),
         ("hash -a cn/1 00", "cn/1 needs at least 43 bytes"),
         ("-a rx/0 -o 127.0.0.1:1 -u me", "Monero left CryptoNight"),
         ("-a cn/0 -o http://me:hunter2@127.0.0.1:1", "no payout address"),
@@ -76,6 +85,27 @@ async def test_hash_takes_cn_rs_height(programs):
     algorithm, data, digest = min(cryptonight_cases("cn/r"), key=lambda case: case[2])
     result = await programs.run("hash", "-a", "cn/r", "--height", algorithm.height, data.hex())
     assert result.out.split() == [digest]
+
+
+async def test_hash_prints_a_known_kawpow_relatives_hash_and_then_its_mix(programs):
+    (case,) = (each.values[0] for each in DAG_VECTORS if each.id == "meraki-3")
+    data = case["header_hash"] + case["nonce"]
+    result = await programs.run("hash", "-a", "meraki", "--height", 3, data)
+    assert result.out == f"{case['hash']} {case['mix']}\n"
+
+
+@pytest.mark.parametrize("command", [bench, tune], ids=["bench", "tune"])
+@pytest.mark.slow
+async def test_with_no_algorithm_named_what_does_not_fit_is_skipped(
+    command, monkeypatch, capsys, caplog
+):
+    monkeypatch.setattr(bench, "EVERY_NAME", ["scrypt-chacha:30", "bismuth-legacy"])
+    monkeypatch.setattr(command, "start_logging", lambda to_stderr: None)
+    command.add_arguments(parser := Parser())
+    options = parser.parse_args(["--seconds", "0.1", "--tuning", "lanes=4,rounds=32"])
+    assert await command.main(options, asyncio.Event()) == 0
+    assert re.search("skipped.*scrypt-chacha:30|scrypt-chacha:30 is skipped", caplog.text)
+    assert "bismuth-legacy" in capsys.readouterr().out
 
 
 async def test_devices_are_found_even_with_no_folder_to_cache_in(programs):

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from poolclient.system.driver_caches import uncached_build
 from tests.known import cryptonight_cases
 from tests.programs import require
 
@@ -100,3 +101,14 @@ async def test_cryptonight_mines_when_its_scratchpads_fill_the_largest_buffer(pr
     bench = "bench", "-a", "cn/0", "--device", "cpu", "--threads", 8, "--seconds", 1
     miner = await programs.run(*bench, env=small)
     assert (miner.code, "INVALID_BUFFER_SIZE" in miner.out + miner.err) == (0, False), miner.err
+
+
+def test_a_build_that_is_needed_once_leaves_nothing_in_a_drivers_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (folder := tmp_path / "poolclient/drivers/nvidia/a").mkdir(parents=True)
+    (folder / "earlier").touch()
+    with uncached_build():
+        (folder / "b").mkdir()
+        for name in ("b/period", "period", "../index"):
+            (folder / name).touch()
+    assert sorted(path.name for path in folder.parent.rglob("*")) == ["a", "earlier", "index"]

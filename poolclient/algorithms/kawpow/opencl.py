@@ -23,12 +23,16 @@ LARGEST_GROUP = 512
 _builder = ThreadPoolExecutor(1, "build")
 
 
+def _build_kernel(context: cl.Context, macros: Mapping[str, object]) -> cl.Kernel:
+    return cl.Kernel(build_once(context, "kawpow/stored.cl", macros), "search")
+
+
 class KawPowSearch(DagSearch[KawPowAlgorithm]):
     table_size = 4 * TABLE_WORDS
 
     def __init__(self, context: cl.Context, hardware: Hardware, algorithm: KawPowAlgorithm) -> None:
         super().__init__(context, hardware, algorithm)
-        self._programs: dict[int, Future[cl.Program]] = {}
+        self._programs: dict[int, Future[cl.Kernel]] = {}
         """The programs of the present period, the next, and the last, since heights go back."""
         if self.is_stored:
             self._start_building(algorithm.period)  # This goes on while the dataset is filled.
@@ -65,7 +69,7 @@ class KawPowSearch(DagSearch[KawPowAlgorithm]):
             self._programs.pop(old).cancel()
         self._start_building(period)
         self.forget_kernels()
-        self.kernel = cl.Kernel(self._programs[period].result(), "search")
+        self.kernel = self._programs[period].result()
         self._start_building(period + 1)
 
     def dataset_arguments(self) -> Sequence[Argument]:
@@ -83,8 +87,7 @@ class KawPowSearch(DagSearch[KawPowAlgorithm]):
             steps = program_of(self.algorithm.variant, period)
             source = " ".join(f"STEP({listed(step)})" for step in steps)
             macros = self.all_macros({**self.macros, "PROGRAM": source})
-            build = _builder.submit(build_once, self.context, "kawpow/stored.cl", macros)
-            self._programs[period] = build
+            self._programs[period] = _builder.submit(_build_kernel, self.context, macros)
 
 
 SEARCH = KawPowSearch
