@@ -14,6 +14,7 @@ from poolclient.opencl.parameters import TuningParameter
 from poolclient.opencl.search import COMPLETE, Argument, Intensity, Stream, Words, ceil_div, words
 
 MIB = 2**20
+DRIVER_MEMORY = 128 * MIB
 VECTOR_SIZE = 16
 ALIGNMENT = 256
 """Buffers are cut at multiples of this size, so that no read of a team spans two of them."""
@@ -45,10 +46,12 @@ class Dataset:
         Raises UsageError if the device is too small.
         """
         self.size, self._needed = size, size + beside
-        if self._needed > hardware.memory:
+        # A dataset cannot be made smaller, so it may take what is usually left to a display.
+        available = hardware.memory + max(hardware.reserved_memory - DRIVER_MEMORY, 0)
+        if self._needed > available:
             raise UsageError(
                 f"it needs {format_size(self._needed)} of device memory, "
-                f"and {format_size(hardware.memory)} can be had"
+                f"and {format_size(available)} can be had"
             )
         asked = hardware.tuning.get("buffer", 2**20) * MIB
         self._part_size = min(asked, hardware.largest_buffer) // ALIGNMENT * ALIGNMENT

@@ -27,6 +27,8 @@ class Hardware:
     macros: Mapping[str, int] = field(default_factory=dict)
     """These macros are defined in every kernel, to select the code that suits this device."""
     local_memory: int = 2**15
+    reserved_memory: int = 0
+    """The bytes beyond `memory` that are left to the driver and a display, if they can be spared."""
     host_memory: int = HOST_MEMORY
     cache: int = 0
     """The bytes of last-level cache that a CPU's compute units can rely on, all together."""
@@ -64,6 +66,7 @@ class Hardware:
             device.max_work_group_size,
             macros,
             device.local_mem_size,
+            reserved,
         )
 
     @property

@@ -4,6 +4,7 @@ from poolclient.algorithms import family_of, parse_algorithm
 from poolclient.algorithms.autolykos import opencl
 from poolclient.devices.worker.searches import open_search, switch_search
 from poolclient.model.errors import UsageError
+from poolclient.opencl.dataset import Dataset
 from poolclient.opencl.hardware import Hardware
 from tests.miniature import miniature
 from tests.opencl.dag_shapes import dag_search, gpu_layout, last_nonces
@@ -57,3 +58,9 @@ def test_a_card_that_the_table_has_outgrown_is_told_what_it_needs(context):
     hardware = Hardware(20, 32, 1, memory=15 * GIB // 2, largest_buffer=2 * GIB)
     with pytest.raises(UsageError, match=r"needs 7.84 GiB of device memory, and 7.5 GiB can be"):
         open_search(context, hardware, parse_algorithm("autolykos2").at_height(1_996_800))
+
+
+def test_a_card_of_8_gb_may_fill_the_room_that_is_usually_left_to_a_display():
+    card = Hardware(20, 32, 1, 29 * GIB // 4, 2 * GIB, reserved_memory=GIB // 2)
+    table = parse_algorithm("autolykos2").at_height(1_946_000).table_size
+    assert str(Dataset(card, table)) == "7.467 GiB in 4 buffers"

@@ -17,7 +17,7 @@ from poolclient.algorithms.common.opencl.header_hash import (
     stores_dataset,
 )
 from poolclient.model.algorithm import Algorithm
-from poolclient.model.errors import UsageError
+from poolclient.model.errors import MemoryInUseError
 from poolclient.model.job import Work
 from poolclient.opencl.dataset import Dataset, Filler, modulus
 from poolclient.opencl.hardware import Hardware
@@ -96,12 +96,13 @@ class AutolykosSearch(HeaderHashSearch[AutolykosAlgorithm]):
         self._beside.queue.finish()
 
     def _spare_table(self) -> Dataset | None:
-        if self.parameters.get("tables", (1,))[0] == 1:
+        tables = self.parameters.get("tables", (1,))[0]
+        if tables == 1 or tables * self.dataset.size > self.hardware.memory:
             return None
+        spare = Dataset(self.hardware, self.dataset.size)
         try:
-            spare = Dataset(self.hardware, self.dataset.size, beside=self.dataset.size)
             spare.allocate(self.queue)
-        except UsageError:
+        except MemoryInUseError:
             return None
         return spare
 
