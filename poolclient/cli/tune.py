@@ -47,7 +47,7 @@ async def tune_one(
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     start_logging(to_stderr=True)
     # The tuner reports each trial's outcome, so these loggers would only repeat it.
-    for chatty in ("feeder", "supervisor"):
+    for chatty in ("preparer", "supervisor"):
         logging.getLogger(f"poolclient.devices.{chatty}").setLevel(logging.CRITICAL)
     settings, rows, failed = settings_from(options), [], []
     algorithms = algorithms_of(settings, options.height)

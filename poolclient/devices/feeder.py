@@ -1,26 +1,23 @@
 """Supplies one device process with work, handles its reports and runs its watchdog."""
 
 import asyncio
-import logging
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NoReturn, Protocol
 
 from poolclient.devices import messages
+from poolclient.devices.preparer import Preparer
 from poolclient.devices.process import DeviceProcess
 from poolclient.devices.reporter import Reporter
-from poolclient.devices.selftest import SelfTest, UpcomingTests
+from poolclient.devices.selftest import SelfTest
 from poolclient.devices.tuning import Tuning
 from poolclient.devices.watchdog import Watchdog
 from poolclient.events import Assignment, HashesDone, JobExhausted
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.job import Job, Lease
 from poolclient.model.states import DeviceState
-from poolclient.model.text import format_tuning
 from poolclient.system.processes import cpu_ticks
 from poolclient.tasks import first_to_fail
-
-log = logging.getLogger(__name__)
 
 LEASES_AHEAD = 3
 """A device is kept supplied with this many leases, which are ranges of nonces to search.
@@ -58,20 +55,12 @@ class Feeder:
     def __init__(
         self, process: DeviceProcess, reporter: Reporter, tuning: Tuning, work: WorkSource
     ) -> None:
-        self._process, self._reporter, self._tuning, self._work = process, reporter, tuning, work
+        self._process, self._reporter, self._work = process, reporter, work
         self._number = reporter.device.number
         self._commands: asyncio.Queue[Assignment | messages.Throttle] = asyncio.Queue()
         self._watchdog = Watchdog(time.monotonic())
         self.has_hashed = False
-        self.self_test: SelfTest | None = None
-        """The pending self-test. It is set from the start of a preparation until it passes."""
-        self._upcoming = UpcomingTests()
-        self._to_prepare: asyncio.Queue[SelfTest] = asyncio.Queue()
-        self._prepared: messages.Prepare | None = None
-        self._is_new_period = False
-        """Whether the latest preparation changes only the program of the same algorithm."""
-        self._preparing_since = 0.0
-        self._awaits_ready = False
+        self._preparer = Preparer(process, reporter, tuning)
         self._algorithm: Algorithm | None = None
         self._job: Job | None = None
         self._is_exhausted = False
@@ -83,6 +72,11 @@ class Feeder:
         """Whether the device may still be finishing half-done hashes of work that was dropped."""
         self._duty = 1.0
 
+    @property
+    def self_test(self) -> SelfTest | None:
+        """The self-test of the preparation that is under way, if one is."""
+        return self._preparer.self_test
+
     def send(self, command: Assignment | messages.Throttle) -> None:
         self._commands.put_nowait(command)
 
@@ -92,7 +86,7 @@ class Feeder:
         self._process.send(messages.Open(self._reporter.device))
         await first_to_fail(
             self._handle_commands(),
-            self._send_preparations(),
+            self._preparer.run(),
             self._handle_reports(),
             self._watch(),
         )
@@ -158,57 +152,21 @@ class Feeder:
         self._reporter.publish(HashesDone(self._number, name, progress.hashes, progress.batch_done))
 
     def _begin_preparing(self, algorithm: Algorithm) -> None:
-        self.self_test = self._upcoming.test_for(algorithm)
-        self._preparing_since = time.monotonic()
         self._active_serials.clear()
-        self._to_prepare.put_nowait(self.self_test)
-        before = self._prepared.algorithm if self._prepared else None
-        self._is_new_period = before is not None and before.label == algorithm.label
-        if not self._is_new_period:
-            self._reporter.update(state=DeviceState.PREPARING, algorithm=algorithm.name)
-
-    async def _send_preparations(self) -> NoReturn:
-        """Send each Prepare command, as soon as the host has made what its dataset needs."""
-        while True:
-            test = await self._to_prepare.get()
-            tuning = self._tuning.settings_for(test.algorithm)
-            log.log(
-                self._preparation_level, "device %d: preparing %s on %s%s",
-                self._number, test.algorithm.label, self._reporter.device.name,
-                f", with {format_tuning(tuning)}" if tuning else "",
-            )  # fmt: skip
-            command = messages.Prepare(test.algorithm, tuning=tuning)
-            before, self._prepared = self._prepared, command
-            if before is None or not command.can_keep_memory_of(before):
-                command = replace(command, source=await test.dataset_source())
-            self._awaits_ready = True
-            self._process.send(command)
+        self._preparer.begin(algorithm)
 
     async def _become_ready(self, test: SelfTest, report: messages.Ready) -> None:
-        self._awaits_ready = False
-        await test.check_dataset(report.samples)
-        await test.mark(report.found)
-        log.log(
-            self._preparation_level, "device %d: %s self-test passed, ready after %.1f s (%s)",
-            self._number, test.algorithm, time.monotonic() - self._preparing_since, report.layout,
-        )  # fmt: skip
-        self.self_test, self._lease_size = None, report.lease_size
-        self._reporter.update(error=None, parameters=report.parameters, dataset_progress=None)
-        if self._is_new_period:
+        await self._preparer.finish(test, report)
+        self._lease_size = report.lease_size
+        if self._preparer.is_routine:
             self._watchdog.resume()
         else:
-            self._tuning.warn_of_unused(test.algorithm, report.parameters)
             self._watchdog.begin()
         if self._algorithm and self._algorithm.needs_preparing_after(test.algorithm):
             self._begin_preparing(self._algorithm)
         else:
-            self._upcoming.look_past(test.algorithm)
+            self._preparer.look_past(test.algorithm)
         self._top_up()
-
-    @property
-    def _preparation_level(self) -> int:
-        """A new period comes every few minutes and takes a moment, so it is not worth a line."""
-        return logging.DEBUG if self._is_new_period else logging.INFO
 
     def _top_up(self) -> None:
         """Send leases until the device holds enough of them or the job has no nonces left."""
@@ -239,26 +197,11 @@ class Feeder:
         while True:
             await asyncio.sleep(LOOK_SECONDS)
             checks += 1
-            if self._awaits_ready:
+            if self._preparer.awaits_device:
                 ticks_before, ticks = ticks, cpu_ticks(self._process.pid)
                 if ticks != ticks_before:
                     self._watchdog.alive()
             duty = self._duty if self._leases and not self.self_test else 0
-            self._watchdog.look(time.monotonic(), self._awaits_ready, duty)
-            if self.self_test and checks % CHECKS_PER_REMINDER == 0:
-                self._log_slow_preparation()
-
-    def _log_slow_preparation(self) -> None:
-        seconds = time.monotonic() - self._preparing_since
-        if seconds < CHECKS_PER_REMINDER * LOOK_SECONDS:
-            return
-        filled = self._reporter.report.dataset_progress
-        if not self._awaits_ready:
-            why = "the host is computing what the device needs"
-        elif filled is not None and filled < 1:
-            why = f"its dataset is {filled:.0%} filled"
-        elif filled == 1:
-            why = "its dataset is filled, and it is compiling or running its self-test"
-        else:
-            why = "compiling; kernels will be cached"
-        log.info("device %d: still preparing after %.0f s (%s)", self._number, seconds, why)
+            self._watchdog.look(time.monotonic(), self._preparer.awaits_device, duty)
+            if checks % CHECKS_PER_REMINDER == 0:
+                self._preparer.log_if_slow()

@@ -28,7 +28,7 @@ class Hardware:
     """These macros are defined in every kernel, to select the code that suits this device."""
     local_memory: int = 2**15
     reserved_memory: int = 0
-    """The bytes beyond `memory` that are left to the driver and a display, if they can be spared."""
+    """The bytes beyond `memory`, which are usually left to the driver and a display."""
     host_memory: int = HOST_MEMORY
     cache: int = 0
     """The bytes of last-level cache that a CPU's compute units can rely on, all together."""
