@@ -99,6 +99,7 @@ class Feeder:
                 case messages.Throttle(duty) if duty != self._duty:
                     self._duty = duty
                     self._process.send(command)
+                    self._prepare()
 
     def _switch(self, assignment: Assignment) -> None:
         """Move the device to a new assignment, and drop the work that it makes obsolete."""
@@ -114,20 +115,31 @@ class Feeder:
             self._active_serials.clear()
             self._may_hold_old_hashes = not abandon
         self._job, self._is_exhausted = job, False
-        self._prepare(assignment.algorithm)
+        if assignment.algorithm.is_settled:
+            self._algorithm = assignment.algorithm
+        self._prepare()
         self._top_up()
 
-    def _prepare(self, algorithm: Algorithm) -> None:
-        """Have the device prepare for an algorithm, unless it is already prepared for it.
+    def _prepare(self) -> None:
+        """Have the device prepare for its assigned algorithm, unless it is prepared already.
 
-        If a preparation is under way, only the latest request is kept, and it begins afterwards.
+        If a preparation is under way, the next one begins afterwards. A paused device does not
+        follow its chain, because filling a table for each block would keep it hot.
         """
-        if not algorithm.is_settled:
+        wanted, prepared = self._algorithm, self._preparer.algorithm
+        if wanted is None or self.self_test or self._is_prepared:
             return
-        is_new = self._algorithm is None or algorithm.needs_preparing_after(self._algorithm)
-        self._algorithm = algorithm
-        if is_new and self.self_test is None:
-            self._begin_preparing(algorithm)
+        if self._duty == 0 and prepared and prepared.name == wanted.name:
+            return
+        self._active_serials.clear()
+        self._preparer.begin(wanted)
+
+    @property
+    def _is_prepared(self) -> bool:
+        wanted, prepared = self._algorithm, self._preparer.algorithm
+        if wanted is None or prepared is None or self.self_test:
+            return False
+        return not wanted.needs_preparing_after(prepared)
 
     async def _handle_reports(self) -> NoReturn:
         while True:
@@ -151,10 +163,6 @@ class Feeder:
         name = lease.work.algorithm.name
         self._reporter.publish(HashesDone(self._number, name, progress.hashes, progress.batch_done))
 
-    def _begin_preparing(self, algorithm: Algorithm) -> None:
-        self._active_serials.clear()
-        self._preparer.begin(algorithm)
-
     async def _become_ready(self, test: SelfTest, report: messages.Ready) -> None:
         await self._preparer.finish(test, report)
         self._lease_size = report.lease_size
@@ -162,15 +170,14 @@ class Feeder:
             self._watchdog.resume()
         else:
             self._watchdog.begin()
-        if self._algorithm and self._algorithm.needs_preparing_after(test.algorithm):
-            self._begin_preparing(self._algorithm)
-        else:
+        if self._is_prepared:
             self._preparer.look_past(test.algorithm)
+        self._prepare()
         self._top_up()
 
     def _top_up(self) -> None:
         """Send leases until the device holds enough of them or the job has no nonces left."""
-        if self.self_test or self._algorithm is None:
+        if not self._is_prepared:
             return
         while self._job and self._needs_a_lease:
             if lease := self._work.lease(self._job, self._lease_size):

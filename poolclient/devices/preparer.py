@@ -28,6 +28,8 @@ class Preparer:
         self._to_send: asyncio.Queue[SelfTest] = asyncio.Queue()
         self._last_command: messages.Prepare | None = None
         self._began_at = 0.0
+        self.algorithm: Algorithm | None = None
+        """The algorithm of the latest preparation, which may still be under way."""
         self.self_test: SelfTest | None = None
         """The pending self-test. It is set from the start of a preparation until it passes."""
         self.awaits_device = False
@@ -41,8 +43,8 @@ class Preparer:
     def begin(self, algorithm: Algorithm) -> None:
         self.self_test, self._began_at = self._upcoming.test_for(algorithm), time.monotonic()
         self._to_send.put_nowait(self.self_test)
-        before = self._last_command
-        self.is_routine = before is not None and before.algorithm.label == algorithm.label
+        before, self.algorithm = self.algorithm, algorithm
+        self.is_routine = before is not None and before.label == algorithm.label
         if not self.is_routine:
             self._reporter.update(state=DeviceState.PREPARING, algorithm=algorithm.name)
 

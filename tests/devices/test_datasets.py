@@ -10,7 +10,7 @@ from poolclient.algorithms import family_of
 from poolclient.devices import feeder, messages, selftest, supervisor
 from poolclient.engine.measure import measure
 from poolclient.engine.rig import Rig
-from poolclient.events import Assignment, DeviceFault, DeviceReport
+from poolclient.events import Assignment, DeviceFault, DeviceReport, DutyChanged
 from poolclient.model.device import DeviceInfo
 from poolclient.model.errors import MemoryInUseError, UsageError
 from poolclient.model.job import Hit, Work
@@ -144,6 +144,18 @@ async def test_the_next_period_and_epoch_are_computed_before_their_jobs_come(car
     await card.mine(7_498)
     await card.mine(7_501)
     assert begun == [7_494, 7_497, 7_500, 7_503, 15_000]
+
+
+async def test_a_paused_device_prepares_only_the_block_at_which_it_resumes(card):
+    await card.mine(300)
+    card.rig._relay(DutyChanged(0, 0, is_hot=False))
+    for height in (303, 306, 7_500):
+        card.assign(height)
+        await asyncio.sleep(0.05)
+    assert set(card.worked) == {300}
+    card.rig._relay(DutyChanged(0, 1, is_hot=False))
+    await until(lambda: 7_500 in card.worked)
+    assert [each.algorithm.height for each in card.prepared] == [300, 7_500]
 
 
 async def test_wrong_shares_make_the_dataset_be_made_again(card):
