@@ -107,7 +107,9 @@ def account_for_jobs(notes, began, ended):
     }
     notes = [note for note in notes if note["job"] in jobs]
     reports = [note for note in notes if note["kind"] == "hashes"]
-    counts = Counter()
+    counts, by_job = Counter(), Counter()
+    for report in reports:
+        by_job[report["job"]] += report["count"]
     for note in notes:
         counts[note["kind"]] += note.get("count", 0)
     if not counts["found"]:
@@ -117,6 +119,7 @@ def account_for_jobs(notes, began, ended):
     return {
         "counted_hashrate": round(counts["hashes"] / (ended - began), 1),
         "settled_hashrates": [round(rate, 1) for rate in settled_rates(reports)],
+        "hashes_by_job": [round(each) for each in by_job.values()],
         "found_per_second": round(counts["found"] / (ended - began), 1),
         **{kind: counts[kind] for kind in ("found", "accepted", "stale", "discarded", "unchecked")},
         "finished_of_counted": round(finished, 4),

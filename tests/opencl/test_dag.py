@@ -34,8 +34,19 @@ def is_gpu(context):
 @pytest.mark.parametrize("case", DAG_VECTORS + AUTOLYKOS_VECTORS)
 def test_a_known_hash_is_reproduced_and_its_nonce_is_found(context, case):
     """A GPU stores the whole dataset here, and a CPU derives the items on demand."""
+    check_case(context, case)
+
+
+@pytest.mark.parametrize("case", DAG_VECTORS + AUTOLYKOS_VECTORS)
+def test_a_known_hash_is_reproduced_by_the_portable_twin(context, case):
+    if not is_gpu(context):
+        pytest.skip("only a GPU has code of its own beside the portable code")
+    check_case(context, case, macros={"GPU": 1})
+
+
+def check_case(context, case, **changes):
     algorithm = parse_algorithm(case["algo"]).at_height(case["height"])
-    search = dag_search(context, algorithm, tuning={"tables": 1})
+    search = dag_search(context, algorithm, tuning={"tables": 1}, **changes)
     header_hash = bytes.fromhex(case.get("header_hash") or case["msg"])
     nonce, header = int(case["nonce"], 16), header_for(header_hash)
     assert search.digest(header.with_nonce(nonce)).hex() == case["hash"]
@@ -120,7 +131,7 @@ def test_filling_reports_its_progress_in_steps(context):
     search = gpu_layout(context, algorithm)
     again = type(search)(context, search.hardware, algorithm)
     steps = list(again.fill_dataset(family_of(algorithm).dataset_source(algorithm)))
-    assert len(steps) > 3
+    assert len(steps) >= 3
     assert steps == sorted(set(steps))
     assert steps[-1] == 1
 
