@@ -13,7 +13,7 @@ INLINE uint8 compute_row(uint index, uint height)
     ROLLED for (uint start = 0; start <= PADDING_WORDS; start += 16) {
         // After the first word come the numbers from 0 to 1023, each in eight big-endian bytes.
         bool is_last = start == PADDING_WORDS;
-        uint kept = is_last ? 0 : ~0u;
+        uint kept = is_last ? 0 : ~0u;  // This mask clears all but one word of the last block.
         m[0] = start ? upsample(swap_bytes(start - 1), 0u)
                      : upsample(swap_bytes(height), swap_bytes(index));
         UNROLLED for (uint i = 1; i < 16; i++)

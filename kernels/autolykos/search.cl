@@ -19,7 +19,8 @@
 #define ROW(index) compute_row(index, height)
 #endif
 
-// Index k is the four bytes of the seed from byte k on. The seed is turned a word at a time.
+// Index k is the four bytes of the seed from byte k on. EACH_WORD rotates the seed by four bytes
+// in each pass, so that INDEX needs to read only its start.
 #define INDEX(byte) remainder_of(upsample(seed.s0, seed.s1) >> (32 - 8 * (byte)), rows)
 #define EACH_WORD ROLLED for (int word = 0; word < ROWS_SUMMED / 4; word++, seed = seed.s12345670)
 
@@ -86,7 +87,7 @@ KERNEL void search(SEARCH_PARAMETERS, uint2 rows, TABLE_PARAMETERS)
     ulong h[8], input[16] = {message.s0, message.s1, message.s2, message.s3, nonce};
     hash_block(h, input, 40);
     uint8 first_hash = big_endian_words(h);
-    uint first_index = upsample(first_hash.s6, first_hash.s7) % -rows.x;
+    uint first_index = upsample(first_hash.s6, first_hash.s7) % divisor_of(rows);
     uint8 seed = make_seed(ROW(first_index), input);
 
 #ifdef IN_PAIRS

@@ -4,7 +4,8 @@
 // them into straight-line code and the registers of the hash become registers of the GPU.
 //
 // Each work-item does the Keccak permutations for a nonce of its own. In between, a team takes its
-// members' nonces through the rounds one at a time. Each member runs READS of the 16 lanes.
+// members' nonces through the rounds one at a time. Each member runs READS of the 16 lanes, and so
+// has that many reads of the dataset under way.
 
 #include "dag/common.cl"
 #include "kawpow/ends.cl"
@@ -61,7 +62,7 @@ KERNEL void search(SEARCH_PARAMETERS, uint2 entries, PART_PARAMETERS)
     make_seed(seed, header_hash, first + get_global_id(0), upper);
     ROLLED for (uint owner = 0; owner < TEAM; owner++) {
         uint x[READS][REGISTERS], owners_seed[2] = {seed[0], seed[1]};
-        broadcast(owners_seed, 2, owner, 1, boards);
+        broadcast(owners_seed, 2, owner, 1, boards);  // The turn is odd, because round 0 follows.
         EACH_LANE fill_registers(x[k], owners_seed, LANE);
         ROLLED for (uint done = 0; done < HASH_ROUNDS; done += HASH_LANES)
             ROLLED for (uint round = 0; round < HASH_LANES && round < HASH_ROUNDS; round++)

@@ -6,7 +6,10 @@
 
 typedef __global const uint4 *part;
 
-// Returns x mod d without dividing. `modulus` holds -d and the whole part of 2^32 / d.
+// A modulus stands for a divisor d. It holds -d, and the whole part of 2^32 / d.
+INLINE uint divisor_of(uint2 modulus) { return -modulus.x; }
+
+// Returns x mod d without dividing.
 INLINE uint remainder_of(uint x, uint2 modulus)
 {
     uint rest = x + mul_hi(x, modulus.y) * modulus.x;  // The quotient is at most one too small.

@@ -33,6 +33,8 @@ class Family(ABC, Generic[A]):
     difficulty_one = BITCOIN_DIFFICULTY_ONE
     """The target that Stratum pools mean by difficulty 1."""
     input_sizes: Sequence[int] = (HEADER_SIZE,)
+    input_parts = ""
+    """For an input that is made of several values, this says which they are."""
     input_kind = "header"
     """The kind of data that is hashed, such as "header" or "blob". It decides which protocols can
     serve this family, and which other families can be mistaken for it."""

@@ -30,12 +30,14 @@ def add_arguments(parser: Parser) -> None:
 
 def read_input(algorithm: Algorithm, number: int, text: str) -> bytes:
     try:
-        data = bytes.fromhex(text.strip().lower().removeprefix("0x"))
+        data = bytes.fromhex("".join(part.removeprefix("0x") for part in text.lower().split()))
     except ValueError:
         raise UsageError(f"input {number} is not pairs of hex digits: '{text[:200]}'") from None
     if len(data) not in (sizes := family_of(algorithm).input_sizes):
         taken = " or ".join(map(str, sizes)) if len(sizes) < 3 else f"{sizes[0]} to {sizes[-1]}"
-        raise UsageError(f"input {number} has {len(data)} bytes, but {algorithm} takes {taken}")
+        problem = f"input {number} has {len(data)} bytes, but {algorithm} takes {taken}"
+        parts = family_of(algorithm).input_parts
+        raise UsageError(f"{problem}: {parts}, as one argument" if parts else problem)
     # This raises UsageError if the input is too short for the chosen CryptoNight variant.
     for_input(algorithm, data)
     return data

@@ -94,7 +94,7 @@ class Preparer:
         elif filled < 1:
             why = f"its dataset is {filled:.0%} filled"
         else:
-            why = "its dataset is filled, and it is compiling or running its self-test"
+            why = "it is compiling, or running its self-test"
         log.info("device %d: still preparing after %.0f s (%s)", self._number, seconds, why)
 
     @property

@@ -195,14 +195,16 @@ class Supervisor:
         has_periods = any(each.program_key != failed.program_key for each in failed.upcoming)
         if not has_periods or before is None or failed.needs_preparing_after(before):
             return
-        log.warning("%s: it rests until %s changes its program", self.info, failed)
+        reason = f"it failed this self-test twice, and rests until {failed} changes its program"
+        self._reporter.update(error=reason)
+        log.warning("%s: %s", self.info, reason)
         while not cast(Assignment, self._assignment).algorithm.needs_preparing_after(failed):
             self._assigned.clear()
             await self._assigned.wait()
 
     def _report_unfit(self, algorithm: Algorithm, error: UsageError) -> None:
         label = algorithm.label
-        if isinstance(error, MemoryInUseError):
+        if isinstance(error, MemoryInUseError) and label not in self._retries:
             loop = asyncio.get_running_loop()
             self._retries[label] = loop.call_later(MEMORY_RETRY_SECONDS, self._try_again, label)
         log.warning("%s: it cannot mine %s: %s", self.info, label, error)

@@ -76,7 +76,11 @@ class Tuning:
         if unused := [key for key in by_hand.parameters if key not in supported]:
             keys, known = ", ".join(unused), ", ".join(supported) or "none"
             log.warning(
-                "%s: %s ignores tuning %s; it takes %s", self._device, algorithm, keys, known
+                "%s: %s ignores tuning %s; it takes %s on this device",
+                self._device,
+                algorithm,
+                keys,
+                known,
             )
 
     def drop_stored(self, error: Exception) -> bool:

@@ -43,7 +43,7 @@ LOGIN = "-a scrypt -o 127.0.0.1:1 -u me"
         ("hash -a scrypt 00ff", "has 2 bytes"),
         ("hash -a cn/r 00", "give --height"),
         (f"hash -a kawpow {'00' * 40}", "give --height"),
-        ("hash -a etchash --height 1 00", "has 1 bytes, but etchash takes 40"),
+        ("hash -a etchash --height 1 00", "has 1 bytes, but etchash takes 40: the header hash and"),
         ("bench -a kawpow --height 999999999", "its dataset would take 1.018 TiB"),
         ("bench --height 5", "--height needs -a"),
         ("-a ethereum -o 127.0.0.1:1 -u me", "no proof of work since September 2022"),
@@ -89,7 +89,7 @@ async def test_hash_takes_cn_rs_height(programs):
 
 async def test_hash_prints_a_known_kawpow_relatives_hash_and_then_its_mix(programs):
     (case,) = (each.values[0] for each in DAG_VECTORS if each.id == "meraki-3")
-    data = case["header_hash"] + case["nonce"]
+    data = f"0x{case['header_hash']} 0X{case['nonce'].upper()}"
     result = await programs.run("hash", "-a", "meraki", "--height", 3, data)
     assert result.out == f"{case['hash']} {case['mix']}\n"
 

@@ -103,6 +103,7 @@ class Autolykos(Family[AutolykosAlgorithm]):
     )
     difficulty_one = CURVE_ORDER
     input_sizes = (HEADER_HASH_SIZE + NONCE_SIZE,)
+    input_parts = "the message and then the nonce"
     input_kind = "autolykos"
     kernel_edition = "autolykos-1"
 

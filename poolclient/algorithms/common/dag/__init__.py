@@ -113,6 +113,7 @@ class DagFamily(Family[D]):
     """One algorithm with a dataset. Its relatives are families too, and run the same kernels."""
 
     input_sizes = (HEADER_HASH_SIZE + NONCE_SIZE,)
+    input_parts = "the header hash and then the nonce"
     has_mix = True
     kernel_edition = "dag-1"
     typical_height: int
