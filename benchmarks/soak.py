@@ -27,11 +27,12 @@ from poolclient.protocols.common.testpool.faults import Fault
 POOLS = {"sha256d": "0.0003", "scrypt": "0.03", "cn/upx2": "60"}
 """These difficulties give a few shares a second from one CPU core."""
 DATASET_POOLS = (
-    ("kawpow", "4e-9", 7_300),
-    ("etchash", "1e-8", 59_800),
+    ("kawpow", "4e-9", 974_800),
+    ("etchash", "1e-8", 7_799_800),
     ("autolykos2", 500, 614_200),
 )
-"""Each pool has such a difficulty, and starts 200 blocks before its dataset grows."""
+"""Each pool has such a difficulty, and starts 200 blocks before its dataset grows. The caches are
+above 32 MiB, like those of today's chains, so the C library gives their memory back when freed."""
 SECONDS_BETWEEN_BLOWS = 160
 """Device faults come at most this often, since more would rightly quarantine the device."""
 LONG_FAULT_SECONDS = 50

@@ -10,6 +10,7 @@ If it is other programs that hold the memory, the algorithm is tried again some 
 """
 
 import asyncio
+import gc
 import logging
 import time
 from dataclasses import dataclass
@@ -102,6 +103,9 @@ class Supervisor:
             while True:
                 await self._wait_for_an_assignment_that_may_fit()
                 await self._recover_from(await self._run_one_process())
+                # The error's traceback and the feeder refer to each other, and so keep an epoch's
+                # cache alive. A daemon that allocates little may not collect them for months.
+                gc.collect()
         finally:
             for timer in self._retries.values():
                 timer.cancel()

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 
 import pytest
@@ -164,6 +165,23 @@ async def test_wrong_shares_make_the_dataset_be_made_again(card):
     await until(lambda: len(card.prepared) == 2)
     assert card.prepared[1].source is not None
     assert card.faults == 1
+
+
+async def test_a_failed_process_leaves_no_cache_behind(card, caplog):
+    from poolclient.algorithms.common.dag import cache
+
+    caplog.set_level(logging.ERROR, "poolclient")  # A captured warning would refer to the error.
+    gc.disable()
+    try:
+        await card.mine(37_500)
+        card.is_corrupt = True
+        await until(lambda: len(card.prepared) == 2)
+        for height in (60_000, 75_000):
+            await card.mine(height)
+        card.prepared.clear()
+        assert miniature("kawpow", 37_500).epoch not in cache._caches
+    finally:
+        gc.enable()
 
 
 async def test_a_miscompiled_period_is_sat_out_and_the_next_is_mined(card, caplog):
