@@ -22,6 +22,7 @@ from poolclient.outputs import sharelog
 from poolclient.outputs.log import dump_protocol
 from poolclient.outputs.mqtt.client import try_broker
 from poolclient.plan import log_priorities, warn_of_unmatched
+from poolclient.protocols.registry import protocol_of
 from poolclient.settings.schema import Settings
 
 
@@ -34,7 +35,11 @@ async def try_pool(pool: Pool, present: dict[Pool, Algorithm]) -> str:
     job = await first_job(pool)
     if pool.algorithm.needs_height:
         present[pool] = job.algorithm
-    return f"it gave a job for {job.algorithm.label} at difficulty {float(job.difficulty):.6g}"
+    finding = f"it gave a job for {job.algorithm.label} at difficulty {float(job.difficulty):.6g}"
+    suiting = protocol_of(pool).algorithms_suiting(job)
+    if others := " or ".join(name for name in suiting if name != job.algorithm.name):
+        return f"{finding}; the job would suit {others} too, and only a share can tell"
+    return finding
 
 
 async def try_algorithm(device: DeviceInfo, settings: Settings, algorithm: Algorithm) -> str:

@@ -74,7 +74,9 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
 
     async with pool.listening(Address("127.0.0.1", 0)) as address:
         log.info(
-            "the built-in pool listens on %s; it starts out of reach, and pays nothing", address
+            "the built-in pool listens on %s; it pays nothing, and its difficulty is too high for "
+            "any share until the hashrate is known",
+            address,
         )
         url = PoolUrl(address, pool.scheme)
         pool_as_given = Pool(url, algorithm, "demo", payout=DUMMY_PAYOUT)

@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 DIALECTS = {"ethash": list(map(str, EthashDialect)), "autolykos": list(map(str, AutolykosDialect))}
 """This maps the input kind of each pool that has dialects to their names."""
+DEFAULTS = {"extranonce2_size": 4, "start_time": None, "nicehash": False}
+"""Only some pools take these flags. The released interface allows them, so the others only warn."""
 
 
 def add_arguments(parser: Parser) -> None:
@@ -52,7 +54,7 @@ def add_arguments(parser: Parser) -> None:
         "--extranonce2-size",
         metavar="BYTES",
         type=number_from(0, 32, whole=True),
-        default=4,
+        default=DEFAULTS["extranonce2_size"],
         help="(default: 4)",
     )
     parser.add_argument(
@@ -102,9 +104,11 @@ def add_arguments(parser: Parser) -> None:
 
 
 def check_dialect(algorithm: Algorithm, dialect: str) -> None:
-    """Raise UsageError if the algorithm's pool has dialects, and this is not one of them."""
-    known = DIALECTS.get(family_of(algorithm).input_kind)
-    if known and dialect not in ("auto", *known):
+    """Raise UsageError if a dialect is named that the algorithm's pool does not have."""
+    known = DIALECTS.get(family_of(algorithm).input_kind, [])
+    if dialect != "auto" and not known:
+        raise UsageError(f"--dialect is for pools with dialects, and the {algorithm} pool has none")
+    if dialect not in ("auto", *known):
         raise UsageError(
             f"the {algorithm} pool has no dialect '{dialect}'; it has {', '.join(known)}"
         )
@@ -130,6 +134,9 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
             f"a {algorithm} pool has no fault '{lacking.pop()}'; it has {', '.join(pool.faults)}"
         )
     start_logging(to_stderr=options.json)
+    for name, default in DEFAULTS.items():
+        if name not in kind.options and getattr(options, name) != default:
+            log.warning("--%s has no effect on the %s pool", name.replace("_", "-"), algorithm)
     await provide_files([algorithm], stop)
     if stop.is_set():
         return 0
@@ -150,7 +157,8 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     }
     counts["refused_on_purpose"] = tally.refused_on_purpose
     listed = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
-    log.info("shares: %s; accepted work implies %s", listed, format_rate(tally.hashrate))
+    span = f"over the {tally.seconds:.1f} s from the first share to the last"
+    log.info("shares: %s; accepted work implies %s %s", listed, format_rate(tally.hashrate), span)
     if options.json:
         # Flush the log first, so that the tally comes last even if stdout and stderr are one file.
         WRITER.drain(seconds=1)

@@ -187,7 +187,10 @@ class Link(PoolHealth):
 
         reason = self.pool.quote(str(error))
         level = logging.WARNING if self.failing else logging.INFO
-        log.log(level, "%s: %s; next try in %.1f s", self._place, reason, self.due - now)
+        # Wrong settings at a pool that has never worked may end the run, so no retry is promised.
+        may_be_fatal = self.is_misconfigured and not self._has_given_a_job
+        retry = "" if may_be_fatal else f"; next try in {self.due - now:.1f} s"
+        log.log(level, "%s: %s%s", self._place, reason, retry)
         self._update(
             error=reason,
             job=None,

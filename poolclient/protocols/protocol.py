@@ -6,6 +6,7 @@ from dataclasses import replace
 from poolclient.config.pool import Pool
 from poolclient.config.url import Scheme
 from poolclient.model.errors import UsageError
+from poolclient.model.job import Job
 from poolclient.net.rpc import advice_without_http
 from poolclient.protocols.common.testpool.base import BasePool
 from poolclient.protocols.source import Source, SourceListener
@@ -27,6 +28,10 @@ class PoolProtocol(ABC):
         if not pool.user:
             raise UsageError(f"no user for {pool.url}: give -u or set its 'user'")
         return replace(pool, payout=None, cookie_file=None)
+
+    def algorithms_suiting(self, job: Job) -> list[str]:
+        """Name the algorithms that a job could be for, in a family whose jobs look alike."""
+        return []
 
     def advice_on_silence(self, pool: Pool) -> str | None:
         """Suggest what may be wrong when the pool has never answered."""

@@ -36,17 +36,6 @@ class Notify(Params, frozen=True):
     ntime: Any = None
     clean: bool = False
 
-    @classmethod
-    def read(cls, what: str, value: object) -> Self:
-        # A job for another kind of algorithm is named as such, because an error about one of its
-        # fields would hide the real cause.
-        match value:
-            case [_, str(second), *_] if len(second) >= 64:
-                raise SourceError(
-                    "its jobs have a hash where Ergo's have the height; does it mine autolykos2?"
-                )
-        return super().read(what, value)
-
 
 class Extranonce(Params, frozen=True):
     prefix: Annotated[NoncePrefix, BeforeValidator(lambda value: "" if value is None else value)]
@@ -60,6 +49,6 @@ class Extranonce(Params, frozen=True):
         if read.size is not None and len(read.prefix) + 2 * read.size != NONCE_DIGITS:
             raise SourceError(
                 f"malformed {what}: the prefix '{read.prefix}' and {read.size} more bytes do not "
-                "make a nonce of 8; does it mine autolykos2?"
+                "make a nonce of 8"
             )
         return read

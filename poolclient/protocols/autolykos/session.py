@@ -14,6 +14,7 @@ from poolclient.protocols.autolykos.jobs import AutolykosJobs
 from poolclient.protocols.autolykos.messages import Extranonce, Notify
 from poolclient.protocols.autolykos.renewal import Renewal
 from poolclient.protocols.common.json_lines import Json, send_json
+from poolclient.protocols.common.pool_kinds import PoolKind
 from poolclient.protocols.common.session import AGENT, OUT_OF_NONCES, Event, Notice, Phase, Send
 from poolclient.protocols.kawpow.session import PLAIN_SUBSCRIPTION
 from poolclient.protocols.stratum.messages import read_difficulty
@@ -32,6 +33,8 @@ def _prefix_in(subscription: Json) -> str | None:
 
 
 class AutolykosSession(StratumSession):
+    kind = PoolKind.ERGO
+
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
         self._autolykos_jobs = AutolykosJobs(pool)

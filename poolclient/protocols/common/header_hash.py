@@ -63,6 +63,8 @@ def _prefix(value: object) -> str:
 def _quantity(value: object) -> int:
     if type(value) is int and 0 <= value < 2**64:
         return value
+    if not isinstance(value, str):
+        raise ValueError("not a whole number from 0 to 2^64 - 1")
     return int(_digits(value, 1, 16), 16)
 
 

@@ -5,13 +5,14 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any
+from typing import Any, ClassVar
 
 from poolclient.config.pool import Pool
 from poolclient.model.job import Job, Outcome, ShareStatus
 from poolclient.model.token_bucket import TokenBucket
-from poolclient.net.errors import SourceError
+from poolclient.net.errors import MisconfiguredError, SourceError
 from poolclient.net.json_text import read_json
+from poolclient.protocols.common.pool_kinds import PoolKind, kind_of_answer, kind_of_job
 from poolclient.protocols.common.reconnect import read_reconnect
 from poolclient.protocols.common.session import (
     LONGEST_MESSAGE,
@@ -65,6 +66,9 @@ def _method_of(message: Json) -> object:
 
 
 class JsonLineSession(Session):
+    kind: ClassVar[PoolKind | None] = None
+    """The kind of pool that this session expects, if it names the others."""
+
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
         self._unfinished_line = bytearray()
@@ -101,7 +105,7 @@ class JsonLineSession(Session):
             line, self._unfinished_line = bytes(self._unfinished_line), bytearray()
             if line.strip():
                 yield Received(line.decode(errors="replace").strip())
-                yield from self._handle(read_line(line), now)
+                yield from self._handle_or_name_the_pool(read_line(line), now)
         self._extend_line(rest)
 
     def _extend_line(self, piece: bytes) -> None:
@@ -113,6 +117,42 @@ class JsonLineSession(Session):
         request = self._keepalive_request()
         self._awaited_keepalive = str(request["id"])
         return send_json(request)
+
+    def _handle_or_name_the_pool(self, message: Json, now: float) -> list[Event]:
+        """Process a message. If another kind of pool sent it, raise a SourceError that says so.
+
+        In Bitcoin's Stratum, an error only gains a hint, because its words and its type are part of
+        the released interface.
+        """
+        only_hints = self.kind is PoolKind.BITCOIN
+        other = self._other_kind_in(message)
+        if other and _method_of(message) and self._refuses_jobs_of(other):
+            # Such a job is not even read, because some would pass for one of our own.
+            raise MisconfiguredError(f"its jobs are not for {self._pool.algorithm}; {other.hint}")
+        try:
+            return self._handle(message, now)
+        except SourceError as error:
+            if not (other and (hint := self._hint_at(other))):
+                raise
+            is_refusal = message.get("error") is not None
+            words = str(error) if only_hints or is_refusal else "its handshake is of another kind"
+            separator = " " if words.endswith("?") else "; "
+            raise SourceError(words + separator + hint) from None
+
+    def _other_kind_in(self, message: Json) -> PoolKind | None:
+        """Return the kind of pool that a message points to, unless it is the expected one."""
+        method, found = _method_of(message), None
+        if self.kind and method == "mining.notify":
+            found = kind_of_job(message.get("params"))
+        elif self.kind and method is None and self._phase is Phase.LOGGING_IN:
+            found = kind_of_answer(message, self.kind)
+        return None if found is self.kind else found
+
+    def _refuses_jobs_of(self, other: PoolKind) -> bool:
+        return self.kind is not PoolKind.BITCOIN
+
+    def _hint_at(self, other: PoolKind) -> str | None:
+        return other.hint
 
     def _handle(self, message: Json, now: float) -> list[Event]:
         """Process one message from the pool, and return the events that it causes."""

@@ -15,6 +15,7 @@ from poolclient.net.errors import SourceError
 from poolclient.protocols.common.answers import read_rejection
 from poolclient.protocols.common.header_hash import HeaderHash, nonce_digits
 from poolclient.protocols.common.json_lines import Json, send_json
+from poolclient.protocols.common.pool_kinds import PoolKind, kind_of_answer
 from poolclient.protocols.common.session import Event, Notice, Phase, Send
 from poolclient.protocols.ethash.jobs import JobBook
 from poolclient.protocols.ethash.session import (
@@ -46,6 +47,7 @@ def solution_params(share: Share) -> list[str]:
 
 
 class EthProxySession(EthashSession):
+    kind = PoolKind.ETH_PROXY
     dialect = EthashDialect.ETH_PROXY
     title = "eth-proxy"
 
@@ -113,8 +115,11 @@ class EthProxySession(EthashSession):
 
     def _login_answered(self, answer: Json) -> list[Event]:
         if is_refusal(answer):
-            if ABOUT_THE_LOGIN.search(read_rejection(answer)[1][:200]):
+            reason = read_rejection(answer)[1]
+            if ABOUT_THE_LOGIN.search(reason[:200]):
                 self.is_recognised = True
+            elif kind_of_answer(answer, self.kind) not in (None, self.kind):
+                raise SourceError(f"it does not speak eth-proxy: {reason}")
             raise self._login_refused(answer)
         self._phase = Phase.AWAITING_JOB
         return [send_json(request(GET_WORK, "eth_getWork"))]

@@ -15,15 +15,10 @@ from poolclient.protocols.common.answers import LOW_DIFFICULTY, NO_REASON_GIVEN
 from poolclient.protocols.common.fields import Id
 from poolclient.protocols.common.header_hash import HexHash, nonce_digits, nonces_for
 from poolclient.protocols.common.json_lines import send_json
+from poolclient.protocols.common.pool_kinds import ETHEREUM_STRATUM, names_ethereum_stratum
 from poolclient.protocols.common.session import AGENT, Event, Notice, Send
 from poolclient.protocols.ethash.session import Client, request
-from poolclient.protocols.ethash.stratum import (
-    VERSION,
-    Extranonce,
-    Notification,
-    SubscribingSession,
-    names_ethereum_stratum,
-)
+from poolclient.protocols.ethash.stratum import Extranonce, Notification, SubscribingSession
 from poolclient.protocols.stratum.jobs import OPENING_SECONDS
 from poolclient.protocols.stratum.messages import read_difficulty
 from poolclient.protocols.stratum.session import ENFORCES_AT_ONCE
@@ -38,8 +33,8 @@ class Notify(Notification, frozen=True):
 
 class EthereumStratumSession(SubscribingSession):
     dialect = EthashDialect.ETHEREUM_STRATUM
-    title = VERSION
-    subscription_params = AGENT, VERSION
+    title = ETHEREUM_STRATUM
+    subscription_params = AGENT, ETHEREUM_STRATUM
 
     def __init__(self, pool: Pool, client: Client) -> None:
         super().__init__(pool, client)

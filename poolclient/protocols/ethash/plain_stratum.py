@@ -4,19 +4,15 @@ from poolclient.algorithms import family_of
 from poolclient.config.pool import EthashDialect
 from poolclient.model.job import Share
 from poolclient.model.target import Target
-from poolclient.net.errors import MisconfiguredError, SourceError
+from poolclient.net.errors import SourceError
 from poolclient.protocols.common.fields import Id
 from poolclient.protocols.common.header_hash import HexHash, HexTarget, nonces_for
 from poolclient.protocols.common.json_lines import send_json
+from poolclient.protocols.common.pool_kinds import ETHEREUM_STRATUM, names_ethereum_stratum
 from poolclient.protocols.common.session import Send
 from poolclient.protocols.ethash.eth_proxy import solution_params
 from poolclient.protocols.ethash.session import request, split_login
-from poolclient.protocols.ethash.stratum import (
-    VERSION,
-    Notification,
-    SubscribingSession,
-    names_ethereum_stratum,
-)
+from poolclient.protocols.ethash.stratum import Notification, SubscribingSession
 
 
 class Notify(Notification, frozen=True):
@@ -27,13 +23,6 @@ class Notify(Notification, frozen=True):
     clean: bool = False
 
 
-def _refuse_kawpow(params: object) -> None:
-    """Raise MisconfiguredError for a KawPow job, which is ours with a height and bits after it."""
-    match params:
-        case [_, str(), str(), str(), bool(), int(), str(bits)] if len(bits) == 8:
-            raise MisconfiguredError("its jobs are KawPow's: use -a kawpow, or its coin's variant")
-
-
 class PlainStratumSession(SubscribingSession):
     dialect = EthashDialect.PLAIN
     title = "plain stratum"
@@ -41,10 +30,9 @@ class PlainStratumSession(SubscribingSession):
 
     def _subscribed(self, result: object) -> None:
         if names_ethereum_stratum(result) and self._pool.dialect is not self.dialect:
-            raise SourceError(f"its answer names {VERSION}")
+            raise SourceError(f"its answer names {ETHEREUM_STRATUM}")
 
     def _notify(self, params: object, now: float) -> None:
-        _refuse_kawpow(params)
         notify = Notify.read("mining.notify", params)
         self._add_job(
             notify.job_id,

@@ -1,12 +1,19 @@
 """The Ethash pools' entry in the registry of protocols."""
 
 from dataclasses import replace
+from typing import cast
 
+from poolclient.algorithms.common.dag import DagAlgorithm
 from poolclient.config.pool import EthashDialect, Pool
 from poolclient.config.url import STRATUM_TCP, STRATUM_TLS, Scheme
+from poolclient.model.job import Job
 from poolclient.protocols.ethash.source import EthashSource
 from poolclient.protocols.ethash.testpool import EthashPool
-from poolclient.protocols.ethash.work import advice_on_the_algorithm, dialect_for
+from poolclient.protocols.ethash.work import (
+    advice_on_the_algorithm,
+    algorithms_with_seed,
+    dialect_for,
+)
 from poolclient.protocols.protocol import PoolProtocol
 from poolclient.protocols.source import Source, SourceListener
 
@@ -38,6 +45,9 @@ class Ethash(PoolProtocol):
 
     def check_login(self, pool: Pool) -> Pool:
         return _with_dialect(super().check_login(pool))
+
+    def algorithms_suiting(self, job: Job) -> list[str]:
+        return algorithms_with_seed(cast(DagAlgorithm, job.algorithm).seed, job.height)
 
     def advice_on_rejections(self, pool: Pool) -> str:
         return advice_on_the_algorithm(pool.algorithm)

@@ -25,9 +25,10 @@ from poolclient.net.errors import SourceError
 from poolclient.protocols.common.answers import NO_REASON_GIVEN, read_rejection
 from poolclient.protocols.common.header_hash import HeaderHash, random_nonces
 from poolclient.protocols.common.json_lines import Json, JsonLineSession, send_json
+from poolclient.protocols.common.pool_kinds import PoolKind
 from poolclient.protocols.common.session import Event, Notice, Phase
 from poolclient.protocols.ethash.jobs import JobBook
-from poolclient.protocols.ethash.work import algorithm_for
+from poolclient.protocols.ethash.work import algorithm_for, dialect_for
 
 HASHRATE_REPORT, FIRST_SHARE = 9, 40
 """These are ethminer's request ids, which some pools use in their answers whatever was sent."""
@@ -68,6 +69,7 @@ def split_login(pool: Pool) -> tuple[str, Json]:
 
 
 class EthashSession(JsonLineSession):
+    kind = PoolKind.ETHASH
     dialect: ClassVar[EthashDialect]
     title: ClassVar[str]
     """The dialect's name in messages."""
@@ -157,6 +159,16 @@ class EthashSession(JsonLineSession):
 
     def _next_job(self) -> Job | None:
         return self._jobs.take_new_job()
+
+    def _refuses_jobs_of(self, other: PoolKind) -> bool:
+        return other is not PoolKind.ETHASH
+
+    def _hint_at(self, other: PoolKind) -> str | None:
+        """Give no hint while dialects are being tried, since the next one may suit the pool."""
+        if self._pool.dialect is EthashDialect.AUTO:
+            return None
+        has_one_dialect = dialect_for(self._pool.algorithm, EthashDialect.AUTO) is self.dialect
+        return other.hint if has_one_dialect else f"{other.hint}, and name no dialect"
 
     def _login_refused(self, answer: Json) -> SourceError:
         reason = read_rejection(answer)[1]

@@ -13,7 +13,6 @@ from poolclient.protocols.common.session import AGENT, Event, Notice, Phase
 from poolclient.protocols.ethash.session import Client, EthashSession, is_refusal, request
 
 SUBSCRIBE, AUTHORIZE, EXTRANONCE_SUBSCRIBE = 1, 2, 3
-VERSION = "EthereumStratum/1.0.0"
 MOST_EARLY_CALLS = 16
 JOB_CALLS = ("mining.notify", "mining.set_difficulty", "mining.set_extranonce")
 
@@ -32,14 +31,6 @@ class Notification(Params, frozen=True):
             clean = next((item for item in value[place:] if isinstance(item, bool)), False)
             value = [*value[:place], clean]
         return super().read(what, value)
-
-
-def names_ethereum_stratum(subscription: object) -> bool:
-    """Tell whether the result of mining.subscribe names EthereumStratum/1.0.0."""
-    match subscription:
-        case [list(first), *_]:
-            return any(isinstance(each, list) and VERSION in each for each in [first, *first])
-    return False
 
 
 class SubscribingSession(EthashSession):

@@ -4,12 +4,13 @@ Most work names its epoch only by the seed, and most seeds suit both Ethash and 
 choice of algorithm shows here only in an odd seed, or in a height that contradicts the seed.
 """
 
+import contextlib
 from typing import Annotated, cast
 
 from pydantic import BeforeValidator
 
-from poolclient.algorithms import family_of
-from poolclient.algorithms.common.dag import DagAlgorithm, DagFamily
+from poolclient.algorithms import parse_algorithm
+from poolclient.algorithms.common.dag import DagAlgorithm
 from poolclient.algorithms.common.dag.epoch import seed_number
 from poolclient.config.pool import EthashDialect
 from poolclient.model.algorithm import Algorithm
@@ -17,6 +18,7 @@ from poolclient.model.errors import UsageError
 from poolclient.net.errors import MisconfiguredError, SourceError
 from poolclient.protocols.common.fields import Params
 from poolclient.protocols.common.header_hash import HexHash, HexTarget, Quantity
+from poolclient.protocols.common.pool_kinds import PoolKind, as_flags
 
 
 def _unless_a_flag(value: object) -> object:
@@ -52,11 +54,12 @@ def algorithm_for(configured: Algorithm, seed: bytes, height: int | None) -> Dag
         return _by_seed(algorithm, seed)
     if height is None:
         raise MisconfiguredError(
-            f"its jobs have no height, which {algorithm} needs: does it mine etchash or ethash?"
+            f"its jobs have no height, which {algorithm} needs; {PoolKind.ETHASH.hint}"
         )
     if at_height.seed != seed:
         raise MisconfiguredError(
-            f"its job's seed is not that of {algorithm} at height {height}: does it mine etchash?"
+            f"its job's seed is not that of {algorithm} at height {height}; "
+            "if it mines Ethereum Classic, use -a etchash"
         )
     return at_height
 
@@ -70,13 +73,23 @@ def _by_seed(algorithm: DagAlgorithm, seed: bytes) -> DagAlgorithm:
 
 def _refuse_a_relative(algorithm: DagAlgorithm, seed: bytes, height: int) -> None:
     """Raise MisconfiguredError if only another algorithm has this seed at this height."""
-    family = cast(DagFamily[DagAlgorithm], family_of(algorithm))
-    fitting = family.members_with_seed(height, seed)
+    fitting = algorithms_with_seed(seed, height)
     if algorithm.period_length is None and fitting and algorithm.name not in fitting:
-        other = fitting[0]
         raise MisconfiguredError(
-            f"its seed at height {height} is that of {other}, not {algorithm}: use -a {other}"
+            f"its seed at height {height} is that of {' and '.join(fitting)}, not {algorithm}: "
+            f"use {as_flags(fitting)}"
         )
+
+
+def algorithms_with_seed(seed: bytes, height: int | None) -> list[str]:
+    """Name the algorithms that a job could be for. ProgPowZ can be one only if it has a height."""
+    names = []
+    for name in ("etchash", "ethash", "progpowz"):
+        each = cast(DagAlgorithm, parse_algorithm(name))
+        with contextlib.suppress(UsageError):
+            if (each.for_seed(seed) if height is None else each.at_height(height)).seed == seed:
+                names.append(name)
+    return names
 
 
 def advice_on_the_algorithm(algorithm: Algorithm) -> str:

@@ -7,6 +7,7 @@ Bitcoin's Stratum. The jobs and the shares differ, and no session is ever resume
 from poolclient.config.pool import Pool
 from poolclient.model.job import Job, Share
 from poolclient.protocols.common.json_lines import Json, send_json
+from poolclient.protocols.common.pool_kinds import PoolKind
 from poolclient.protocols.common.session import Event, Notice, Send
 from poolclient.protocols.kawpow.jobs import KawpowJobs
 from poolclient.protocols.kawpow.messages import Extranonce, Notify
@@ -18,6 +19,8 @@ PLAIN_SUBSCRIPTION = [None, "", 0]
 
 
 class KawpowSession(StratumSession):
+    kind = PoolKind.KAWPOW
+
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
         self._kawpow_jobs = KawpowJobs()

@@ -4,7 +4,6 @@ The hash depends only on the height, so a job's seed is never used to mine. But 
 own rule for the seed at a height, so the seed can show that the wrong variant was chosen.
 """
 
-from collections.abc import Iterable
 from typing import cast
 
 from poolclient.algorithms import family_of, parse_algorithm
@@ -13,6 +12,7 @@ from poolclient.algorithms.common.dag.epoch import seed_number
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.errors import UsageError
 from poolclient.net.errors import MisconfiguredError, SourceError
+from poolclient.protocols.common.pool_kinds import as_flags
 
 
 def algorithm_for(chosen: Algorithm, height: int, seed: bytes) -> DagAlgorithm:
@@ -45,8 +45,9 @@ def variants_with_the_same_seeds(chosen: Algorithm) -> list[str]:
     return [other.name for other in other_variants(chosen) if other.epoch_length == epoch_length]
 
 
-def as_flags(names: Iterable[str]) -> str:
-    return " or ".join(f"-a {name}" for name in names)
+def variants_suiting(algorithm: DagAlgorithm) -> list[str]:
+    """Name the variants that have the same seed as this one at its height."""
+    return _family(algorithm).members_with_seed(algorithm.height or 0, algorithm.seed)
 
 
 def _family(algorithm: Algorithm) -> DagFamily[DagAlgorithm]:

@@ -23,6 +23,7 @@ from poolclient.model.job import Job, Outcome, Share, ShareStatus
 from poolclient.net.errors import SourceError
 from poolclient.protocols.common.answers import LOW_DIFFICULTY, NO_REASON_GIVEN, read_rejection
 from poolclient.protocols.common.json_lines import Json, JsonLineSession, send_json
+from poolclient.protocols.common.pool_kinds import PoolKind
 from poolclient.protocols.common.session import AGENT, Event, Notice, Phase, Send
 from poolclient.protocols.stratum import messages
 from poolclient.protocols.stratum.jobs import JobBook
@@ -55,6 +56,8 @@ def _request(number: int, method: str, *params: object) -> Json:
 
 
 class StratumSession(JsonLineSession):
+    kind = PoolKind.BITCOIN
+
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
         self._jobs = JobBook(pool)

@@ -138,7 +138,8 @@ def test_only_true_accepts_a_share(answer, status):
     ("messages", "complaint"),
     [
         ([{"id": 1, "result": None, "error": [20, "full"]}], "refused to subscribe us: full"),
-        ([subscribed("0623", 4)], "the prefix '0623' and 4 more bytes do not make a nonce of 8"),
+        ([subscribed("0623", 4)], "Bitcoin's kind"),
+        ([call("mining.set_extranonce", "0623", 4)], "'0623' and 4 more bytes do not make a nonce"),
         ([subscribed("ab" * 7, 1)], "prefix: 14 hex digits, where 0 to 10 belong"),
         ([subscribed(), {"id": 2, "result": False}], "refused the login of me"),
         ([notify(message="ab")], "message: 2 hex digits, where 64 belong"),
@@ -148,8 +149,8 @@ def test_only_true_accepts_a_share(answer, status):
         ([notify(b="9" * 5000)], "b: not a whole number in decimal"),
         ([notify(height=2**32)], "height"),
         ([notify(height=True)], "height"),
-        ([bitcoin.notify()], "does it mine autolykos2"),
-        ([kawpow.notify()], "does it mine autolykos2"),
+        ([bitcoin.notify()], "use -a sha256d"),
+        ([kawpow.notify()], "use -a kawpow"),
     ],
 )
 def test_what_ends_a_connection_is_named(messages, complaint):

@@ -52,11 +52,18 @@ class Tally:
     first_share: float = math.inf
     last_share: float = -math.inf
 
-    def accept(self, hashes: float) -> None:
+    def accept(self, hashes: float, arrived: float | None = None) -> None:
+        """Count a share. If judging it may have taken long, `arrived` is when that began."""
+        arrived = time.monotonic() if arrived is None else arrived
         self.accepted += 1
         self.work += hashes
-        self.last_share = time.monotonic()
-        self.first_share = min(self.first_share, self.last_share)
+        self.first_share = min(self.first_share, arrived)
+        self.last_share = max(self.last_share, arrived)
+
+    @property
+    def seconds(self) -> float:
+        """The time from the first accepted share to the last."""
+        return max(self.last_share - self.first_share, 0.0)
 
     @property
     def hashrate(self) -> float:
@@ -64,8 +71,7 @@ class Tally:
 
         The first share's work was done before that interval, so it is not counted.
         """
-        seconds = self.last_share - self.first_share
-        return self.work * (1 - 1 / self.accepted) / seconds if seconds > 0 else 0.0
+        return self.work * (1 - 1 / self.accepted) / self.seconds if self.seconds else 0.0
 
 
 class BasePool(ABC):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import os
+import time
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -116,7 +117,7 @@ class DagPool(LinePool[Account]):
         `mix` is None in a dialect whose shares carry none. The hash runs in a thread, because the
         first one of an epoch takes seconds.
         """
-        data = work.header_hash + nonce.to_bytes(8, "big")
+        data, arrived = work.header_hash + nonce.to_bytes(8, "big"), time.monotonic()
         result = await asyncio.to_thread(reference_result, work.algorithm, data)
         self._make_next_cache()
         hashed = f"with {work.algorithm} at height {work.height}, {data.hex()}"
@@ -133,4 +134,4 @@ class DagPool(LinePool[Account]):
         if nonce in work.seen:
             raise RejectionError(Code.DUPLICATE, "duplicate share")
         work.seen.add(nonce)
-        self.tally.accept(2**256 / (work.target + 1))
+        self.tally.accept(2**256 / (work.target + 1), arrived)
