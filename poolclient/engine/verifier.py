@@ -14,7 +14,7 @@ from typing import NoReturn
 from poolclient.algorithms import reference_result
 from poolclient.devices.feeder import HitSource
 from poolclient.engine.backlog import ReportedHit
-from poolclient.engine.lanes import Check, Lane, Lanes
+from poolclient.engine.check_queues import Check, CheckQueue, CheckQueues
 from poolclient.events import BestHashFound, HardwareError, HitsDiscarded, Publish, ShareFound
 from poolclient.model.job import HashResult, Hit, Job, Lease, Share
 from poolclient.model.target import TargetLike
@@ -22,7 +22,7 @@ from poolclient.model.target import TargetLike
 log = logging.getLogger(__name__)
 
 MOST_THREADS = 512
-"""This is only a backstop. A thread is made when the lanes start a hash and no thread is idle."""
+"""This is only a backstop. A thread is made when the queues start a hash and no thread is idle."""
 REMEMBERED_TIPS = 64
 WARNING_INTERVAL = 60
 
@@ -32,7 +32,7 @@ class Verifier:
         self._publish = publish
         self._best: dict[int, TargetLike] = {}
         self._hardware_errors = Counter[int]()
-        self._lanes = Lanes()
+        self._queues = CheckQueues()
         self._threads = ThreadPoolExecutor(MOST_THREADS, "verifier")
         self._changed = asyncio.Event()
         self._solved_tips: deque[bytes] = deque(maxlen=REMEMBERED_TIPS)
@@ -41,12 +41,12 @@ class Verifier:
 
     def use(self, threads: int | None) -> None:
         """Hash this many hits at once from now on. None means one for every two usable cores."""
-        self._lanes.use(threads)
+        self._queues.use(threads)
         self._changed.set()
 
     def add(self, source: HitSource, lease: Lease, hit: Hit) -> None:
         """Queue a hit with the others of its algorithm, among which possible blocks come first."""
-        backlog = self._lanes.of(lease.work.algorithm).backlog
+        backlog = self._queues.of(lease.work.algorithm).backlog
         is_repeat, now = backlog.has_seen(lease, hit.nonce), time.monotonic()
         reported = ReportedHit(source, lease, hit.nonce, hit.maybe_block, is_repeat, now)
         is_urgent = hit.maybe_block and lease.job.previous_hash not in self._solved_tips
@@ -73,46 +73,46 @@ class Verifier:
             while True:
                 self._changed.clear()
                 self._judge_finished_hashes()
-                while lane := self._lanes.next_to_start():
-                    is_urgent = lane.backlog.has_a_block
-                    self._start(lane, lane.backlog.take(time.monotonic()), is_urgent)
+                while queue := self._queues.next_to_start():
+                    is_urgent = queue.backlog.has_a_block
+                    self._start(queue, queue.backlog.take(time.monotonic()), is_urgent)
                 await self._changed.wait()
         finally:
             try:
-                await asyncio.gather(*map(self._wind_down, self._lanes))
+                await asyncio.gather(*map(self._wind_down, self._queues))
             finally:
                 self._abandon_hashes()
 
-    def _start(self, lane: Lane, hit: ReportedHit, is_urgent: bool) -> Check:
+    def _start(self, queue: CheckQueue, hit: ReportedHit, is_urgent: bool) -> Check:
         result = asyncio.get_running_loop().run_in_executor(
             self._threads, reference_result, hit.lease.work.algorithm, hit.header
         )
         result.add_done_callback(lambda _: self._changed.set())
         check = Check(hit, is_urgent, result)
-        self._lanes.note_start(lane, check)
+        self._queues.note_start(queue, check)
         return check
 
     def _judge_finished_hashes(self) -> None:
-        for lane in self._lanes:
-            for check in [each for each in lane.checks if each.result.done()]:
-                # If the hash raised, its hit stays in the lane and gets its outcome at the stop.
+        for queue in self._queues:
+            for check in [each for each in queue.checks if each.result.done()]:
+                # If the hash raised, its hit stays in the queue and gets its outcome at the stop.
                 result = check.result.result()
-                lane.checks.remove(check)
-                lane.is_warm = True
+                queue.checks.remove(check)
+                queue.is_warm = True
                 self._judge(check.hit, result)
 
-    async def _wind_down(self, lane: Lane) -> None:
-        """Verify a lane's possible blocks one by one, and discard its other hits."""
-        for check in list(lane.checks):
+    async def _wind_down(self, queue: CheckQueue) -> None:
+        """Verify a queue's possible blocks one by one, and discard its other hits."""
+        for check in list(queue.checks):
             if self._keep_at_the_stop(check.hit):
                 self._judge(check.hit, await check.result)
-        while lane.backlog:
-            hit = lane.backlog.take(time.monotonic())
+        while queue.backlog:
+            hit = queue.backlog.take(time.monotonic())
             if self._keep_at_the_stop(hit):
-                while not self._lanes.has_memory_for(lane):
+                while not self._queues.has_memory_for(queue):
                     self._changed.clear()
                     await self._changed.wait()
-                self._judge(hit, await self._start(lane, hit, is_urgent=True).result)
+                self._judge(hit, await self._start(queue, hit, is_urgent=True).result)
 
     def _keep_at_the_stop(self, hit: ReportedHit) -> bool:
         """Log a hit and return True if it may be a block, or else discard it and return False."""
@@ -126,9 +126,9 @@ class Verifier:
 
     def _abandon_hashes(self) -> None:
         """Let each thread end when its hash does. Nothing waits for that, or for the result."""
-        for lane in self._lanes:
-            while lane.checks:
-                lane.checks.pop().result.cancel()
+        for queue in self._queues:
+            while queue.checks:
+                queue.checks.pop().result.cancel()
         self._threads.shutdown(wait=False)
 
     def _judge(self, hit: ReportedHit, result: HashResult) -> None:

@@ -10,7 +10,7 @@ import pytest
 from poolclient.algorithms import parse_algorithm
 from poolclient.devices.feeder import HitSource
 from poolclient.devices.watchdog import Watchdog
-from poolclient.engine import lanes, verifier
+from poolclient.engine import check_queues, verifier
 from poolclient.engine.backlog import BEHIND_SECONDS, HITS_AT_ONCE, MOST_SHARES
 from poolclient.engine.scheduler import Scheduler
 from poolclient.engine.verifier import Verifier
@@ -182,7 +182,7 @@ class HeldHashes:
 def held(monkeypatch):
     hashes = HeldHashes()
     monkeypatch.setattr(verifier, "reference_result", hashes)
-    monkeypatch.setattr(lanes, "usable_memory", lambda: 4 * GIB)
+    monkeypatch.setattr(check_queues, "usable_memory", lambda: 4 * GIB)
     yield hashes
     hashes.release_all()
 
@@ -221,7 +221,7 @@ async def test_hits_are_hashed_side_by_side_up_to_a_limit_that_can_be_changed(he
 
 @pytest.mark.parametrize(("cores", "threads"), [(0.5, 1), (3, 1), (8, 4)])
 async def test_the_default_is_half_of_the_usable_cores(held, bench, monkeypatch, cores, threads):
-    monkeypatch.setattr(lanes, "usable_cores", lambda: cores)
+    monkeypatch.setattr(check_queues, "usable_cores", lambda: cores)
     await warm_up(bench, SLOW, threads=None)
     report_all(bench, SLOW, range(1, 9))
     assert len(await begun_by_now(bench, held, threads)) == threads
@@ -340,8 +340,8 @@ async def test_a_hash_that_raises_ends_the_verifier_and_its_hits_are_still_count
     assert bench.discarded == 3
 
 
-def test_idle_lanes_are_forgotten_as_epochs_pass():
-    every, kawpow = lanes.Lanes(), parse_algorithm("kawpow")
-    for epoch in range(2 * lanes.REMEMBERED_LANES + 1):
+def test_idle_queues_are_forgotten_as_epochs_pass():
+    every, kawpow = check_queues.CheckQueues(), parse_algorithm("kawpow")
+    for epoch in range(2 * check_queues.REMEMBERED_QUEUES + 1):
         every.of(kawpow.at_height(7500 * epoch))
-    assert len(list(every)) <= lanes.REMEMBERED_LANES
+    assert len(list(every)) <= check_queues.REMEMBERED_QUEUES
