@@ -1,0 +1,1 @@
+"""Checks for the platforms that the tests cannot run on."""
