@@ -14,7 +14,6 @@ from poolclient.opencl.parameters import TuningParameter
 from poolclient.opencl.search import COMPLETE, Argument, Intensity, Stream, Words, ceil_div, words
 
 MIB = 2**20
-DRIVER_MEMORY = 128 * MIB
 VECTOR_SIZE = 16
 ALIGNMENT = 256
 """Buffers are cut at multiples of this size, so that no read of a team spans two of them."""
@@ -46,8 +45,7 @@ class Dataset:
         Raises UsageError if the device is too small.
         """
         self.size, self._needed = size, size + beside
-        # A dataset cannot be made smaller, so it may take what is usually left to a display.
-        available = hardware.memory + max(hardware.reserved_memory - DRIVER_MEMORY, 0)
+        available = max(hardware.memory, hardware.dataset_memory)
         if self._needed > available:
             raise UsageError(
                 f"it needs {format_size(self._needed)} of device memory, "
