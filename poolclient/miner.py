@@ -5,14 +5,16 @@ import logging
 import math
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import NoReturn
 
 from poolclient.engine.controls import Controls
+from poolclient.engine.reloads import ReloadResult, Reloads
 from poolclient.engine.rig import Rig
 from poolclient.engine.router import Router
 from poolclient.engine.statistics import Statistics
 from poolclient.events import Bus, Event, JobStarted, ReloadFinished, ShareFound, ShareSettled
-from poolclient.model.errors import FatalError
+from poolclient.model.errors import FatalError, UsageError
 from poolclient.model.snapshot import Snapshot
 from poolclient.outputs.lifetimes import Outputs
 from poolclient.outputs.log import MiningLog, dump_protocol
@@ -31,6 +33,12 @@ A node may take seconds to judge a block.
 """
 TICK_SECONDS = 0.5
 
+NextPlan = Callable[[], Awaitable[Plan]]
+
+
+async def _no_next_plan() -> Plan:
+    raise UsageError("this miner has no settings that it could read again")
+
 
 class Miner:
     """One whole mining instance: its pools, devices, statistics and outputs.
@@ -38,10 +46,17 @@ class Miner:
     It installs no signal handler and leaves no process behind, so a program may run several.
     """
 
-    def __init__(self, plan: Plan, stop: asyncio.Event, shares_wanted: int | None = None) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        stop: asyncio.Event,
+        shares_wanted: int | None = None,
+        reloads: Reloads | None = None,
+    ) -> None:
         """The miner runs until `stop` is set, and sets it once pools accept `shares_wanted` shares.
 
-        A share that is delivered to a pool that never answers counts as accepted.
+        A share that is delivered to a pool that never answers counts as accepted. A caller that
+        passes `reloads` can request a reload there, even before the miner runs.
         """
         self.plan, self._stop, self._shares_wanted = plan, stop, shares_wanted
         self._block_found_at = -math.inf
@@ -51,7 +66,8 @@ class Miner:
         self._rig = Rig(publish)
         self._router = Router(publish, self._hashrate_at)
         self._controls = Controls(publish, self.snapshot, self._router.prefer)
-        self._outputs = Outputs(publish, self.snapshot, self._controls)
+        self._reloads = reloads or Reloads()
+        self._outputs = Outputs(publish, self.snapshot, self._controls, self._reloads)
         self._log, self._share_log = MiningLog(), ShareLog(plan.settings.log.shares_file)
         for subscriber in (
             self._rig.handle,
@@ -71,10 +87,10 @@ class Miner:
     def snapshot(self) -> Snapshot:
         return self._statistics.snapshot(self.plan.settings.name, time.monotonic())
 
-    async def run(self, next_plan: Callable[[], Awaitable[Plan]] | None = None) -> None:
+    async def run(self, next_plan: NextPlan = _no_next_plan) -> None:
         """Mine until stopped, or raise FatalError if mining cannot go on.
 
-        `next_plan` waits until a reload is wanted, and then returns the new plan.
+        `next_plan` is called for each reload. It reads the settings, and returns the new plan.
         """
         settings = self.plan.settings
         try:
@@ -85,13 +101,13 @@ class Miner:
         finally:
             await self._outputs.close()
 
-    async def _mine(self, next_plan: Callable[[], Awaitable[Plan]] | None) -> None:
+    async def _mine(self, next_plan: NextPlan) -> None:
         """Run every part until a stop or a fatal error, and then shut them down in order."""
         mining = asyncio.create_task(self._rig.run())
         others = [self._router.run(), self._controls.run(), self._outputs.run()]
         others += [keep_running("the log of rates", self._report)]
         others += [keep_running("the share log", self._share_log.run)]
-        others += [self._follow(next_plan)] if next_plan else []
+        others += [self._reloads.serve(partial(self._reload, next_plan))]
         tasks = [mining, asyncio.create_task(self._stop.wait()), *map(asyncio.create_task, others)]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -104,15 +120,23 @@ class Miner:
         for task in done:
             task.result()
 
-    async def _follow(self, next_plan: Callable[[], Awaitable[Plan]]) -> NoReturn:
-        while True:
-            try:
-                await self._adopt(await next_plan())
-            except Exception as error:  # No error in a reload may stop mining.
-                cause = str(error) if isinstance(error, FatalError) else repr(error)
-                self._bus.publish(ReloadFinished(cause))
-                log.error("not reloaded, so nothing has changed: %s", cause)
-            notify(READY=1)
+    async def _reload(self, next_plan: NextPlan) -> ReloadResult:
+        notify(RELOADING=1, MONOTONIC_USEC=time.monotonic_ns() // 1000)
+        before = self.plan.settings
+        try:
+            await self._adopt(await next_plan())
+        except Exception as error:  # No error in a reload may stop mining.
+            # An error's repr is not used, since a UnicodeError's has the whole text, even a secret.
+            kind = "" if isinstance(error, FatalError) else f"{type(error).__name__}: "
+            result = ReloadResult(f"{kind}{error}")
+            self._bus.publish(ReloadFinished(result.error))
+            log.error("not reloaded, so nothing has changed: %s", result.error)
+        else:
+            changed = [key for key, value in self.plan.settings if value != getattr(before, key)]
+            result = ReloadResult(None, tuple(changed))
+            log.info("reloaded the settings; changed: %s", ", ".join(changed) or "nothing")
+        notify(READY=1)
+        return result
 
     async def _adopt(self, plan: Plan) -> None:
         """Switch to the settings, pools and devices of a reload.
@@ -130,8 +154,6 @@ class Miner:
         self._route(plan)
         await self._controls.use(settings, plan.pools, takes_orders)
         dump_protocol(settings.log.protocol_dump)
-        changed = [key for key, value in settings if value != getattr(before, key)]
-        log.info("reloaded the settings; changed: %s", ", ".join(changed) or "nothing")
 
     async def _wind_down(self, mining: asyncio.Task[NoReturn]) -> None:
         """Stop the devices, and wait briefly for the pools to answer the last shares.

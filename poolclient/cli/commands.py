@@ -5,7 +5,7 @@ import asyncio
 from typing import Protocol
 
 from poolclient import __version__
-from poolclient.cli import bench, check, demo, devices, hash, pool, run, status, tune
+from poolclient.cli import bench, check, demo, devices, hash, pool, reload, run, status, tune
 from poolclient.cli.arguments import Parser
 from poolclient.model.errors import UsageError
 from poolclient.model.text import did_you_mean
@@ -28,6 +28,7 @@ COMMANDS: dict[str, Command] = {
     "devices": devices,
     "check": check,
     "status": status,
+    "reload": reload,
     "pool": pool,
 }
 GRACE_SECONDS = {"run": 18, "demo": 3, "pool": 3}

@@ -11,13 +11,13 @@ from poolclient.cli.arguments import Parser, number_from
 from poolclient.cli.files import provide_files
 from poolclient.cli.mining_flags import add_plan_arguments, read_settings
 from poolclient.cli.output import start_logging
+from poolclient.engine.reloads import Reloads
 from poolclient.miner import Miner
 from poolclient.model.errors import FatalError
 from poolclient.outputs.log import dump_protocol
 from poolclient.plan import Plan, make_plan
 from poolclient.settings.schema import Settings
 from poolclient.system.signals import on_reload_signal
-from poolclient.system.systemd import notify
 from poolclient.tasks import end_all
 
 log = logging.getLogger(__name__)
@@ -56,15 +56,12 @@ async def _plan_unless_stopped(settings: Settings, stop: asyncio.Event) -> Plan 
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     async def next_plan() -> Plan:
-        await reload_wanted.wait()
-        reload_wanted.clear()
-        notify(RELOADING=1, MONOTONIC_USEC=time.monotonic_ns() // 1000)
         # A thread reads the file, because a pipe or a lost network mount may block for ever.
         settings = await asyncio.to_thread(read_settings, options)
         return await make_plan(settings, partial(provide_files, stop=stop), miner.plan)
 
-    loop, reload_wanted = asyncio.get_running_loop(), asyncio.Event()
-    on_reload_signal(reload_wanted.set)
+    loop, reloads = asyncio.get_running_loop(), Reloads()
+    on_reload_signal(reloads.request)
     start_logging()
     settings = read_settings(options)
     dump_protocol(settings.log.protocol_dump)
@@ -74,7 +71,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
 
     good_shares = 0
     if plan := await _plan_unless_stopped(settings, stop):
-        miner = Miner(plan, stop, options.shares)
+        miner = Miner(plan, stop, options.shares, reloads)
         log.info("poolclient %s", __version__)
         await miner.run(next_plan)
         good_shares = miner.good_shares

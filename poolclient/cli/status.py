@@ -7,9 +7,9 @@ import aiohttp
 from pydantic import ValidationError
 
 from poolclient.cli.arguments import Parser, settings_from
+from poolclient.cli.daemon import NoDaemonError, NotPoolclientError, daemon_address
 from poolclient.cli.output import print_table
 from poolclient.config.values import Address
-from poolclient.model.errors import FatalError, UsageError
 from poolclient.model.snapshot import DeviceStatus, PoolStatus, Snapshot
 from poolclient.model.text import format_duration, format_rate, printable
 from poolclient.outputs.log import (
@@ -47,16 +47,13 @@ async def fetch(address: Address) -> Snapshot:
         async with aiohttp.request("GET", url, timeout=TIMEOUT, allow_redirects=False) as response:
             return Snapshot.model_validate_json(await response.read())
     except (aiohttp.ClientError, TimeoutError):
-        raise FatalError(f"no daemon answers at {address}; --http names another address") from None
+        raise NoDaemonError(address) from None
     except ValidationError:
-        raise FatalError(f"what answers at {address} is not poolclient") from None
+        raise NotPoolclientError(address) from None
 
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
-    address = settings_from(options).http.listen
-    if address is None:
-        raise UsageError("status comes over HTTP, which these settings turn off")
-    now = await fetch(address)
+    now = await fetch(daemon_address(settings_from(options).http))
     if options.json:
         print(now.model_dump_json(indent=2))
         return 0

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from poolclient.config.values import Address
 from poolclient.engine.controls import Controls, RefusedError
+from poolclient.engine.reloads import Reloads
 from poolclient.model.errors import UsageError, cause_of
 from poolclient.model.snapshot import Snapshot
 from poolclient.model.text import printable
@@ -74,12 +75,12 @@ def make_app(
 
     async def control(route: routes.Control, request: web.Request) -> web.Response:
         try:
-            await route.act(_read_body(route, await request.read()))
+            answer = await route.act(_read_body(route, await request.read()))
         except ValidationError as error:
             raise web.HTTPBadRequest(text=f"{_explain(error)}\n") from None
         except RefusedError as error:
             raise web.HTTPConflict(text=f"{error}\n") from None
-        return web.json_response(text=snapshot().model_dump_json())
+        return web.json_response(text=(answer or snapshot()).model_dump_json())
 
     description = functools.cache(lambda: describe(reads, controls))
     reads = [*reads, routes.Read(OPENAPI_ROUTE, "This description.", description, routes.JSON)]
@@ -106,10 +107,15 @@ def _explain(error: ValidationError) -> str:
 
 class HttpServer:
     def __init__(
-        self, snapshot: Callable[[], Snapshot], past: Callable[[], Past], controls: Controls
+        self,
+        snapshot: Callable[[], Snapshot],
+        past: Callable[[], Past],
+        controls: Controls,
+        reloads: Reloads,
     ) -> None:
         reads = routes.reads(snapshot, past, lambda: self._as_xmrig)
-        app = make_app(reads, routes.controls(controls), snapshot, lambda: self._access)
+        posts = routes.controls(controls, reloads, snapshot)
+        app = make_app(reads, posts, snapshot, lambda: self._access)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
         self._listener = Listener(min(MOST_CONNECTIONS, descriptor_limit() // 4), IDLE_SECONDS)
         self._access, self._as_xmrig = Access(), False

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from poolclient.engine.controls import Controls
+from poolclient.engine.reloads import Reloads
 from poolclient.events import BrokerChanged, Publish
 from poolclient.model.errors import UsageError
 from poolclient.model.snapshot import Snapshot
@@ -26,11 +27,15 @@ CLOSING_SECONDS = 2
 
 class Outputs:
     def __init__(
-        self, publish: Publish, snapshot: Callable[[], Snapshot], controls: Controls
+        self,
+        publish: Publish,
+        snapshot: Callable[[], Snapshot],
+        controls: Controls,
+        reloads: Reloads,
     ) -> None:
         self._publish, self._snapshot, self._controls = publish, snapshot, controls
         self._history = History(snapshot)
-        self._http = HttpServer(snapshot, self._history.past, controls)
+        self._http = HttpServer(snapshot, self._history.past, controls, reloads)
         self._cgminer = CgminerServer(snapshot)
         self._mqtt: dict[Broker, asyncio.Task[NoReturn]] = {}
         """Maps the configured broker to its MQTT client's task. It is empty with no broker."""

@@ -7,7 +7,6 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from poolclient import __version__
-from poolclient.model.snapshot import Snapshot
 from poolclient.outputs.routes import JSON, Control, Read
 
 OPENAPI_ROUTE = "/api/v1/openapi.json"
@@ -18,11 +17,12 @@ REFUSALS = {
     403: "No token is configured, or the Host or the Origin is not trusted.",
     413: "The body is larger than 64 KiB.",
 }
-UNFIT = {409: "This rig cannot follow the order."}
 
 
 def describe(reads: Sequence[Read], controls: Sequence[Control]) -> dict[str, Any]:
-    used = [*(read.gives for read in reads), *(control.takes for control in controls)]
+    used: list[type[BaseModel] | str | None] = [read.gives for read in reads]
+    for control in controls:
+        used += [control.takes, control.gives]
     _, schemas = models_json_schema(
         [(model, "validation") for model in used if isinstance(model, type)], ref_template=SCHEMAS
     )
@@ -48,7 +48,7 @@ def _control(control: Control) -> dict[str, Any]:
     operation: dict[str, Any] = {
         "summary": control.summary,
         "security": [{"token": []}],
-        "responses": _responses(Snapshot, REFUSALS | (UNFIT if control.takes else {})),
+        "responses": _responses(control.gives, {**REFUSALS, **control.failures}),
     }
     if control.takes:
         operation["requestBody"] = {"required": True, "content": _content(control.takes)}

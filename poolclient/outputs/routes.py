@@ -1,7 +1,8 @@
 """The HTTP routes. The server and its OpenAPI description are both made from this one table."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any
 
@@ -9,11 +10,16 @@ from aiohttp import web
 from pydantic import BaseModel, ConfigDict
 
 from poolclient.engine.controls import Controls, Targets
+from poolclient.engine.reloads import Reloads
 from poolclient.model.snapshot import Snapshot, State
+from poolclient.model.text import printable
 from poolclient.outputs import metrics, xmrig
 from poolclient.outputs.history import Past
 
 STATUS_ROUTE = "/api/v1/status"
+RELOAD_ROUTE = "/api/v1/reload"
+RELOAD_SECONDS = 25
+"""A request waits this long for its reload. The server closes a connection that idles for 30 s."""
 JSON = "application/json"
 
 
@@ -27,6 +33,12 @@ class PoolChoice(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     pool: int | None
+
+
+class Reloaded(Snapshot, frozen=True):
+    """The snapshot after a reload, with the top-level settings and tables that have `changed`."""
+
+    changed: list[str]
 
 
 @dataclass(frozen=True)
@@ -45,8 +57,11 @@ class Control:
 
     path: str
     summary: str
-    act: Callable[[Any], Awaitable[None]]
+    act: Callable[[Any], Awaitable[Snapshot | None]]
+    """It returns the answer, or None if the answer is the plain snapshot."""
     takes: type[BaseModel] | None = None
+    gives: type[Snapshot] = Snapshot
+    failures: Mapping[int, str] = field(default_factory=dict)
 
 
 def reads(
@@ -81,7 +96,24 @@ def reads(
     ]
 
 
-def controls(orders: Controls) -> list[Control]:
+def controls(orders: Controls, reloads: Reloads, snapshot: Callable[[], Snapshot]) -> list[Control]:
+    async def reload(body: None) -> Reloaded:
+        try:
+            result = await asyncio.wait_for(reloads.reload(), RELOAD_SECONDS)
+        except TimeoutError:
+            raise web.HTTPGatewayTimeout(
+                text=f"the reload goes on after {RELOAD_SECONDS} s; the log will give its result\n"
+            ) from None
+        if result.error is not None:
+            cause = printable(result.error, 1000)
+            raise web.HTTPConflict(text=f"not reloaded, so nothing has changed: {cause}\n")
+        return Reloaded(**dict(snapshot()), changed=list(result.changed))
+
+    cannot_follow = {409: "This rig cannot follow the order."}
+    not_reloaded = {
+        409: "The settings were refused, and nothing has changed.",
+        504: "The reload has not finished yet. The log will give its result.",
+    }
     return [
         Control("/api/v1/pause", "Stop hashing.", lambda _: orders.pause(True)),
         Control("/api/v1/resume", "End the operator's pause.", lambda _: orders.pause(False)),
@@ -90,6 +122,16 @@ def controls(orders: Controls) -> list[Control]:
             "Put one of the configured pools first.",
             lambda choice: orders.choose_pool(choice.pool),
             PoolChoice,
+            failures=cannot_follow,
         ),
-        Control("/api/v1/power", "Set a duty or a watt target.", orders.set_targets, Targets),
+        Control(
+            "/api/v1/power",
+            "Set a duty or a watt target.",
+            orders.set_targets,
+            Targets,
+            failures=cannot_follow,
+        ),
+        Control(
+            RELOAD_ROUTE, "Read the settings again.", reload, gives=Reloaded, failures=not_reloaded
+        ),
     ]

@@ -8,6 +8,7 @@ import aiohttp
 from poolclient.config.pool import Pool
 from poolclient.engine.controls import Controls
 from poolclient.engine.governor import DeviceLoad, Governor
+from poolclient.engine.reloads import Reloads
 from poolclient.engine.statistics import Statistics
 from poolclient.events import (
     DeviceReport,
@@ -100,7 +101,8 @@ class Stage:
         self.scene, self.now, self.preferred = scene or metered_scene(), now, None
         self.limits, self._load = Limits(), DeviceLoad(temperature=self.scene.temperature)
         self.controls = Controls(self._hear, self.snapshot, self._prefer)
-        self.outputs = Outputs(self._hear, self.snapshot, self.controls)
+        self.reloads = Reloads()
+        self.outputs = Outputs(self._hear, self.snapshot, self.controls, self.reloads)
         (self.port,) = free_ports(1)
 
     def snapshot(self):

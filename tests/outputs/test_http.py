@@ -19,7 +19,7 @@ from tests.builders import make_job
 from tests.known import HERE
 from tests.outputs.stage import TOKEN, scene_of, staged
 
-CONTROLS = {"pause": {}, "resume": {}, "pool": {"pool": 1}, "power": {"duty": 0.5}}
+CONTROLS = {"pause": {}, "resume": {}, "pool": {"pool": 1}, "power": {"duty": 0.5}, "reload": {}}
 
 
 async def get(scene, route, now=0):
@@ -62,7 +62,7 @@ async def test_status_gives_each_rate_and_every_count():
 async def test_a_taken_default_address_is_a_warning_but_a_chosen_one_is_an_error(caplog):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = Address(*taken.getsockname())
-        server = HttpServer(None, None, Controls(None, None, None))
+        server = HttpServer(None, None, Controls(None, None, None), None)
         await server.apply(HttpSettings.model_construct(set(), listen=address))
         assert caplog.records[-1].levelno == logging.WARNING
         with pytest.raises(UsageError, match="address already in use"):
