@@ -12,6 +12,8 @@ from poolclient.opencl.buffers import allocate
 from poolclient.opencl.hardware import Hardware
 from poolclient.opencl.parameters import TuningParameter
 from poolclient.opencl.search import COMPLETE, Argument, Intensity, Stream, Words, ceil_div, words
+from poolclient.opencl.timer import LaunchTimer, now
+from poolclient.system.video_memory import WHY_REFUSED
 
 MIB = 2**20
 VECTOR_SIZE = 16
@@ -67,10 +69,9 @@ class Dataset:
         try:
             self.buffers = allocate(queue, sizes)
             return allocate(queue, beside)
-        except cl.MemoryError:
+        except MemoryError:
             raise MemoryInUseError(
-                f"it needs {format_size(self._needed)} of device memory, and other programs "
-                "hold too much of it"
+                f"it needs {format_size(self._needed)} of device memory, and {WHY_REFUSED}"
             ) from None
 
     @property
@@ -129,17 +130,17 @@ class Filler:
         groups = min(ceil_div(self._done - first, FILL_GROUP), most_groups)
         return stream.enqueue(self._kernel, groups, FILL_GROUP, buffer, *span, *self._arguments)
 
-    def finish(self, stream: Stream, compute_units: int) -> Iterator[float]:
+    def finish(self, stream: Stream, multiprocessors: int) -> Iterator[float]:
         """Fill all that is left in short launches, and yield the fraction done after each."""
-        intensity = Intensity(FILL_GROUP * compute_units)
+        intensity, timer = Intensity(FILL_GROUP * multiprocessors), LaunchTimer()
         while not self.is_done:
-            before = self._done
+            before, queued_at = self._done, now()
             launch = self.enqueue(stream, max(FILL_GROUP, int(intensity.per_launch)))
             stream.queue.flush()
             # A blocking wait would spin a whole core on NVIDIA's driver.
             while launch.command_execution_status > COMPLETE:
                 time.sleep(POLL_SECONDS)
             launch.wait()
-            seconds = max(launch.profile.end - launch.profile.start, 1) * 1e-9
+            seconds = timer.seconds((launch.profile.end - launch.profile.start) * 1e-9, queued_at)
             intensity.learn((self._done - before) * FILL_SECONDS / seconds)
             yield self._done / self._total

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyopencl as cl
 
-from poolclient.opencl.buffers import allocate
+from poolclient.opencl.buffers import allocate, allocating
 from poolclient.opencl.hardware import Hardware
 from poolclient.system.cpu import HUGE_PAGE, ask_for_huge_pages
 
@@ -20,7 +20,8 @@ def allocate_scratchpads(
     """
     if hardware.is_gpu or max(sizes) + 2 * HUGE_PAGE > hardware.largest_buffer:
         return allocate(queue, sizes)
-    return [on_huge_pages(queue, size) for size in sizes]
+    with allocating():
+        return [on_huge_pages(queue, size) for size in sizes]
 
 
 def on_huge_pages(queue: cl.CommandQueue, size: int) -> cl.Buffer:

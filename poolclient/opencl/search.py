@@ -9,7 +9,7 @@ however slow the hash is.
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import cast
 
 import numpy as np
@@ -21,12 +21,11 @@ from poolclient.model.job import Header, Hit, Work
 from poolclient.model.target import Target
 from poolclient.opencl.hardware import Hardware
 from poolclient.opencl.program import build_program
+from poolclient.opencl.timer import IN_FLIGHT, LaunchTimer, now
 
 Words = NDArray[np.uint32]
 Argument = Words | cl.Buffer
 
-IN_FLIGHT = 2
-"""At most this many launches are queued on a device at once."""
 LEASE_SECONDS = 0.5
 """A lease, the range of nonces that a device is given at a time, should take this long."""
 HIT_CAPACITY = 255
@@ -85,16 +84,17 @@ class Launch:
     """The parts of this launch that run on other streams. Only their events and hits are used."""
     nonce_base: int = 0
     """This is added to each nonce that the kernel reports, which has only its lower 32 bits."""
+    queued_at: float = field(default_factory=now)
 
     @property
     def parts(self) -> tuple["Launch", ...]:
         return self, *self.beside
 
     @property
-    def seconds(self) -> float:
-        """The time for which a finished launch kept the device busy, averaged over its streams."""
+    def reported_seconds(self) -> float:
+        """The time that a finished launch took by the driver's word, averaged over its streams."""
         spans = [part.last.profile.end - part.first.profile.start for part in self.parts]
-        return max(sum(spans) / len(spans), 1) * 1e-9
+        return sum(spans) / len(spans) * 1e-9
 
     @property
     def events(self) -> list[cl.Event]:
@@ -185,6 +185,7 @@ class Search(Stream, ABC):
         super().__init__(context)
         self.context = context
         self.hardware = hardware
+        self.timer = LaunchTimer()
 
     @property
     @abstractmethod
@@ -238,9 +239,9 @@ class Search(Stream, ABC):
 
         The launch's duration also adjusts the intensity.
         """
+        seconds = self.timer.seconds(launch.reported_seconds, launch.queued_at)
         if launch.work_units:
-            fitting = launch.work_units * self.hardware.launch_seconds / launch.seconds
-            launch.intensity.learn(fitting)
+            launch.intensity.learn(launch.work_units * self.hardware.launch_seconds / seconds)
         # Each stream has a row of shares and a row of possible blocks. A row is a count, which may
         # exceed the row's capacity, followed by the nonces.
         lists = [part.hit_lists for part in launch.parts if part.hit_lists is not None]

@@ -42,10 +42,10 @@ class Sweep(Search):
             self._parameters.get(key, (1,))[0] for key in ("group", "lanes", "rounds")
         )
         self._per_group = self.group * self._lanes * self._rounds
-        self._wave = self._per_group * hardware.compute_units
-        """The number of hashes that gives each compute unit one work-group."""
+        self._wave = self._per_group * hardware.multiprocessors
+        """The number of hashes that gives each multiprocessor one work-group."""
         super().__init__(context, hardware)
-        self.intensity = Intensity(4 * self._wave)
+        self.intensity = Intensity(self._wave)
 
     @abstractmethod
     def parameters_for(self, hardware: Hardware) -> dict[str, TuningParameter]: ...

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 
-import pyopencl as cl
 import pytest
 
 from poolclient.algorithms.common.opencl.romix_layout import plan_layout
@@ -146,7 +145,7 @@ async def test_with_no_device_left_it_exits_so_that_the_service_manager_acts(rig
 
 def test_memory_that_others_hold_is_a_passing_fault_and_not_a_wrong_setting():
     def refuse(layout):
-        raise cl.MemoryError("MEM_OBJECT_ALLOCATION_FAILURE")
+        raise MemoryError
 
     hardware = Hardware(8, group=32, lanes=1, memory=2**32, largest_buffer=2**30)
     with pytest.raises(FatalError, match="out of memory") as ending:

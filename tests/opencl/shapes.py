@@ -25,6 +25,8 @@ HEADER = Header(hashlib.shake_128(b"test").digest(76) + bytes(4), 76)
 # Each shape gives the work-group size, the lanes, the lookup gap, the streams and the delay.
 SHAPES = {
     "teams": (32, 1, 1, 2, 0),
+    "wavefronts": (64, 1, 1, 2, 0),
+    "gapped wavefronts": (64, 1, 3, 1, 0),
     "gapped": (32, 1, 3, 2, 0),
     "delayed": (32, 1, 5, 1, 1),
     "vectors": (1, 4, 1, 1, 0),

@@ -43,6 +43,9 @@ class StandIn:
     platform_name: str = "stand-in"
     host_memory: int = 32 * GIB
     """The memory of the machine that the card is in."""
+    grants: int = 2**64
+    refusal: int = cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE
+    """The driver refuses any buffer of more than `grants` bytes with this error."""
 
     type = cl.device_type.GPU
     version = driver_version = "stand-in"
@@ -152,8 +155,10 @@ def recording_driver(stand_in):
         return Kernel(name)
 
     def make_buffer(context, flags, size=0, hostbuf=None):
-        plan.buffer_sizes.append(size or hostbuf.nbytes)
-        return SimpleNamespace(size=size or hostbuf.nbytes)
+        if size > stand_in.grants:
+            raise cl.Error(cl._cl._ErrorRecord("clCreateBuffer", stand_in.refusal, ""))
+        plan.buffer_sizes.append(size := size or memoryview(hostbuf).nbytes)
+        return SimpleNamespace(size=size)
 
     def run(queue, kernel, work_items, group):
         plan.runs.append(KernelRun(kernel.name, *work_items, *group, dict(kernel.values)))

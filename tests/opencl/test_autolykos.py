@@ -61,6 +61,6 @@ def test_a_card_that_the_table_has_outgrown_is_told_what_it_needs(context):
 
 
 def test_a_card_of_8_gb_may_fill_the_room_that_is_usually_left_to_a_display():
-    card = Hardware(20, 32, 1, 29 * GIB // 4, 2 * GIB, reserved_memory=GIB // 2)
+    card = Hardware(20, 32, 1, 29 * GIB // 4, 2 * GIB, dataset_memory=61 * GIB // 8)
     table = parse_algorithm("autolykos2").at_height(1_946_000).table_size
     assert str(Dataset(card, table)) == "7.467 GiB in 4 buffers"

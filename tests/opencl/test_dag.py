@@ -146,7 +146,7 @@ def test_a_small_card_is_told_what_it_needs_before_anything_is_allocated(context
 
 def test_memory_that_other_programs_hold_is_told_from_a_small_card(context, monkeypatch):
     def refuse(queue, sizes):
-        raise cl.MemoryError("clEnqueueFillBuffer failed: MEM_OBJECT_ALLOCATION_FAILURE")
+        raise MemoryError
 
     monkeypatch.setattr(dataset, "allocate", refuse)
     with pytest.raises(MemoryInUseError, match="other programs hold too much of it"):

@@ -12,8 +12,9 @@ from poolclient.opencl.hardware import Hardware
 
 GIB = 2**30
 LARGE_GPU = Hardware(
-    compute_units=132, group=32, lanes=1, memory=126 * GIB, largest_buffer=35 * GIB
-)
+    compute_units=132, group=32, lanes=1, memory=126 * GIB, largest_buffer=35 * GIB,
+    macros={"NVIDIA": 9},
+)  # fmt: skip
 CPU = Hardware(compute_units=4, group=1, lanes=8, memory=GIB, largest_buffer=GIB)
 
 

@@ -69,7 +69,7 @@ class AutolykosSearch(HeaderHashSearch[AutolykosAlgorithm]):
             self.dataset, self._spare, filler = self._spare, self.dataset, self._ahead[1]
         else:
             filler = self._filler(self.dataset, self.algorithm)
-        yield from filler.finish(self, self.hardware.compute_units)
+        yield from filler.finish(self, self.hardware.multiprocessors)
         self._ahead = None
         for upcoming in self.algorithm.upcoming:
             if self._spare and upcoming.rows == self.algorithm.rows:
@@ -115,7 +115,7 @@ class AutolykosSearch(HeaderHashSearch[AutolykosAlgorithm]):
             return
         if self._last_beside and self._last_beside.command_execution_status > COMPLETE:
             return
-        groups = GROUPS_PER_UNIT * self.hardware.compute_units
+        groups = GROUPS_PER_UNIT * self.hardware.multiprocessors
         self._last_beside = filler.enqueue(self._beside, rows, groups)
         self._beside.queue.flush()
 

@@ -12,6 +12,7 @@ from poolclient.model.algorithm import DatasetSource
 from poolclient.model.errors import UsageError
 from poolclient.model.job import Work
 from poolclient.model.text import format_size
+from poolclient.opencl.buffers import allocate
 from poolclient.opencl.hardware import Hardware
 from poolclient.opencl.search import Argument, words
 from poolclient.opencl.sweep import SweepSearch
@@ -46,7 +47,7 @@ class BismuthSearch(SweepSearch):
         if self._is_shared:  # A CPU reads the mapped file in place, so processes share one copy.
             self._file = cl.Buffer(context, flags.READ_ONLY | flags.USE_HOST_PTR, hostbuf=file)
         else:
-            self._file = cl.Buffer(context, flags.READ_ONLY, file.nbytes)
+            (self._file,) = allocate(self.queue, [file.nbytes], flags.READ_ONLY)
 
     def fill_dataset(self, source: DatasetSource) -> Iterator[float]:
         """Copy the Heavy3 file to the device, a piece at a time."""

@@ -23,7 +23,8 @@ from poolclient.model.errors import FatalError, UsageError
 from poolclient.model.job import Work
 from poolclient.opencl.discovery import discover, find_device
 from poolclient.opencl.hardware import Hardware
-from poolclient.opencl.search import IN_FLIGHT, Launch, Search
+from poolclient.opencl.search import Launch, Search
+from poolclient.opencl.timer import IN_FLIGHT
 
 POLLS_PER_LAUNCH = 2
 LAUNCHES_PER_REPORT = 16
@@ -146,7 +147,7 @@ class Worker:
             if since_clean_job != self._search.hardware.calm_seconds:
                 self._search.hardware = replace(self._search.hardware, calm_seconds=since_clean_job)
             hits, lost = self._search.retire(launch)
-            self._cycle.worked(launch.seconds)
+            self._cycle.worked(self._search.timer.last_seconds)
             reports.append(
                 messages.Progress(
                     serial, launch.hashes, launch.batch_done, hits, lost, self._search.lease_size

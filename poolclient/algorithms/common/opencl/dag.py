@@ -41,7 +41,7 @@ class DagSearch(HeaderHashSearch[D]):
         if self.dataset.size:
             kernel = self.fill_kernel("dag/fill.cl", PARENTS=self.epoch.parents, **KECCAK)
             filler = Filler(self.dataset, ITEM_SIZE, kernel, *self._cache_arguments)
-            yield from filler.finish(self, self.hardware.compute_units)
+            yield from filler.finish(self, self.hardware.multiprocessors)
         if self.is_stored:
             del self._cache
 

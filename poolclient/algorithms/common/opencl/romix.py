@@ -77,8 +77,10 @@ class RomixSearch(Search):
         self.intensity = Intensity(256)
         self._algorithm = algorithm
         self._state_words = ROMIX_WORDS + self.hmac_words
+        self._remark = ""
         if layout is None:
-            take_what_is_free(hardware, partial(plan_layout, n=algorithm.n), self._allocate)
+            plan = partial(plan_layout, n=algorithm.n)
+            self._remark = take_what_is_free(hardware, plan, self._allocate)
         else:
             self._allocate(layout)
         layout = self._layout
@@ -98,7 +100,7 @@ class RomixSearch(Search):
 
     @property
     def layout(self) -> str:
-        return str(self._layout)
+        return f"{self._layout}{self._remark}"
 
     @property
     def parameters(self) -> dict[str, tuple[int, ...]]:

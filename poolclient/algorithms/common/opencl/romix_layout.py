@@ -23,7 +23,7 @@ DELAYS = (0, 1)
 LOCAL_MEMORY_PER_HASH = 292
 MOST_HASHES = 4096
 LARGEST_GAP = 128
-SCHEDULERS_PER_UNIT = 4
+SCHEDULERS_PER_MULTIPROCESSOR = 4
 GROUPS_PER_SCHEDULER = 8
 # The next four constants are times on a GPU, in units of one BlockMix, fitted to measurements.
 WAIT_FOR_LINE = 1.2
@@ -131,10 +131,10 @@ def parameters_of(hardware: Hardware, layout: Layout) -> dict[str, tuple[int, ..
 
 def _nearby_values(hardware: Hardware, layout: Layout) -> dict[str, list[int]]:
     """Return each tuning parameter's value in `layout`, followed by unchecked values near it."""
-    groups_per_unit = ceil_div(layout.groups, hardware.compute_units)
-    slots_per_unit = _slots(hardware, layout.group) // hardware.compute_units
+    groups = ceil_div(layout.groups, hardware.multiprocessors)
+    slots = _slots(hardware, layout.group) // hardware.multiprocessors
     hashes = [
-        layout.hashes_per_group * (groups_per_unit + steps * slots_per_unit)
+        layout.hashes_per_group * (groups + steps * slots) // hardware.units_per_multiprocessor
         for steps in (0, -1, 1, -2, 2)
     ]
     if not hardware.is_gpu:
@@ -200,8 +200,9 @@ def _fit(hardware: Hardware, n: int, gap: int, group: int, lanes: int) -> Layout
 
 def _useful_groups(hardware: Hardware, group: int, lanes: int) -> int:
     """Return how many work-groups of this shape the device should run, if memory allows."""
-    if hashes := setting(hardware.tuning, "hashes", range(group, MOST_HASHES + 1)):
-        useful = hardware.compute_units * (hashes // (group * lanes))
+    units = hardware.units_per_multiprocessor
+    if hashes := setting(hardware.tuning, "hashes", range(group // units, MOST_HASHES + 1)):
+        useful = hardware.multiprocessors * (hashes * units // (group * lanes))
         if not useful:
             raise UsageError(
                 f"tuning.hashes must be at least lanes, which is {lanes}, not {hashes}"
@@ -222,7 +223,9 @@ def _with_streams_and_delay(hardware: Hardware, layout: Layout) -> Layout:
     default_streams = 2 if groups > _slots(hardware, layout.group) else 1
     streams = min(setting(hardware.tuning, "streams", STREAMS) or default_streams, groups)
     layout = replace(layout, groups=groups - groups % streams, streams=streams)
-    delays = DELAYS if layout.staggered else [0]
+    # A delay hides the wait for an entry only where loads are asynchronous, as in `lib/tile.cl`.
+    has_asynchronous_loads = hardware.macros.get("NVIDIA", 0) >= 8
+    delays = DELAYS if layout.staggered and has_asynchronous_loads else [0]
     return max((replace(layout, delay=delay) for delay in delays), key=partial(_speed, hardware))
 
 
@@ -233,8 +236,8 @@ def _region_size(n: int, gap: int, hashes: int) -> int:
 
 def _slots(hardware: Hardware, group: int) -> int:
     """Return the number of slots, which is how many work-groups can compute at the same instant."""
-    per_unit = SCHEDULERS_PER_UNIT * hardware.group // group if hardware.is_gpu else 1
-    return hardware.compute_units * per_unit
+    each = SCHEDULERS_PER_MULTIPROCESSOR * hardware.group // group if hardware.is_gpu else 1
+    return hardware.multiprocessors * each
 
 
 def _speed(hardware: Hardware, layout: Layout) -> float:

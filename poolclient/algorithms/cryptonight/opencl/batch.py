@@ -15,8 +15,8 @@ from poolclient.opencl.buffers import BUFFERS, split
 from poolclient.opencl.hardware import Hardware
 from poolclient.opencl.parameters import TuningParameter, read_parameters
 
-HASHES_PER_UNIT = 256
-FLOAT_HASHES_PER_UNIT = 64
+HASHES_PER_MULTIPROCESSOR = 256
+FLOAT_HASHES_PER_MULTIPROCESSOR = 64
 MOST_HASHES_PER_UNIT = 4096
 LARGEST_GROUP = 256
 LANES_IN_CACHE = 8
@@ -49,7 +49,9 @@ def parameters_for(hardware: Hardware, variant: Variant) -> dict[str, tuple[int,
         return {} if Rule.FLOATS in variant.rules else _cpu_parameters(hardware, variant)
     warp = hardware.group
     sizes = range(warp, min(LARGEST_GROUP, hardware.largest_group) + 1, warp)
-    enough = FLOAT_HASHES_PER_UNIT if Rule.FLOATS in variant.rules else HASHES_PER_UNIT
+    is_cn_gpu = Rule.FLOATS in variant.rules
+    enough = FLOAT_HASHES_PER_MULTIPROCESSOR if is_cn_gpu else HASHES_PER_MULTIPROCESSOR
+    enough //= hardware.units_per_multiprocessor
     around = [enough * quarters // 4 for quarters in (2, 3, 6, 8)]
     return read_parameters(
         hardware.tuning,
