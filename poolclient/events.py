@@ -111,6 +111,8 @@ class DeviceReport:
     dataset_progress: float | None = None
     parameters: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """For each tuning parameter, the value in use and then others that are worth trying."""
+    layout: str | None = None
+    """How the search that last passed its self-test is laid out on the device."""
 
 
 @dataclass(frozen=True)

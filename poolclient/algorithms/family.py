@@ -62,6 +62,11 @@ class Family(ABC, Generic[A]):
         """The members that `bench` and `tune` go through when no algorithm is named."""
         return [self.name]
 
+    @property
+    def representative_names(self) -> list[str]:
+        """The members that `report` tries. Between them they run each of the family's programs."""
+        return self.member_names
+
     def find(self, text: str) -> A | None:
         """Return the member with this lower-case name, or None if it is another family's."""
         name, colon, parameter = text.partition(":")

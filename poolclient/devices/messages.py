@@ -15,10 +15,20 @@ from poolclient.model.job import Hit, Work
 
 LENGTH = struct.Struct("<I")
 
+Sections = Mapping[str, Mapping[str, str]]
+"""Facts for people to read: under each title, some names with their values."""
+
 
 @dataclass(frozen=True)
 class Discover:
     """Asks the process to list the OpenCL devices. The reply is Found, and Open may follow."""
+
+
+@dataclass(frozen=True)
+class Describe:
+    """Asks for the facts about a device, or with None the platforms. The reply is Description."""
+
+    device: DeviceInfo | None
 
 
 @dataclass(frozen=True)
@@ -79,6 +89,11 @@ class Found:
 
 
 @dataclass(frozen=True)
+class Description:
+    sections: Sections
+
+
+@dataclass(frozen=True)
 class Filling:
     """The device is preparing, and has filled this fraction of its dataset."""
 
@@ -130,8 +145,8 @@ class Fault:
     kind: type[FatalError] = FatalError
 
 
-Command = Discover | Open | Prepare | Work | Drop | Throttle | Hash
-Report = Found | Filling | Ready | Progress | Finished | Digest | Fault
+Command = Discover | Describe | Open | Prepare | Work | Drop | Throttle | Hash
+Report = Found | Description | Filling | Ready | Progress | Finished | Digest | Fault
 
 
 def frame(message: Command | Report) -> bytes:

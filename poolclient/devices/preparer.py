@@ -75,7 +75,9 @@ class Preparer:
             self._number, test.algorithm, time.monotonic() - self._began_at, report.layout,
         )  # fmt: skip
         self.self_test = None
-        self._reporter.update(error=None, parameters=report.parameters, dataset_progress=None)
+        self._reporter.update(
+            error=None, parameters=report.parameters, layout=report.layout, dataset_progress=None
+        )
         if not self.is_routine:
             self._tuning.warn_of_unused(test.algorithm, report.parameters)
 

@@ -17,6 +17,7 @@ from poolclient.events import (
     Event,
     HardwareError,
     HashesDone,
+    Publish,
     SensorRead,
     ShareFound,
 )
@@ -97,7 +98,7 @@ class _Stopwatch:
         return self._first_whole not in (None, self._whole)
 
     def record(self, event: Event) -> None:
-        number, now = self.device.number, time.monotonic()
+        number, now = self.device.number, time.perf_counter()
         match event:
             case DeviceReport(device) if device == number:
                 self.report = event
@@ -148,16 +149,19 @@ async def measure(
     on_progress: Callable[[float], None] = lambda elapsed: None,
     whole_batches: bool = False,
     skip_unfit: bool = False,
+    on_event: Publish = lambda event: None,
 ) -> list[Measurement]:
     """Measure the hashrates of all the devices at once, for `seconds`.
 
     With `whole_batches`, go on until every device has also been timed over a whole batch.
     With `skip_unfit`, a device that cannot mine the algorithm is left out, and is not an error.
+    `on_event` is given every event that the rig publishes.
     """
     family = family_of(algorithm)
     algorithm = family.typical(algorithm)
     watches = [_Stopwatch(device) for device in devices]
     bus = Bus()
+    bus.subscribe(on_event)
     for watch in watches:
         bus.subscribe(watch.record)
     rig = Rig(bus.publish)
@@ -199,10 +203,10 @@ async def measure(
         if not watches:
             return []
         await pause(WARM_UP_SECONDS)
-        start = time.monotonic()
+        start = time.perf_counter()
         for watch in watches:
             watch.start()
-        while (elapsed := time.monotonic() - start) < seconds or (
+        while (elapsed := time.perf_counter() - start) < seconds or (
             whole_batches and not all(watch.has_whole_batch for watch in watches)
         ):
             on_progress(elapsed)

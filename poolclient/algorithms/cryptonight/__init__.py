@@ -82,6 +82,10 @@ class CryptoNight(Family[CryptoNightAlgorithm]):
     def member_names(self) -> list[str]:
         return list(VARIANTS)
 
+    @property
+    def representative_names(self) -> list[str]:
+        return ["cn/0", "cn/r", "cn/gpu"]
+
     def find(self, text: str) -> CryptoNightAlgorithm | None:
         if RANDOMX.fullmatch(text.partition(":")[0]):
             raise UsageError(f"'{text}' cannot be mined: {MONERO_LEFT}")

@@ -1,0 +1,30 @@
+"""Decides where the text goes that child processes, and the drivers in them, print."""
+
+import contextlib
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import IO, Any
+
+MOST_BYTES = 2**20
+
+_capture: ContextVar[IO[bytes] | None] = ContextVar("capture", default=None)
+
+
+def child_output() -> IO[Any] | None:
+    """Return the file for a new child's output. It is never our stdout, which carries results."""
+    return _capture.get() or sys.__stderr__
+
+
+@contextlib.contextmanager
+def captured_child_output(receive: Callable[[str], None]) -> Iterator[None]:
+    """Keep what the children that this block starts print, and pass it on when the block ends."""
+    with tempfile.TemporaryFile() as file:
+        earlier = _capture.set(file)
+        try:
+            yield
+        finally:
+            _capture.reset(earlier)
+            file.seek(0)
+            receive(file.read(MOST_BYTES).decode(errors="replace"))
