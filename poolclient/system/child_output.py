@@ -1,20 +1,19 @@
-"""Decides where the text goes that child processes, and the drivers in them, print."""
+"""Captures the text that child processes, and the drivers in them, print."""
 
 import contextlib
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from typing import IO, Any
+from typing import IO
 
 MOST_BYTES = 2**20
 
 _capture: ContextVar[IO[bytes] | None] = ContextVar("capture", default=None)
 
 
-def child_output() -> IO[Any] | None:
-    """Return the file for a new child's output. It is never our stdout, which carries results."""
-    return _capture.get() or sys.__stderr__
+def capture_file() -> IO[bytes] | None:
+    """Return the file that a new child's output must go to, or None if it is not captured."""
+    return _capture.get()
 
 
 @contextlib.contextmanager
