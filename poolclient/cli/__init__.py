@@ -8,6 +8,7 @@ from typing import NoReturn, cast
 
 from poolclient.model.errors import FatalError
 from poolclient.model.text import printable
+from poolclient.system.console import prepare_console
 from poolclient.system.signals import guard_the_start
 
 LAST_LINES_SECONDS = 1.5
@@ -54,3 +55,4 @@ def _prepare_standard_streams() -> None:
             setattr(sys, name, stream)
             setattr(sys, f"__{name}__", stream)
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    prepare_console()

@@ -5,11 +5,24 @@ import asyncio
 from typing import Protocol
 
 from poolclient import __version__
-from poolclient.cli import bench, check, demo, devices, hash, pool, reload, run, status, tune
+from poolclient.cli import (
+    bench,
+    check,
+    demo,
+    devices,
+    hash,
+    pool,
+    reload,
+    report,
+    run,
+    status,
+    tune,
+)
 from poolclient.cli.arguments import Parser
 from poolclient.model.errors import UsageError
 from poolclient.model.text import did_you_mean
 from poolclient.system.signals import on_stop_signal, release_reload_signal
+from poolclient.system.sockets import new_event_loop
 
 
 class Command(Protocol):
@@ -27,6 +40,7 @@ COMMANDS: dict[str, Command] = {
     "tune": tune,
     "devices": devices,
     "check": check,
+    "report": report,
     "status": status,
     "reload": reload,
     "pool": pool,
@@ -65,7 +79,7 @@ def dispatch(arguments: list[str]) -> int:
         raise UsageError(f"the command goes first: poolclient {late.pop()} [options]")
     options = parser.parse(rest)
     # The loop is left open. Closing it would wait for threads, and take away the signal handlers.
-    return asyncio.new_event_loop().run_until_complete(_until_signalled(name, options))
+    return new_event_loop().run_until_complete(_until_signalled(name, options))
 
 
 async def _until_signalled(name: str, options: argparse.Namespace) -> int:

@@ -1,7 +1,6 @@
 """Writes the log from a separate thread, so that a stalled reader cannot block mining."""
 
 import contextlib
-import os
 import sys
 import threading
 from collections import deque
@@ -49,10 +48,13 @@ class LineWriter:
 def _write(stream: TextIO, text: str) -> None:
     if stream not in (sys.__stdout__, sys.__stderr__):  # A progress bar has replaced the stream.
         stream.write(text)
-    else:  # The stream's buffer is bypassed, because a stalled write would hold the buffer's lock.
-        data = text.encode(stream.encoding, "backslashreplace")
-        while data:
-            data = data[os.write(stream.fileno(), data) :]
+        return
+    # The stream's buffer is bypassed, because a stalled write would hold the buffer's lock. Unlike
+    # `os.write`, a raw file converts the text for a console on Windows.
+    data = text.encode(stream.encoding, "backslashreplace")
+    with open(stream.fileno(), "wb", buffering=0, closefd=False) as raw:
+        while data and (written := raw.write(data)):
+            data = data[written:]
 
 
 WRITER = LineWriter()

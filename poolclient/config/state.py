@@ -10,12 +10,12 @@ import tempfile
 from pathlib import Path
 from typing import IO, TypeVar
 
-from platformdirs import user_state_path
 from pydantic import BaseModel, ValidationError
 
 from poolclient.config.fields import read_text
 from poolclient.model.errors import FatalError, UsageError, cause_of
-from poolclient.system.files import try_process_lock
+from poolclient.system.files import replace_file, try_process_lock
+from poolclient.system.folders import state_folder
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def state_path(name: str) -> Path:
-    return user_state_path("poolclient") / name
+    return state_folder() / name
 
 
 def claim(path: Path) -> IO[str] | None:
@@ -70,7 +70,7 @@ def remember(path: Path, content: BaseModel) -> None:
         with partial.open("w", encoding="utf-8") as file:
             print(content.model_dump_json(indent=2), file=file, flush=True)
             os.fsync(file)
-        partial.replace(path)
+        replace_file(partial, path)
     except OSError as error:
         if os.path.lexists(partial):
             partial.unlink()

@@ -8,7 +8,6 @@ import asyncio
 import contextlib
 import os
 import pickle
-import socket
 import sys
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
@@ -20,7 +19,7 @@ from poolclient.model.device import DeviceInfo, select_for_pools
 from poolclient.model.errors import FatalError
 from poolclient.settings.schema import DeviceSettings
 from poolclient.system.driver_caches import driver_caches
-from poolclient.system.processes import describe_exit, start_child
+from poolclient.system.processes import Child, connected_pair, describe_exit, start_child
 
 THREAD_LIMITS = ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT", "CL_CONFIG_CPU_TBB_NUM_WORKERS")
 DISCOVERY_SECONDS = 60
@@ -31,10 +30,7 @@ KILL_SECONDS = 15
 
 class DeviceProcess:
     def __init__(
-        self,
-        process: asyncio.subprocess.Process,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
+        self, process: Child, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         self._process, self._reader, self._writer = process, reader, writer
         self.pid = process.pid
@@ -68,7 +64,7 @@ _warm: dict[int | None, tuple[contextlib.AsyncExitStack, DeviceProcess]] = {}
 """Processes that have listed the devices and can be reused to open one, keyed by thread limit."""
 
 
-async def _ended(process: asyncio.subprocess.Process, seconds: float = EXIT_SECONDS) -> int | None:
+async def _ended(process: Child, seconds: float = EXIT_SECONDS) -> int | None:
     """Wait for a process to end, and return its exit status, or None after the timeout.
 
     The timeout is needed because a process can be stuck in a driver, where no signal reaches it.
@@ -107,7 +103,7 @@ async def _new_process(threads: int | None) -> AsyncIterator[DeviceProcess]:
 
     async with contextlib.AsyncExitStack() as stack:
         environment |= await stack.enter_async_context(driver_caches())
-        ours, theirs = socket.socketpair()
+        ours, theirs = connected_pair()
         reader, writer = await asyncio.open_connection(sock=ours)
         stack.callback(writer.close)
         with theirs:

@@ -24,6 +24,7 @@ from poolclient.model.errors import FatalError, UsageError
 from poolclient.model.job import Job, Lease
 from poolclient.model.states import DeviceState
 from poolclient.settings.tuning import TuningSettings
+from poolclient.system.power import keep_awake
 from poolclient.tasks import end_all, first_to_fail
 
 SupervisorKey = tuple[DeviceInfo, int | None, TuningSettings]
@@ -39,6 +40,7 @@ class Rig:
         self._assignments: dict[int, Assignment] = {}
         self._changed = asyncio.Event()
         self._has_hashed = False
+        self._may_work = True
 
     def use(
         self, devices: Sequence[DeviceInfo], threads: int | None, tuning: TuningSettings
@@ -66,10 +68,19 @@ class Rig:
                         self._changed.set()
             case LimitsChanged(limits):
                 self.thermal.set_limits(limits)
+                self._may_work = not (limits.paused or limits.allow_no_power)
+                keep_awake(self._may_work)
 
     async def run(self) -> NoReturn:
-        """Run the devices until none of them can mine, and then raise FatalError."""
-        await first_to_fail(self._supervise(), self._verifier.run(), self.thermal.run())
+        """Run the devices until none of them can mine, and then raise FatalError.
+
+        The machine is kept awake unless the rig is paused, even while it waits for a pool.
+        """
+        keep_awake(self._may_work)
+        try:
+            await first_to_fail(self._supervise(), self._verifier.run(), self.thermal.run())
+        finally:
+            keep_awake(False)
 
     def lease(self, job: Job, size: int) -> Lease | None:
         return self._scheduler.lease(job, size, self._verifier.best_for(job))

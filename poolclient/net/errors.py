@@ -2,6 +2,9 @@
 
 from poolclient.config.values import Address
 
+CONNECTION_BROKEN = (ConnectionResetError, ConnectionAbortedError)
+"""A peer that hangs up abruptly causes the first of these, or on Windows either."""
+
 
 class SourceError(Exception):
     """A connection attempt to a pool or node has ended. The text may quote the pool."""

@@ -17,7 +17,7 @@ import aiohttp
 
 from poolclient.config.pool import Pool
 from poolclient.model.errors import cause_of
-from poolclient.net.errors import SourceError
+from poolclient.net.errors import CONNECTION_BROKEN, SourceError
 from poolclient.net.json_text import read_json
 from poolclient.net.transport import (
     CONNECT_SECONDS,
@@ -124,7 +124,7 @@ class HttpClient:
             cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
             if isinstance(cause, ConnectionRefusedError):
                 raise NodeDownError(describe(cause)) from None
-            if isinstance(cause, ConnectionResetError) or type(cause) is ssl.SSLError:
+            if isinstance(cause, CONNECTION_BROKEN) or type(cause) is ssl.SSLError:
                 raise self._no_http(describe(cause)) from None
             raise SourceError(describe(cause)) from None
         except (aiohttp.ClientError, ValueError) as error:

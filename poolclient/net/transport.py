@@ -20,7 +20,7 @@ from python_socks.async_.asyncio import Proxy
 from poolclient.config.pool import Pool
 from poolclient.config.values import Address, ProxyUrl
 from poolclient.model.errors import cause_of
-from poolclient.net.errors import SourceError
+from poolclient.net.errors import CONNECTION_BROKEN, SourceError
 from poolclient.system.sockets import keep_alive
 
 CONNECT_SECONDS = 15
@@ -92,7 +92,7 @@ async def open_stream(
             options |= {"ssl": _tls_context(pool), "server_hostname": address.host}
         try:
             reader, writer = await asyncio.open_connection(**options)
-        except (ConnectionResetError, ssl.SSLError) as error:
+        except (*CONNECTION_BROKEN, ssl.SSLError) as error:
             if not pool.url.tls or isinstance(error, ssl.SSLCertVerificationError):
                 raise
             raise SourceError(f"{describe(error)}; is this a TLS port?") from None

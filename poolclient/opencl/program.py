@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import cast
 
 import pyopencl as cl
-from platformdirs import user_cache_path
 
 from poolclient.system.cache import read_checked, write_checked
 from poolclient.system.driver_caches import uncached_build
+from poolclient.system.folders import cache_folder
 
 _PACKAGE = Path(__file__).parents[1]
 KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
@@ -34,7 +34,7 @@ def build_program(context: cl.Context, name: str, defines: Mapping[str, object])
     source = _source(name, defines)
     identity = (device.platform.version, device.name, device.version, device.driver_version, source)
     key = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
-    path = user_cache_path("poolclient") / "kernels" / f"{Path(name).stem}-{key}.bin"
+    path = cache_folder() / "kernels" / f"{Path(name).stem}-{key}.bin"
 
     if binary := read_checked(path):
         with contextlib.suppress(cl.Error):

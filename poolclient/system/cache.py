@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from poolclient.model.errors import cause_of
-from poolclient.system.files import try_lock, wait_for_lock
+from poolclient.system.files import replace_file, try_lock, wait_for_lock
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def write_checked(path: Path, content: bytes) -> None:
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             partial = Path(folder, "tmp")
             partial.write_bytes(hashlib.sha256(content).digest() + content)
-            partial.replace(path)
+            replace_file(partial, path)
 
 
 def require_room(folder: Path) -> None:

@@ -14,9 +14,8 @@ import tempfile
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from poolclient.system.cache import CheckedFolder, require_room, warn_of_no_cache
+from poolclient.system.folders import allows_execution, cache_folder, temporary_places
 
 POCL_VARIABLE = "POCL_CACHE_DIR"
 OTHER_VARIABLES = {
@@ -33,7 +32,7 @@ async def driver_caches() -> AsyncIterator[dict[str, str]]:
     try:
         checked = await asyncio.to_thread(CheckedFolder, _pocl_folder())
     except OSError as error:
-        warn_of_no_cache(user_cache_path("poolclient"), error)
+        warn_of_no_cache(cache_folder(), error)
         checked = None
     if checked is None:
         with _temporary_folder() as folder:
@@ -78,11 +77,11 @@ def _files_in(folder: Path) -> set[Path]:
 def _pocl_folder() -> Path:
     if chosen := os.environ.get(POCL_VARIABLE):
         return Path(chosen, "poolclient")
-    return user_cache_path("poolclient") / "pocl"
+    return cache_folder() / "pocl"
 
 
 def _unchecked_folder() -> Path:
-    return user_cache_path("poolclient") / "drivers"
+    return cache_folder() / "drivers"
 
 
 def _other_folders() -> dict[str, str]:
@@ -101,15 +100,11 @@ def _other_folders() -> dict[str, str]:
 
 @contextlib.contextmanager
 def _temporary_folder() -> Iterator[str | None]:
-    """Yield a temporary folder that has room and allows execution, or None if there is none.
-
-    /dev/shm is tried second, because TMPDIR may be on the same full disk as the cache, or be
-    mounted noexec.
-    """
-    for place in (Path(os.environ.get("TMPDIR") or "/tmp"), Path("/dev/shm")):
+    """Yield a temporary folder that has room and allows execution, or None if there is none."""
+    for place in temporary_places():
         try:
             require_room(place)
-            if os.statvfs(place).f_flag & os.ST_NOEXEC:
+            if not allows_execution(place):
                 continue
             temporary = tempfile.TemporaryDirectory(
                 prefix="poolclient-", dir=place, ignore_cleanup_errors=True

@@ -3,13 +3,14 @@
 import contextlib
 import os
 import socket
+import sys
 from typing import TextIO
 
 from poolclient.model.text import printable
 
 
 def notify(**fields: object) -> None:
-    if path := os.environ.get("NOTIFY_SOCKET"):
+    if sys.platform != "win32" and (path := os.environ.get("NOTIFY_SOCKET")):
         message = "\n".join(f"{key}={printable(str(value))}" for key, value in fields.items())
         address = "\0" + path[1:] if path.startswith("@") else path
         with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sock:

@@ -11,10 +11,11 @@ import pyopencl as cl
 import pytest
 
 from poolclient.opencl.pages import on_huge_pages
-from poolclient.system import cpu
+from poolclient.system import cpu, native
 from tests.builders import SHA256D
 from tests.known import HERE, blocks_of
 from tests.opencl.shapes import check_hits, default_search
+from tests.systems import IS_WINDOWS
 
 MIB = 2**20
 
@@ -45,7 +46,10 @@ def test_the_self_test_passes_when_pocl_builds_for_an_older_cpu(target, name, la
 
 
 @pytest.fixture
-def machine(tmp_path, monkeypatch):
+def machine(monkeypatch, tmp_path):
+    if IS_WINDOWS:
+        pytest.skip("it stands in for files that only Linux has")
+
     def describe(flags, size, maps):
         (tmp_path / "cpuinfo").write_text("".join(f"flags\t\t: {each}\n\n" for each in flags))
         for core, sharers in enumerate(maps):
@@ -54,8 +58,8 @@ def machine(tmp_path, monkeypatch):
                 (folder / "size").write_text(f"{text}\n")
                 (folder / "shared_cpu_map").write_text(f"{sharers}\n")
 
-    monkeypatch.setattr(cpu, "CPU_INFO", tmp_path / "cpuinfo")
-    monkeypatch.setattr(cpu, "CPUS", tmp_path)
+    monkeypatch.setattr(native.cpu, "CPU_INFO", tmp_path / "cpuinfo")
+    monkeypatch.setattr(native.cpu, "CPUS", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
     return describe
 

@@ -10,7 +10,7 @@ def build(context, tmp_path, monkeypatch):
     (tmp_path / "tiny.cl").write_text('#include "part.cl"\n')
     (tmp_path / "part.cl").write_text("__kernel void tiny(__global int *x) { *x = VALUE; }")
     monkeypatch.setattr(program, "KERNELS", tmp_path)
-    monkeypatch.setattr(program, "user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setattr(program, "cache_folder", lambda: tmp_path / "cache")
     real, sources = cl.Program, []
     monkeypatch.setattr(cl, "Program", lambda *a: sources.append(len(a) == 2) or real(*a))
 

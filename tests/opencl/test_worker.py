@@ -78,10 +78,10 @@ def test_only_a_clean_job_abandons_hashes_that_are_half_done(play, abandon, fini
 
 @pytest.mark.parametrize(("abandon", "calm"), [(False, 60), (True, 0)])
 def test_a_search_is_told_how_long_ago_its_work_last_went_stale(play, monkeypatch, abandon, calm):
-    clock = SimpleNamespace(monotonic=lambda: 100)
+    clock = SimpleNamespace(perf_counter=lambda: 100)
     monkeypatch.setattr(loop, "time", clock)
     script = play()
-    clock.monotonic = lambda: 160
+    clock.perf_counter = lambda: 160
     go_on(script, messages.Drop(abandon), work(3))
     assert script.worker._search.hardware.calm_seconds == calm
 

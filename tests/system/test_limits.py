@@ -4,7 +4,12 @@ import os
 
 import pytest
 
-from poolclient.system import cpu
+from poolclient.system import native
+from poolclient.system.cpu import HOST_MEMORY
+from tests.systems import linux_only
+
+cpu = native.cpu
+pytestmark = linux_only("control groups are Linux's")
 
 
 @pytest.fixture
@@ -51,4 +56,4 @@ def test_the_usable_memory_follows_a_containers_limit(cgroups, own, files):
 
 
 def test_without_control_groups_the_whole_host_is_usable(cgroups):
-    assert (cpu.usable_cores(), cpu.usable_memory() // 2) == (8, cpu.HOST_MEMORY)
+    assert (cpu.usable_cores(), cpu.usable_memory() // 2) == (8, HOST_MEMORY)

@@ -16,11 +16,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from platformdirs import user_cache_path
-
 from poolclient.algorithms.family import FileProgress
 from poolclient.model.errors import FatalError, UsageError, cause_of
-from poolclient.system.files import open_in_memory, path_of, read_at, try_lock, wait_for_lock
+from poolclient.system.files import (
+    open_in_memory,
+    open_to_read,
+    path_of,
+    read_at,
+    replace_file,
+    try_lock,
+    wait_for_lock,
+)
+from poolclient.system.folders import cache_folder
 
 SIZE = 2**30
 SHA256 = "ffe30d8a63e1731e613b16ff8fd040d2946dba6a09823d7cc09d837570c55199"
@@ -38,7 +45,7 @@ class CacheError(FatalError):
 
 
 def cached_path() -> Path:
-    return user_cache_path("poolclient") / "heavy3a.bin"
+    return cache_folder() / "heavy3a.bin"
 
 
 _open_files: dict[Path, tuple[int, int]] = {}
@@ -50,7 +57,7 @@ def _opened(path: Path) -> tuple[int, int]:
     The file stays open, so that hashing continues even if someone deletes it from the cache.
     """
     if path not in _open_files:
-        descriptor = os.open(path, os.O_RDONLY)
+        descriptor = open_to_read(path)
         _open_files[path] = descriptor, os.fstat(descriptor).st_size // 4
     return _open_files[path]
 
@@ -163,7 +170,7 @@ def _make(path: Path, report: FileProgress, why: str) -> None:
             if shutil.disk_usage(path.parent).free < SIZE:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             _generate(file, report, why)
-        partial.replace(path)
+        replace_file(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 

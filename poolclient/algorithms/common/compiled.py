@@ -15,9 +15,9 @@ from typing import Any, ParamSpec, cast
 
 from numba import njit
 from numba.core import config
-from platformdirs import user_cache_path
 
 from poolclient.system.cache import CheckedFolder, warn_of_no_cache
+from poolclient.system.folders import cache_folder
 
 P = ParamSpec("P")
 
@@ -33,7 +33,7 @@ def compiled(loop: Callable[P, None]) -> Callable[P, None]:
     Several threads may call one loop at once.
     """
     uncached: Any = njit(nogil=True)(loop)
-    cache = user_cache_path("poolclient")
+    cache = cache_folder()
     try:
         folder = CheckedFolder(cache / "references" / _source_hash() / _name_of(loop))
     except OSError as error:
@@ -76,6 +76,9 @@ def _cached_in(folder: Path, loop: Callable[P, None]) -> Any:
 
 @functools.cache
 def _source_hash() -> str:
-    """Return a hash of every Python file in the package `poolclient.algorithms`."""
+    """Return a hash of every Python file in the package `poolclient.algorithms`.
+
+    It is short because numba's file names are long, and Windows allows a path 259 characters.
+    """
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:32]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]

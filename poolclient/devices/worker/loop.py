@@ -3,6 +3,8 @@
 Two launches stay queued, so the device goes from one to the next without waiting for Python. The
 process polls to learn that a launch has ended, and sleeps on its socket in between. A blocking
 OpenCL wait would spin a whole core on NVIDIA's driver, and could not be interrupted by a new job.
+
+The clock is `perf_counter`, because on Windows `monotonic` may step by the length of a launch.
 """
 
 import math
@@ -16,6 +18,7 @@ import pyopencl as cl
 from poolclient.devices import messages
 from poolclient.devices.selftest import self_test_work
 from poolclient.devices.worker.channel import Channel
+from poolclient.devices.worker.description import describe
 from poolclient.devices.worker.duty_cycle import DutyCycle
 from poolclient.devices.worker.outbox import Outbox
 from poolclient.devices.worker.searches import open_search, switch_search
@@ -36,6 +39,8 @@ def serve(channel: Channel) -> None:
             match channel.receive():
                 case messages.Discover():
                     channel.send(messages.Found(tuple(info for info, _ in discover())))
+                case messages.Describe(subject):
+                    channel.send(describe(subject))
                 case messages.Open(info):
                     Worker(channel, find_device(info)).run()
     except (FatalError, cl.Error, RuntimeError, MemoryError) as error:
@@ -61,7 +66,7 @@ class Worker:
         """Whether the current work ends as soon as no hash is half-done."""
         self._in_flight: deque[tuple[int, Launch]] = deque()
         self._cycle = DutyCycle()
-        self._clean_job_at = time.monotonic()
+        self._clean_job_at = time.perf_counter()
         self._unfinished: set[int] = set()
 
     def run(self) -> None:
@@ -73,7 +78,7 @@ class Worker:
             reports = self._retire()
             self._launch()
             for report in reports:
-                self._outbox.add(report, time.monotonic())
+                self._outbox.add(report, time.perf_counter())
             for finished in self._take_finished():
                 self._outbox.send(finished)
             if not self._in_flight:
@@ -85,7 +90,7 @@ class Worker:
             return self._search.hardware.launch_seconds / POLLS_PER_LAUNCH
         if not self._current and not self._waiting:
             return None
-        rest = self._cycle.rest(time.monotonic())
+        rest = self._cycle.rest(time.perf_counter())
         return None if rest == math.inf else rest
 
     def _handle(self, command: messages.Command) -> None:
@@ -106,7 +111,7 @@ class Worker:
         self._waiting.clear()
         self._winding_down = True
         if abandon:
-            self._clean_job_at = time.monotonic()
+            self._clean_job_at = time.perf_counter()
         if abandon or not self._half_done:
             self._current = None
 
@@ -143,7 +148,7 @@ class Worker:
         reports = []
         while self._in_flight and self._in_flight[0][1].is_done:
             serial, launch = self._in_flight.popleft()
-            since_clean_job = int(time.monotonic() - self._clean_job_at)
+            since_clean_job = int(time.perf_counter() - self._clean_job_at)
             if since_clean_job != self._search.hardware.calm_seconds:
                 self._search.hardware = replace(self._search.hardware, calm_seconds=since_clean_job)
             hits, lost = self._search.retire(launch)
@@ -157,7 +162,7 @@ class Worker:
 
     def _launch(self) -> None:
         """Enqueue launches until IN_FLIGHT are queued, unless the duty cycle calls for a rest."""
-        if self._cycle.rest(time.monotonic()):
+        if self._cycle.rest(time.perf_counter()):
             return
         while len(self._in_flight) < IN_FLIGHT and (self._current or self._waiting):
             if self._current is None:

@@ -10,6 +10,7 @@ from typing import Any
 from poolclient.model.job import ShareStatus
 from poolclient.model.snapshot import Rates, Shares, Snapshot
 from poolclient.model.states import DeviceState, PoolState
+from poolclient.system import SYSTEM_NAME
 
 Rows = list[dict[str, Any]]
 
@@ -202,7 +203,7 @@ def _version(now: Snapshot) -> Rows:
 
 def _config(now: Snapshot) -> Rows:
     counts = {"GPU Count": len(now.devices), "Pool Count": len(now.pools)}
-    return [{**counts, "Strategy": "Failover", "Log Interval": 5, "OS": "Linux"}]
+    return [{**counts, "Strategy": "Failover", "Log Interval": 5, "OS": SYSTEM_NAME}]
 
 
 COMMANDS: dict[str, tuple[int, Callable[[Snapshot], Rows]]] = {

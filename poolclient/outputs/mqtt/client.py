@@ -57,7 +57,7 @@ def _explain(error: Exception, broker: Broker) -> str:
     problem = printable(re.sub(r"^\[.*?\] ", "", str(error)) or repr(error))
     if "authorized" in problem or "password" in problem:
         return f"{problem} (check mqtt.user and its password)"
-    if re.search("reset|timed out|EOF|wrong version", problem):
+    if re.search("reset|forcibly closed|timed out|EOF|wrong version", problem):
         return f"{problem} (is this its port {'for' if broker.url.tls else 'without'} TLS?)"
     return problem
 

@@ -9,7 +9,7 @@ from typing import NoReturn
 from poolclient.config.pool import Pool
 from poolclient.config.values import Address
 from poolclient.model.job import Job, Outcome, Share
-from poolclient.net.errors import ReconnectError, SourceError
+from poolclient.net.errors import CONNECTION_BROKEN, ReconnectError, SourceError
 from poolclient.net.transport import describe, open_stream
 from poolclient.protocols.common.session import (
     LONGEST_MESSAGE,
@@ -113,7 +113,7 @@ class StreamSource:
             if tick.expired():
                 return b""
             raise
-        except ConnectionResetError:
+        except CONNECTION_BROKEN:
             data = b""
         if not data:
             hint = (
