@@ -1,3 +1,5 @@
+import asyncio
+import logging
 import os
 import sys
 
@@ -6,9 +8,14 @@ from hypothesis import settings
 
 from poolclient.algorithms.bismuth import heavy3
 from tests.programs import Programs
+from tests.systems import IS_WINDOWS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+if IS_WINDOWS:
+    # The daemon runs on this kind of loop. It cannot start a process, so only quick tests can run.
+    asyncio.set_event_loop_policy(asyncio.WindowsSelectorEventLoopPolicy())
 
 
 SLOW_FIXTURES = {"programs", "context", "heavy3_file", "broker"}
@@ -56,6 +63,15 @@ def state_folder(monkeypatch, tmp_path_factory):
     """Give each test its own state folder, so that no test finds another's stored files."""
     monkeypatch.setenv("XDG_STATE_HOME", str(folder := tmp_path_factory.mktemp("state")))
     return folder / "poolclient"
+
+
+@pytest.fixture(autouse=True)
+def log_levels_are_put_back():
+    """Commands silence some loggers, which must not hide messages from the tests that follow."""
+    yield
+    for name in list(logging.root.manager.loggerDict):
+        if name.startswith("poolclient") and (logger := logging.getLogger(name)).level:
+            logger.setLevel(logging.NOTSET)
 
 
 @pytest.fixture

@@ -174,7 +174,7 @@ def recording_driver(stand_in):
         "enqueue_fill_buffer": lambda *_: event(),
         "enqueue_map_buffer": lambda *given: (np.zeros(*given[-2:]), None),
     }
-    host = mock.patch.object(hardware_module, "usable_memory", lambda: stand_in.host_memory)
+    host = mock.patch.object(hardware_module, "usable_memory", return_value=stand_in.host_memory)
     with mock.patch.multiple(cl, **calls), host:
         try:
             yield plan
