@@ -35,9 +35,7 @@ def add_height(parser: Parser, default: str) -> None:
     )
 
 
-def add_measurement_arguments(parser: Parser, seconds: float) -> None:
-    """Add the flags that say which algorithms to measure, on which devices, and for how long."""
-    parser.add_algorithm(unless_given="every one in turn")
+def add_seconds_and_height(parser: Parser, seconds: float) -> None:
     parser.add_argument(
         "--seconds",
         metavar="S",
@@ -46,6 +44,12 @@ def add_measurement_arguments(parser: Parser, seconds: float) -> None:
         help="how long each measurement lasts, after warming up (default: %(default)s)",
     )
     add_height(parser, "by default a usual one, such as the chain's in December 2026")
+
+
+def add_measurement_arguments(parser: Parser, seconds: float) -> None:
+    """Add the flags that say which algorithms to measure, on which devices, and for how long."""
+    parser.add_algorithm(unless_given="every one in turn")
+    add_seconds_and_height(parser, seconds)
     parser.add_config()
     parser.add_devices()
     parser.add_tuning()
