@@ -51,13 +51,20 @@ async def make_plan(
 def warn_of_unmatched(
     settings: Settings, pools: Sequence[Pool], devices: Sequence[DeviceInfo]
 ) -> None:
-    """Warn of pools and tuning rules with no chosen device, and of devices with no pool."""
+    """Warn of pools and tuning rules with no chosen device, and of devices with no pool.
+
+    Also warn of a card that is chosen through two of its drivers.
+    """
     for pool in pools:
         if not any(pool.is_open_to(device) for device in devices):
             log.warning("%s will not be mined, because none of its devices is selected", pool.url)
     for wanted in settings.devices.select:
         if not any(device.is_among((wanted,)) for device in devices):
             log.warning("device %s will not mine, because no pool is open to it", wanted)
+    numbers = {device.number for device in devices}
+    for device in devices:
+        if device.kind == "gpu" and device.same_as in numbers:
+            log.warning("%s is the same card as device %d, and both mine", device, device.same_as)
     for named in dict.fromkeys(each for rule in settings.tuning.rules for each in rule.devices):
         if not any(device.is_among((named,)) for device in devices):
             log.warning("a tuning rule names device %s, which is not mining", named)

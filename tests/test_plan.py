@@ -22,6 +22,13 @@ def test_each_devices_pools_are_listed_in_order(caplog):
     ]
 
 
+def test_a_card_that_is_chosen_through_two_drivers_is_named(caplog):
+    settings, twin = Settings(pools=POOLS[:1]), replace(CARD, same_as=1)
+    warn_of_unmatched(settings, settings.resolve_pools(), [twin])
+    warn_of_unmatched(settings, settings.resolve_pools(), [twin, CARDS[1]])
+    assert caplog.messages == ["device 0 (d) is the same card as device 1, and both mine"]
+
+
 def test_a_pool_and_a_tuning_rule_for_a_device_that_is_not_mining_are_named(caplog):
     settings = Settings(pools=POOLS, tuning={"rules": [{"devices": [0, 5], "gap": 2}]})
     warn_of_unmatched(settings, settings.resolve_pools(), [CARD])

@@ -74,7 +74,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
                     continue
                 rates = (format_rate(each.hashrate) for each in (verdict.default, verdict.best))
                 found = format_tuning(verdict.settings) or "the defaults"
-                rows.append((algorithm, f"{device.number} {device.name}", *rates, found))
+                rows.append((algorithm, f"{device.number} {device.board}", *rates, found))
     print_table(("algorithm", "device", "default", "tuned", "stored"), rows)
     if failed:
         raise FatalError(f"not tuned: {', '.join(failed)}")

@@ -55,7 +55,7 @@ class Preparer:
             tuning = self._tuning.settings_for(test.algorithm)
             log.log(
                 self._level, "device %d: preparing %s on %s%s",
-                self._number, test.algorithm.label, self._reporter.device.name,
+                self._number, test.algorithm.label, self._reporter.device.board,
                 f", with {format_tuning(tuning)}" if tuning else "",
             )  # fmt: skip
             command = messages.Prepare(test.algorithm, tuning=tuning)

@@ -9,13 +9,7 @@ from poolclient.model.errors import FatalError, UsageError
 Kind = Literal["gpu", "cpu"]
 Selection = tuple[int | Kind, ...]
 
-WHAT_TO_INSTALL = """\
-no OpenCL device was found. Install a driver:
-  NVIDIA GPU  NVIDIA's driver and its OpenCL part (Debian: apt install nvidia-opencl-icd)
-  AMD GPU     ROCm's OpenCL runtime, or Mesa's (Debian: apt install mesa-opencl-icd)
-  Intel GPU   Intel's compute runtime (Debian: apt install intel-opencl-icd)
-  any CPU     PoCL (Debian: apt install pocl-opencl-icd), or without root on x86-64:
-              pip install intel-opencl-rt intel-cmplr-lib-rt  (poolclient's 'cpu' extra)"""
+OLDEST_OPENCL_C = (1, 2)
 
 
 @dataclass(frozen=True)
@@ -23,12 +17,31 @@ class DeviceInfo:
     number: int
     kind: Kind
     name: str
+    """The driver's name for the device, such as gfx1030. Stored tuning is keyed on it."""
     driver: str
     compute_units: int
     memory: int
     pci_address: str | None = None
     same_as: int | None = None
-    """The lower device number under which another driver lists the same hardware, if one does."""
+    """The number under which a better driver lists the same hardware, if one does."""
+    board: str = ""
+    """The name that people are shown, such as AMD Radeon RX 6800 XT. It defaults to `name`."""
+    vendor_id: int = 0
+    opencl_c: tuple[int, int] = OLDEST_OPENCL_C
+    """The version of OpenCL C that the driver compiles."""
+
+    def __post_init__(self) -> None:
+        if not self.board:
+            object.__setattr__(self, "board", self.name)
+
+    @property
+    def is_usable(self) -> bool:
+        return self.opencl_c >= OLDEST_OPENCL_C
+
+    @property
+    def is_preferred(self) -> bool:
+        """Whether this is the entry through which its hardware mines, unless another is named."""
+        return self.is_usable and self.same_as is None
 
     def threads(self, configured: int | None) -> int | None:
         """Return the thread limit for this device. The configured limit applies only to a CPU."""
@@ -39,27 +52,39 @@ class DeviceInfo:
         return not selection or self.number in selection or self.kind in selection
 
     def __str__(self) -> str:
-        return f"device {self.number} ({self.name})"
+        return f"device {self.number} ({self.board})"
 
 
 def select_devices(found: Sequence[DeviceInfo], selection: Selection) -> list[DeviceInfo]:
     """Return the selected devices. An empty selection means every GPU, or else the CPU.
 
     A number selects exactly that device. A kind selects each piece of such hardware once, even if
-    several drivers list it.
+    several drivers list it, and passes over a driver that is too old.
     """
     if not found:
-        raise FatalError(WHAT_TO_INSTALL)
+        raise FatalError("no OpenCL device was found")
+    preferred = [device for device in found if device.is_preferred]
+    if not selection and not preferred:
+        raise FatalError("; ".join(map(_why_unusable, found)))
     chosen: dict[int, DeviceInfo] = {}
-    for wanted in selection or (found[0].kind,):  # GPUs are numbered first.
-        matches = [
-            d for d in found if wanted == d.number or (wanted == d.kind and d.same_as is None)
-        ]
+    for wanted in selection or (preferred[0].kind,):  # GPUs are numbered first.
+        matches = [device for device in found if device.is_among((wanted,))]
         if not matches:
-            known = ", ".join(f"{d.number} ({d.kind}, {d.name})" for d in found)
+            known = ", ".join(f"{d.number} ({d.kind}, {d.board})" for d in found)
             raise UsageError(f"there is no device '{wanted}'; the devices are {known}")
-        chosen |= {device.number: device for device in matches}
+        if not any(device.is_usable for device in matches):
+            raise UsageError("; ".join(map(_why_unusable, matches)))
+        chosen |= {d.number: d for d in matches if d.is_preferred or d.number == wanted}
     return [chosen[number] for number in sorted(chosen)]
+
+
+def _why_unusable(device: DeviceInfo) -> str:
+    has, needed = (f"{major}.{minor}" for major, minor in (device.opencl_c, OLDEST_OPENCL_C))
+    instead = "" if device.same_as is None else f" (device {device.same_as} is the same hardware)"
+    return (
+        f"{device} cannot mine, because its driver, {device.driver}, has only OpenCL C {has} "
+        f"and the kernels need {needed}{instead}"
+    )
 
 
 @dataclass(frozen=True)
@@ -67,13 +92,14 @@ class Reading:
     """One reading of a device's sensors, with None for each value that is not available.
 
     Temperature is in degrees Celsius, power in watts, energy in joules from an arbitrary zero, and
-    the fan's speed is a fraction of its maximum.
+    `fan` is a fraction of the fan's highest speed. Intel's cards give only `fan_rpm`.
     """
 
     temperature: float | None = None
     power: float | None = None
     energy: float | None = None
     fan: float | None = None
+    fan_rpm: float | None = None
 
     @property
     def has_power(self) -> bool:

@@ -5,7 +5,7 @@ Its JSON form is public: fields may be added, but none is renamed, removed or gi
 
 from enum import StrEnum
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from poolclient.model.job import ShareStatus
 from poolclient.model.states import DeviceState, PoolState
@@ -85,6 +85,8 @@ class PoolStatus(BaseModel, frozen=True):
 class DeviceStatus(BaseModel, frozen=True):
     number: int
     name: str
+    board: str = Field(default_factory=lambda fields: fields.get("name", ""))
+    """The name to show to people. An older daemon sends none, so it defaults to `name`."""
     state: DeviceState
     error: str | None
     pid: int | None
@@ -107,6 +109,7 @@ class DeviceStatus(BaseModel, frozen=True):
     power: float | None
     energy: float | None
     fan: float | None
+    fan_rpm: float | None = None
     algorithm: str | None = None
     """The algorithm that the device is ready for or preparing. Its hashrates count no other."""
     pool: int | None = None

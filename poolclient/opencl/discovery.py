@@ -1,12 +1,17 @@
 """Finds the OpenCL devices and numbers them, GPUs first, the same way in every process."""
 
 import contextlib
-from dataclasses import replace
+import re
+from collections.abc import Sequence
 
 import pyopencl as cl
 
-from poolclient.model.device import DeviceInfo
+from poolclient.model.card import Card
+from poolclient.model.device import OLDEST_OPENCL_C, DeviceInfo
 from poolclient.model.errors import FatalError
+from poolclient.opencl.duplicates import mark_duplicates
+from poolclient.opencl.identity import board_name, pci_address
+from poolclient.system.cards import list_cards
 
 
 def is_gpu(device: cl.Device) -> bool:
@@ -14,21 +19,10 @@ def is_gpu(device: cl.Device) -> bool:
 
 
 def discover() -> list[tuple[DeviceInfo, cl.Device]]:
-    """List every device. One that an earlier driver also offers is marked with `same_as`."""
-    found: list[tuple[DeviceInfo, cl.Device]] = []
-    for number, device in enumerate(sorted(_all_devices(), key=_rank)):
-        info = DeviceInfo(
-            number=number,
-            kind="gpu" if is_gpu(device) else "cpu",
-            name=" ".join(device.name.split()),
-            driver=f"{device.platform.name} {device.driver_version}",
-            compute_units=device.max_compute_units,
-            memory=device.global_mem_size,
-            pci_address=_pci_address(device),
-        )
-        duplicates = (other.number for other, _ in found if _same_hardware(info, other))
-        found.append((replace(info, same_as=next(duplicates, None)), device))
-    return found
+    """List every device. One that a better driver also offers is marked with `same_as`."""
+    devices, cards = sorted(_all_devices(), key=_order), list_cards()
+    platforms = {_describe(n, device, cards): device.platform for n, device in enumerate(devices)}
+    return list(zip(mark_duplicates(platforms), devices, strict=True))
 
 
 def find_device(wanted: DeviceInfo) -> cl.Device:
@@ -38,11 +32,10 @@ def find_device(wanted: DeviceInfo) -> cl.Device:
     raise FatalError("its driver no longer lists it")
 
 
-def _rank(device: cl.Device) -> tuple[bool, bool]:
-    """Return the sort key that puts GPUs before CPUs, and each kind's best driver first.
+def _order(device: cl.Device) -> tuple[bool, bool]:
+    """Return the sort key that puts GPUs before CPUs. PoCL's GPUs come last, and its CPU first.
 
-    A GPU's own driver comes before PoCL. For a CPU, PoCL comes first, because it runs these kernels
-    fastest.
+    Settings name devices by number, so this order must not change, even for a better driver.
     """
     is_pocl = "Portable Computing" in device.platform.name
     return (False, is_pocl) if is_gpu(device) else (True, not is_pocl)
@@ -59,22 +52,25 @@ def _all_devices() -> list[cl.Device]:
     return devices
 
 
-def _pci_address(device: cl.Device) -> str | None:
-    extensions = device.extensions.split()
-    with contextlib.suppress(cl.Error):
-        if "cl_nv_device_attribute_query" in extensions:
-            slot = device.pci_slot_id_nv
-            return f"{device.pci_domain_id_nv:04x}:{device.pci_bus_id_nv:02x}:{slot:02x}.0"
-        if "cl_amd_device_attribute_query" in extensions and is_gpu(device):
-            place = device.topology_amd
-            return f"0000:{place.bus & 0xFF:02x}:{place.device:02x}.{place.function}"
-    return None
+def _describe(number: int, device: cl.Device, cards: Sequence[Card]) -> DeviceInfo:
+    return DeviceInfo(
+        number=number,
+        kind="gpu" if is_gpu(device) else "cpu",
+        name=" ".join(device.name.split()),
+        driver=f"{device.platform.name} {device.driver_version}",
+        compute_units=device.max_compute_units,
+        memory=device.global_mem_size,
+        pci_address=pci_address(device, cards) if is_gpu(device) else None,
+        board=board_name(device),
+        vendor_id=device.vendor_id,
+        opencl_c=_opencl_c(device),
+    )
 
 
-def _same_hardware(one: DeviceInfo, other: DeviceInfo) -> bool:
-    """Tell whether two entries are one physical device, seen through different drivers."""
-    if one.driver == other.driver or one.kind != other.kind:
-        return False
-    if one.pci_address and other.pci_address:
-        return one.pci_address == other.pci_address
-    return one.kind == "cpu" or one.name == other.name
+def _opencl_c(device: cl.Device) -> tuple[int, int]:
+    try:
+        version = re.search(r"(\d+)\.(\d+)", device.opencl_c_version)
+    except cl.Error:  # OpenCL 1.0 has no such property.
+        return 1, 0
+    # A driver that words its version strangely is left for the self-test to judge.
+    return (int(version[1]), int(version[2])) if version else OLDEST_OPENCL_C

@@ -1,13 +1,14 @@
 """Reads a device's temperature, power and fan speed from NVML or from Linux's hwmon.
 
 A card is found by its PCI address, because each driver numbers the cards in its own order. A value
-that cannot be read is None, and is tried again at the next reading.
+that cannot be read is None, and is tried again at the next reading. Windows has no hwmon, so only
+NVML gives readings there.
 """
 
 import asyncio
 import contextlib
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -41,13 +42,17 @@ def read_now(device: DeviceInfo) -> Reading:
     if device.kind == "cpu":
         chips = (SYSFS / "class/hwmon").glob("hwmon*")
         ours = [chip for chip in chips if _text(chip / "name") in CPU_CHIPS]
-        readings = (_number([chip], "temp1_input", 1e-3) for chip in ours)
+        readings = (_number(chip / "temp1_input", 1e-3) for chip in ours)
         return Reading(max((each for each in readings if each is not None), default=None))
     if device.pci_address is None:
         return Reading()
     with contextlib.suppress(pynvml.NVMLError):
         return _from_nvml(device.pci_address)
-    return _from_hwmon(list((SYSFS / "bus/pci/devices" / device.pci_address).glob("hwmon/hwmon*")))
+    for chip in (SYSFS / "bus/pci/devices" / device.pci_address).glob("hwmon/hwmon*"):
+        # Beside the whole card's chip, Intel's drivers may add one for each tile, such as i915_gt0.
+        if "_gt" not in _text(chip / "name"):
+            return _from_hwmon(chip)
+    return Reading()
 
 
 @functools.cache
@@ -79,19 +84,24 @@ def _from_nvml(address: str) -> Reading:
     return reading
 
 
-def _from_hwmon(chips: list[Path]) -> Reading:
+def _from_hwmon(chip: Path) -> Reading:
+    def first(*names: str) -> Path:
+        # The choice must not depend on a read, or a failed one would swap two energy counters.
+        return next((chip / name for name in names if (chip / name).exists()), chip / names[0])
+
+    # Intel's xe gives channel 1 to the card and 2 to the GPU's package, and a card may lack either.
     return Reading(
-        temperature=_number(chips, "temp1_input", 1e-3),
-        power=_number(chips, "power1_average", 1e-6) or _number(chips, "power1_input", 1e-6),
-        energy=_number(chips, "energy1_input", 1e-6),
-        fan=_number(chips, "pwm1", 1 / 255),
+        temperature=_number(first("temp1_input", "temp2_input"), 1e-3),
+        power=_number(chip / "power1_average", 1e-6) or _number(chip / "power1_input", 1e-6),
+        energy=_number(first("energy1_input", "energy2_input"), 1e-6),
+        fan=_number(chip / "pwm1", 1 / 255),
+        fan_rpm=_number(chip / "fan1_input", 1),
     )
 
 
-def _number(chips: Iterable[Path], name: str, unit: float) -> float | None:
-    for chip in chips:
-        with contextlib.suppress(ValueError):
-            return int(_text(chip / name)) * unit
+def _number(path: Path, unit: float) -> float | None:
+    with contextlib.suppress(ValueError):
+        return int(_text(path)) * unit
     return None
 
 

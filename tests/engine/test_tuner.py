@@ -89,6 +89,7 @@ def test_it_is_stored_as_version_1_and_what_is_given_by_hand_goes_over_it(stored
 
 def test_it_counts_only_for_its_device_driver_kernels_and_algorithm(stored, monkeypatch):
     assert settings(DeviceInfo(5, "gpu", "Card", "Driver 1", 40, 2**33)) != {}
+    assert settings(DeviceInfo(0, "gpu", "Card", "Driver 1", 40, 2**33, board="Board")) != {}
     assert settings(DeviceInfo(0, "gpu", "Other", "Driver 1", 40, 2**33)) == {}
     assert settings(DeviceInfo(0, "gpu", "Card", "Driver 2", 40, 2**33)) == {}
     assert settings(algorithm=SHA256D) == {}

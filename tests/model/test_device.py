@@ -25,6 +25,29 @@ def test_a_missing_device_is_named_with_those_that_exist():
         select_devices(FOUND[3:], ("gpu",))
 
 
-def test_the_error_for_no_device_says_what_to_install():
-    with pytest.raises(FatalError, match="apt install pocl-opencl-icd"):
+def test_no_device_is_a_failure_and_not_a_wrong_setting():
+    with pytest.raises(FatalError, match="no OpenCL device was found") as raised:
         select_devices([], ())
+    assert raised.value.exit_status == 1
+
+
+CLOVER = DeviceInfo(0, "gpu", "RX 580", "Clover 22.3.6", 1, 1, opencl_c=(1, 1))
+
+
+def test_a_driver_that_is_too_old_is_passed_over():
+    assert select_devices([CLOVER, FOUND[1], FOUND[3]], ("gpu",)) == [FOUND[1]]
+    assert select_devices([CLOVER, FOUND[3]], ()) == [FOUND[3]]
+
+
+@pytest.mark.parametrize(
+    ("found", "selection", "status"),
+    [([CLOVER], (), 1), ([CLOVER, FOUND[3]], (0,), 2), ([CLOVER, FOUND[3]], ("gpu",), 2)],
+)
+def test_a_driver_that_is_too_old_is_refused_in_plain_words(found, selection, status):
+    with pytest.raises(FatalError) as raised:
+        select_devices(found, selection)
+    assert raised.value.exit_status == status
+    assert str(raised.value) == (
+        "device 0 (RX 580) cannot mine, because its driver, Clover 22.3.6, "
+        "has only OpenCL C 1.1 and the kernels need 1.2"
+    )

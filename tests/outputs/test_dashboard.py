@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -10,8 +11,8 @@ from playwright.async_api import async_playwright, expect
 from poolclient.config.values import Address
 from poolclient.protocols.stratum.testpool.pool import StratumPool
 from poolclient.tasks import end_all
-from tests.builders import SCRYPT
-from tests.outputs.stage import mixed_scene, staged
+from tests.builders import CARD, SCRYPT
+from tests.outputs.stage import metered_scene, mixed_scene, staged
 from tests.programs import TIMEOUT, require, until
 
 HTML = '<img src=x onerror="window.owned=1"><b>bold</b>'
@@ -85,6 +86,16 @@ async def test_it_shows_shares_as_they_come_and_steers_the_daemon(page, programs
         assert await miner.stop() == 0
     await expect(page.locator("#state")).to_have_text("unreachable")
     assert (problems, [url for url in asked if not url.startswith(home)]) == ([], [])
+
+
+@pytest.mark.slow
+async def test_a_card_is_shown_by_its_board_name(page):
+    radeon = replace(CARD, name="gfx1030", board="AMD Radeon RX 6800 XT")
+    async with staged(metered_scene(radeon)) as stage:
+        running = asyncio.create_task(stage.outputs.run())
+        await page.goto(f"http://127.0.0.1:{stage.port}/")
+        await expect(page.locator("#devices")).to_contain_text("0: AMD Radeon RX 6800 XT")
+        await end_all([running])
 
 
 @pytest.mark.slow

@@ -130,6 +130,7 @@ def _device(records: Records, device: DeviceRecord, now: float) -> DeviceStatus:
     return DeviceStatus(
         number=report.number,
         name=device.info.name,
+        board=device.info.board,
         state=DeviceState.PAUSED if is_mining and not device.duty else report.state,
         error=report.error,
         pid=report.pid,
@@ -148,6 +149,7 @@ def _device(records: Records, device: DeviceRecord, now: float) -> DeviceStatus:
         power=_watts(device),
         energy=device.joules.total if "power" in device.sensors else None,
         fan=device.reading.fan,
+        fan_rpm=device.reading.fan_rpm,
         algorithm=report.algorithm,
         pool=next(places, None),
         unfit=dict(report.unfit),

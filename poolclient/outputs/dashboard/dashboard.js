@@ -78,7 +78,7 @@ function showStatus(now) {
   fill("target", describeTarget(power));
 
   fillTable("devices", now.devices, {
-    Device: (device) => [`${device.number}: ${device.name}`, ...describeWork(device, now.pools)],
+    Device: (device) => [`${device.number}: ${device.board}`, ...describeWork(device, now.pools)],
     State: (device) => badge(device.hot ? "cooling" : device.state),
     Rate: (device) => formatRate(device.hashrate),
     Duty: (device) => percent(device.duty),

@@ -33,7 +33,7 @@ def describe(broker: Broker, now: Snapshot) -> dict[str, Any]:
         "device": {
             "identifiers": [f"poolclient-{broker.id}"],
             "name": f"poolclient {broker.id}",
-            "model": ", ".join(dict.fromkeys(device.name for device in now.devices)),
+            "model": ", ".join(dict.fromkeys(device.board for device in now.devices)),
             "sw_version": now.version,
         },
         "origin": {"name": "poolclient", "sw_version": now.version},
