@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 FIELDS = (
     *("algorithm", "device", "number", "hashrate", "seconds", "checked_hits", "hardware_errors"),
-    *("watts", "hashes_per_joule", "settings"),
+    *("watts", "hashes_per_joule", "settings", "board"),
 )
 
 
@@ -83,7 +83,7 @@ def _row(result: Measurement) -> tuple[object, ...]:
         efficiency = f"{format_rate(per_joule).replace('/s', '/J')} at {result.watts:.0f} W"
     return (
         result.algorithm,
-        f"{result.number} {result.device}",
+        f"{result.number} {result.board}",
         format_rate(result.hashrate),
         efficiency,
         result.checked_hits,

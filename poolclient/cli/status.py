@@ -94,7 +94,7 @@ def _pool_row(pool: PoolStatus) -> tuple[object, ...]:
 
 def _device_row(device: DeviceStatus) -> tuple[object, ...]:
     return (
-        f"{device.number} {device.name}",
+        f"{device.number} {device.board}",
         device.state,
         format_rate(device.hashrate),
         "unknown" if device.temperature is None else f"{device.temperature:.0f} °C",

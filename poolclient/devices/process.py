@@ -15,7 +15,8 @@ from typing import cast
 
 from poolclient.config.pool import Pool
 from poolclient.devices import messages
-from poolclient.model.device import DeviceInfo, select_for_pools
+from poolclient.devices.advice import select_with_advice
+from poolclient.model.device import DeviceInfo
 from poolclient.model.errors import FatalError
 from poolclient.settings.schema import DeviceSettings
 from poolclient.system.driver_caches import driver_caches
@@ -141,7 +142,7 @@ async def choose_devices(
     async with contextlib.AsyncExitStack() as stack:
         process = await stack.enter_async_context(_new_process(settings.threads))
         open_to = [pool.devices for pool in pools] or [()]
-        chosen = select_for_pools(await _list_devices(process), settings.select, open_to)
+        chosen = select_with_advice(await _list_devices(process), settings.select, open_to)
         if keep_warm:
             _warm[chosen[0].threads(settings.threads)] = stack.pop_all(), process
         return chosen

@@ -50,6 +50,7 @@ class Measurement:
     hardware_errors: int
     watts: float | None = None
     parameters: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    board: str = ""
 
     @property
     def settings(self) -> dict[str, int]:
@@ -126,6 +127,7 @@ class _Stopwatch:
         return Measurement(
             algorithm=algorithm.name,
             device=self.device.name,
+            board=self.device.board,
             number=self.device.number,
             hashrate=_rate(first, last) or 0.0,
             seconds=last[1] - first[1],

@@ -136,7 +136,7 @@ async def test_bench_prints_nothing_but_json(programs):
     first, *_ = json.loads(result.out)
     assert (result.code, first["algorithm"], first["hardware_errors"]) == (0, "scrypt", 0)
     assert first["hashrate"] > 0
-    assert first["device"] in (await programs.run("devices")).out
+    assert first["board"] in (await programs.run("devices")).out
 
 
 async def test_the_pool_command_counts_what_the_miner_counts(programs):

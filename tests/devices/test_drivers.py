@@ -9,9 +9,11 @@ import pytest
 from poolclient.cli import devices as devices_command
 from poolclient.devices import advice
 from poolclient.devices.drivers import System, driver_for_cpu, driver_for_gpu, system_of
+from poolclient.devices.process import choose_devices
 from poolclient.model.card import Card, Generation, Vendor
 from poolclient.model.device import DeviceInfo
 from poolclient.model.errors import FatalError, UsageError
+from poolclient.settings.schema import DeviceSettings
 
 # The ids are those of the PCI ID database.
 RX_580, RX_6800, RX_9070 = (Card(0x1002, each, "0000:03:00.0") for each in (0x67DF, 0x73BF, 0x7550))
@@ -181,6 +183,14 @@ def test_asking_for_a_kind_of_device_that_has_no_driver_says_what_to_install(mac
         advice.select_with_advice([CPU], ("gpu",), [()])
     with pytest.raises(UsageError, match=r"no device 'cpu'.*\n.*pocl-opencl-icd"):
         advice.select_with_advice([gpu(RX_6800)], ("cpu",), [()])
+
+
+@pytest.mark.slow
+async def test_choosing_among_the_real_devices_gives_the_advice(machine, caplog):
+    machine(replace(RX_6800, pci_address="ffff:03:00.0"))
+    await choose_devices(DeviceSettings())
+    (warning,) = caplog.messages
+    assert "rocm-opencl-icd" in warning
 
 
 async def test_the_devices_command_shows_boards_and_advises(machine, monkeypatch, capsys, caplog):
