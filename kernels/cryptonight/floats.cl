@@ -36,6 +36,8 @@ typedef union {
     float4 each[AT_ONCE];
 } row_set;
 
+#include "cryptonight/division.cl"
+
 // A permutation lists its four rows in two bits each, with the first row lowest. Its seed is the
 // value with which its chain starts.
 __constant uint row_permutations[16] = {FLOAT_ORDERS};
@@ -80,7 +82,7 @@ INLINE floats chain(const row_set rows[4], floats c, floats feedback)
             denominator = turn ? denominator + d : d;
             c = c + feedback + 0.734375f + NORMALISED(n + d);
         }
-        total += numerator / FORCED(denominator, 0xff7fffffu, 0x40000000u);
+        total += QUOTIENT(numerator, FORCED(denominator, 0xff7fffffu, 0x40000000u));
     }
     return NORMALISED(total);
 }

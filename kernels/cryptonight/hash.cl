@@ -27,6 +27,17 @@ typedef struct {
     uint address;  // The main loop's next access is at this byte offset, once it has been masked.
 } hash;
 
+// A kernel takes a struct as a STRUCT_ARGUMENT, and reads it with FIELD. Only NVIDIA's GPUs get the
+// struct by value. Mesa's compiler crashes when a variable indexes such an argument, AMD's copies it
+// into registers, and OpenCL promises only 1,024 bytes for all of a kernel's arguments.
+#ifdef NVIDIA
+#define STRUCT_ARGUMENT(type, name) type name
+#define FIELD(argument, field) argument.field
+#else
+#define STRUCT_ARGUMENT(type, name) __constant type *name
+#define FIELD(argument, field) argument->field
+#endif
+
 // The middle three kernels take these arguments. A scratchpad has `size` cells of 16 bytes, and a
 // buffer holds `per_buffer` scratchpads. `mask` turns an address into a byte offset within one.
 #define STAGE_ARGUMENTS                                                               \

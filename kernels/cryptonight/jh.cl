@@ -35,7 +35,8 @@ INLINE void jh_half_linear(ulong2 to[7], const ulong2 from[7])
 INLINE void jh256(ulong message[32], ulong out[4])
 {
     message[25] = 0x80;
-    ulong2 x[8] = {(ulong2)(1, 0), 0, 0, 0, 0, 0, 0, 0}, m[4];
+    ulong2 x[8] = {0}, m[4];
+    x[0].x = 1;  // Mesa 22.3 miscompiles an initialiser that has this value in it.
     // Block -1, which is all zeros, makes the initial state. Block 4 holds only the length.
     ROLLED for (int block = -1; block < 5; block++) {
         UNROLLED for (int i = 0; i < 4; i++) {

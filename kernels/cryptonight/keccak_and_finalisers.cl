@@ -28,16 +28,17 @@ INLINE ulong with_nonce(ulong lane, int index, int offset, ulong nonce)
 }
 
 // Hashes the blob with Keccak, with a different nonce in each work-item.
-KERNEL void absorb(__global hash *hashes, blob input, uint first_nonce, uint is_cn_gpu)
+KERNEL void absorb(__global hash *hashes, STRUCT_ARGUMENT(blob, input), uint first_nonce,
+                   uint is_cn_gpu)
 {
     __global hash *own = hashes + get_global_id(0);
     uint nonce = first_nonce + get_global_id(0);
     ulong s[25], tweak = 0;
     keccak_start(s);
-    ROLLED for (uint block = 0; block < input.blocks; block++) {
+    ROLLED for (uint block = 0; block < FIELD(input, blocks); block++) {
         UNROLLED for (int i = 0; i < BLOCK_LANES; i++) {
             int at = BLOCK_LANES * block + i;
-            s[i] ^= with_nonce(input.lanes[at], at, input.nonce_offset, nonce);
+            s[i] ^= with_nonce(FIELD(input, lanes)[at], at, FIELD(input, nonce_offset), nonce);
         }
         // Variant 1's tweak is made from bytes 35 to 42 of the blob.
         if (block == 0) tweak = s[4] >> 24 | s[5] << 40;

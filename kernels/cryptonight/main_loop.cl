@@ -172,13 +172,15 @@ INLINE void divide_cell(__private loop_state *s)
 
 // Runs the main loop from iteration `from` up to, but not including, iteration `to`.
 // Only cn/r uses `random_program`.
-KERNEL void main_loop(STAGE_ARGUMENTS, program random_program)
+KERNEL void main_loop(STAGE_ARGUMENTS, STRUCT_ARGUMENT(program, random_program))
 {
     __local uint table_space[256 * AES_COPIES];
     __local interpreter vm;
+    // The length is not read in the loop's condition. Mesa 22.3's llvmpipe would reuse that read
+    // below, and give 0 to the work-items that had left the loop before the others.
     if (PROGRAM)
-        for (uint i = get_local_id(0); i < random_program.length; i += GROUP)
-            vm.code[i] = random_program.code[i];
+        for (uint i = get_local_id(0), end = FIELD(random_program, length); i < end; i += GROUP)
+            vm.code[i] = FIELD(random_program, code)[i];
     // The barrier in load_aes_table also makes the copied program visible to the whole work-group.
     aes_table table = load_aes_table(table_space);
 
@@ -194,10 +196,10 @@ KERNEL void main_loop(STAGE_ARGUMENTS, program random_program)
     ROLLED for (uint iteration = from; iteration < to; iteration++) {
         if (PROGRAM_AHEAD) {
             FOR_WAYS(i) load_registers(&vm, i, s[i].extra, s[i].a, s[i].b, s[i].b1);
-            run_program(&vm, 0, random_program.length);
+            run_program(&vm, 0, FIELD(random_program, length));
         }
-        FOR_WAYS(i) encrypt_cell(s + i, table, &vm, random_program.length);
-        FOR_WAYS(i) multiply_cell(s + i, i, &vm, random_program.length);
+        FOR_WAYS(i) encrypt_cell(s + i, table, &vm, FIELD(random_program, length));
+        FOR_WAYS(i) multiply_cell(s + i, i, &vm, FIELD(random_program, length));
         if (DIVIDE) FOR_WAYS(i) divide_cell(s + i);
     }
 

@@ -9,7 +9,7 @@ shares a launch with the neighbouring part of that loop.
 import struct
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import cast
 
 import numpy as np
@@ -51,6 +51,8 @@ MAIN_LOOP = 1
 """The index of the main loop among the three stages."""
 FUSE_BELOW = 0.3
 """On a CPU, a stage that takes less than this fraction of a launch is fused."""
+KEPT_STRUCTS = 4
+"""So many recent blobs and random programs stay on the device, so that each is uploaded once."""
 
 
 @dataclass(frozen=True)
@@ -80,23 +82,34 @@ def _algorithm_of(work: Work) -> CryptoNightAlgorithm:
     return cast(CryptoNightAlgorithm, work.algorithm)
 
 
-def _blob_argument(blob: Header) -> Words:
+def _packed_blob(blob: Header) -> bytes:
     """Pack the padded blob, its number of Keccak blocks and its nonce offset for `absorb`."""
     padded = keccak.pad(blob.data)
-    fields = struct.pack("<408s2I", padded, len(padded) // keccak.RATE, blob.nonce_offset)
-    return np.frombuffer(fields, np.uint32)
+    return struct.pack("<408s2I", padded, len(padded) // keccak.RATE, blob.nonce_offset)
 
 
-def _program_argument(height: int | None) -> Words:
+def _packed_program(height: int | None) -> bytes:
     """Pack cn/r's random program for the main loop, as rows of four words.
 
     The last row holds the number of instructions, which is 0 if there is no height.
     """
     code = () if height is None else program.program_for(height)
-    argument = np.zeros((program.LONGEST + 1, 4), np.uint32)
-    argument[: len(code)] = np.reshape(code, (-1, 4))
-    argument[-1, 0] = len(code)
-    return argument
+    rows = np.zeros((program.LONGEST + 1, 4), np.uint32)
+    rows[: len(code)] = np.reshape(code, (-1, 4))
+    rows[-1, 0] = len(code)
+    return rows.tobytes()
+
+
+def _struct_argument(context: cl.Context, hardware: Hardware, packed: bytes) -> Argument:
+    """Return a struct in the form that STRUCT_ARGUMENT declares, in `cryptonight/hash.cl`.
+
+    A buffer is filled as it is created, which does not wait for the queue. It is never written
+    again, so the launches in flight keep the blob and the program with which they were queued.
+    """
+    data = np.frombuffer(packed, np.uint32)
+    if "NVIDIA" in hardware.macros:
+        return data
+    return cl.Buffer(context, cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR, hostbuf=data)
 
 
 class CryptoNightSearch(Search):
@@ -105,7 +118,11 @@ class CryptoNightSearch(Search):
     ) -> None:
         super().__init__(context, hardware)
         self._is_cn_gpu = Rule.FLOATS in algorithm.variant.rules
-        take_what_is_free(hardware, partial(plan_batch, variant=algorithm.variant), self._allocate)
+        self._struct_argument = lru_cache(KEPT_STRUCTS)(
+            partial(_struct_argument, context, hardware)
+        )
+        plan = partial(plan_batch, variant=algorithm.variant)
+        self._remark = take_what_is_free(hardware, plan, self._allocate)
         defines = {**KECCAK, **constants.FINALISERS}
         built = self._build("keccak_and_finalisers", self._batch.group, defines)
         self._absorb, self._finish = cl.Kernel(built, "absorb"), cl.Kernel(built, "finish")
@@ -122,7 +139,7 @@ class CryptoNightSearch(Search):
 
     @property
     def layout(self) -> str:
-        return str(self._batch)
+        return f"{self._batch}{self._remark}"
 
     @property
     def parameters(self) -> dict[str, tuple[int, ...]]:
@@ -222,12 +239,15 @@ class CryptoNightSearch(Search):
         variant = algorithm.variant
         shape = variant.size // CELL, variant.mask, self._batch.per_buffer
         common: list[Argument] = [*map(words, shape), *self._pads]
-        random_program = [] if self._is_cn_gpu else [_program_argument(algorithm.height)]
-        return [common, [*common, *random_program], common]
+        if self._is_cn_gpu:
+            return [common, common, common]
+        random_program = self._struct_argument(_packed_program(algorithm.height))
+        return [common, [*common, random_program], common]
 
     def _enqueue_absorb(self, work: Work, nonces: range, groups: int) -> None:
         """Enqueue the Keccak of the blob, which makes the first state of every hash in a batch."""
-        inputs = _blob_argument(work.header), words(nonces.start), words(self._is_cn_gpu)
+        blob = self._struct_argument(_packed_blob(work.header))
+        inputs = blob, words(nonces.start), words(self._is_cn_gpu)
         self.enqueue(self._absorb, groups, self._batch.group, self._states, *inputs)
 
     def _enqueue_step(self, step: _Step, groups: int, arguments: list[Argument]) -> cl.Event:
@@ -301,8 +321,10 @@ class CryptoNightSearch(Search):
         """Build the explode and the floating-point main loop that only cn/gpu has."""
         team = 16 if self.hardware.is_gpu else 1
         group = self._batch.group
-        defines = {"TEAM": team, **KECCAK, **constants.FLOATS}
-        built = self._build("floats", group, defines)
+        (device,) = self.context.devices
+        rounded = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+        defines = {"TEAM": team, "ROUNDED_DIVISION": int(rounded != 0)}
+        built = self._build("floats", group, {**defines, **KECCAK, **constants.FLOATS})
         return (
             _Stage(cl.Kernel(built, "explode"), team, group, Intensity(16)),
             _Stage(cl.Kernel(built, "main_loop"), team, group, Intensity(128)),
