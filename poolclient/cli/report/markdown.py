@@ -37,7 +37,9 @@ class Markdown:
         yield "## OpenCL"
         yield from self._description(findings.opencl)
         if findings.advice:
-            yield from ("### Advice", self._log("\n".join(findings.advice)))
+            # The advice is our own text, which redacting a user name such as root would garble.
+            lines = (printable(line, limit=1000) for line in findings.advice)
+            yield from ("### Advice", _fenced("\n".join(lines)))
         for device in findings.devices:
             trials = [trial for trial in findings.trials if trial.device == device.info]
             yield from self._device(device, trials)

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import getpass
 import platform
 import re
 from pathlib import Path
@@ -134,7 +135,8 @@ async def test_only_the_selected_device_is_tried_but_all_are_described(machine, 
     assert ("## Device 0: sound" in text, default_file().exists()) == (True, False)
 
 
-async def test_with_no_device_the_report_gives_the_advice(machine):
+async def test_with_no_device_the_report_gives_the_advice(machine, monkeypatch):
+    monkeypatch.setattr(getpass, "getuser", lambda: "mine")
     assert await machine([]) == 0
     assert "no OpenCL device was found" in written()
     assert "to mine on the CPU" in written()
