@@ -1,7 +1,7 @@
 """The calls that are particular to Windows."""
 
-from poolclient.system.windows import console, cpu, files, folders, power, processes, signals
+from poolclient.system.windows import cards, console, cpu, files, folders, power, processes, signals
 
-__all__ = ["NAME", "console", "cpu", "files", "folders", "power", "processes", "signals"]
+__all__ = ["NAME", "cards", "console", "cpu", "files", "folders", "power", "processes", "signals"]
 
 NAME = "Windows"
