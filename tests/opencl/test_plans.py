@@ -113,6 +113,12 @@ def test_work_groups_are_whole_wavefronts_of_64_on_an_rx_580(name):
         assert all(run.group % 64 == 0 for run in planned.runs), algorithm
 
 
+def test_an_rx_580_gets_no_more_wavefronts_on_a_queue_than_it_holds_at_once():
+    planned = layout("gfx803", "scrypt")
+    assert planned.gap == 1
+    assert 4 < planned.groups / planned.streams / 36 <= 7
+
+
 @pytest.mark.parametrize("name", STAND_INS)
 def test_only_nvidias_asynchronous_loads_get_a_delay(name):
     assert layout(name, "scrypt-chacha:21").delay == (name == "h200")

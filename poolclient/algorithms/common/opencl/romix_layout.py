@@ -25,6 +25,8 @@ MOST_HASHES = 4096
 LARGEST_GAP = 128
 SCHEDULERS_PER_MULTIPROCESSOR = 4
 GROUPS_PER_SCHEDULER = 8
+RESIDENT_WAVEFRONTS_OF_64 = 7
+"""A Radeon's compute unit has the local memory for this many, and registers for one more."""
 # The next four constants are times on a GPU, in units of one BlockMix, fitted to measurements.
 WAIT_FOR_LINE = 1.2
 """The time to load a scratchpad entry, when no other work-group can run during the wait."""
@@ -208,7 +210,9 @@ def _useful_groups(hardware: Hardware, group: int, lanes: int) -> int:
                 f"tuning.hashes must be at least lanes, which is {lanes}, not {hashes}"
             )
     elif hardware.is_gpu:
-        useful = _slots(hardware, group) * GROUPS_PER_SCHEDULER
+        # Each stream can use as many work-groups as the device holds at once.
+        per_slot = min(int(max(STREAMS) * _resident_per_slot(hardware)), GROUPS_PER_SCHEDULER)
+        useful = _slots(hardware, group) * per_slot
     else:
         # More than one work-group for each CPU core would overflow the core's cache.
         useful = _slots(hardware, group)
@@ -240,6 +244,13 @@ def _slots(hardware: Hardware, group: int) -> int:
     return hardware.multiprocessors * each
 
 
+def _resident_per_slot(hardware: Hardware) -> float:
+    """Return how many work-groups a GPU holds for each slot. Any others wait for their turn."""
+    if hardware.group == 64:
+        return RESIDENT_WAVEFRONTS_OF_64 / SCHEDULERS_PER_MULTIPROCESSOR
+    return GROUPS_PER_SCHEDULER
+
+
 def _speed(hardware: Hardware, layout: Layout) -> float:
     """Estimate a layout's hashrate, in arbitrary units that serve only to compare layouts."""
     groups_per_slot = layout.groups / _slots(hardware, layout.group)
@@ -250,6 +261,7 @@ def _speed(hardware: Hardware, layout: Layout) -> float:
     time_alone = LONE_PASS if layout.delay else compute_time + WAIT_FOR_LINE
     first_loop_time = max(groups_per_slot, 1) * PLAIN_PASS
     # The second loop is bound by arithmetic when many work-groups share a slot, and by memory
-    # latency when few do.
-    second_loop_time = reads * max(groups_per_slot * compute_time, time_alone)
+    # latency when few do, or few are resident.
+    turns = max(groups_per_slot / _resident_per_slot(hardware), 1)
+    second_loop_time = reads * max(groups_per_slot * compute_time, turns * time_alone)
     return groups_per_slot / (first_loop_time + second_loop_time)
