@@ -1,5 +1,7 @@
 // BLAKE2b with a 32-byte digest and no key (RFC 7693).
 
+#include "lib/halves.cl"
+
 __constant ulong blake2b_iv[8] = {
     0x6a09e667f3bcc908ul, 0xbb67ae8584caa73bul, 0x3c6ef372fe94f82bul, 0xa54ff53a5f1d36f1ul,
     0x510e527fade682d1ul, 0x9b05688c2b3e6c1ful, 0x1f83d9abfb41bd6bul, 0x5be0cd19137e2179ul,
@@ -21,6 +23,8 @@ INLINE ulong rotr64(ulong x, uint bits)
         asm("shf.r.wrap.b32 %0, %1, %2, %3;" : "=r"(out.y) : "r"(in.y), "r"(in.x), "r"(bits % 32));
     }
     return as_ulong(out);
+#elif defined(IN_HALVES)
+    return as_ulong(rotr_halves(as_uint2(x), bits));
 #else
     return x >> bits | x << (64 - bits);
 #endif
@@ -33,6 +37,18 @@ INLINE void blake2b_mix(ulong v[16], int a, int b, int c, int d, ulong m, uint r
     v[d] = rotr64(v[d] ^ v[a], r1);
     v[c] += v[d];
     v[b] = rotr64(v[b] ^ v[c], r2);
+}
+
+INLINE void blake2b_round(ulong v[16], const ulong m[16], int round)
+{
+    UNROLLED for (int g = 0; g < 8; g++) {
+        // The first four calls of G take the columns, and the others take the diagonals.
+        int a = g % 4, slant = g / 4;
+        int b = 4 + (a + slant) % 4, c = 8 + (a + 2 * slant) % 4, d = 12 + (a + 3 * slant) % 4;
+        uint pair = blake2b_sigma[round % 10] >> (56 - 8 * g) & 255;
+        blake2b_mix(v, a, b, c, d, m[pair / 16], 32, 24);
+        blake2b_mix(v, a, b, c, d, m[pair % 16], 16, 63);
+    }
 }
 
 INLINE void blake2b_start(ulong h[8])
@@ -53,15 +69,13 @@ void blake2b_compress(ulong h[8], const ulong m[16], uint length, bool is_last)
     UNROLLED for (int i = 0; i < 8; i++) v[i] = h[i], v[i + 8] = blake2b_iv[i];
     v[12] ^= length;
     if (is_last) v[14] = ~v[14];
-    UNROLLED for (int round = 0; round < 12; round++)
-        UNROLLED for (int g = 0; g < 8; g++) {
-            // The first four calls of G take the columns, and the others take the diagonals.
-            int a = g % 4, slant = g / 4;
-            int b = 4 + (a + slant) % 4, c = 8 + (a + 2 * slant) % 4, d = 12 + (a + 3 * slant) % 4;
-            uint pair = blake2b_sigma[round % 10] >> (56 - 8 * g) & 255;
-            blake2b_mix(v, a, b, c, d, m[pair / 16], 32, 24);
-            blake2b_mix(v, a, b, c, d, m[pair % 16], 16, 63);
-        }
+#ifdef IN_HALVES  // Intel's compiler will not unroll this loop, and would keep `m` in memory.
+#define ROUND(round) blake2b_round(v, m, round);
+    ROUND(0) ROUND(1) ROUND(2) ROUND(3) ROUND(4) ROUND(5)
+    ROUND(6) ROUND(7) ROUND(8) ROUND(9) ROUND(10) ROUND(11)
+#else
+    UNROLLED for (int round = 0; round < 12; round++) blake2b_round(v, m, round);
+#endif
     UNROLLED for (int i = 0; i < 8; i++) h[i] ^= v[i] ^ v[i + 8];
 }
 

@@ -2,6 +2,8 @@
 // has Keccak's original padding, not SHA-3's. The host computes the round constants, and defines
 // them as KECCAK_CONSTANTS.
 
+#include "lib/halves.cl"
+
 // A word64 is the 64-bit counterpart of a word: it holds one Keccak lane for each of LANES hashes.
 #if LANES == 1
 typedef ulong word64;
@@ -16,9 +18,15 @@ typedef PASTE(ulong, LANES) word64;
 INLINE word64 rotl64(word64 x, uint bits) { return (x << bits) | (x >> (64 - bits)); }
 
 #define KECCAK_ROUND keccak_round
-#define KECCAK_LANE word64
 #define KECCAK_WIDTH 64
+#ifdef IN_HALVES
+#define KECCAK_LANE uint2
+#define KECCAK_ROTL rotl_halves
+#define KECCAK_AND_NOT and_not_halves
+#else
+#define KECCAK_LANE word64
 #define KECCAK_ROTL rotl64
+#endif
 #include "lib/keccak_round.cl"
 
 __constant ulong keccak_constants[24] = {KECCAK_CONSTANTS};
@@ -31,7 +39,15 @@ static __attribute__((noinline))
 #endif
 void keccak_f(word64 state[25])
 {
+#ifdef IN_HALVES
+    uint2 halves[25];
+    UNROLLED for (int i = 0; i < 25; i++) halves[i] = as_uint2(state[i]);
+    ROLLED for (int round = 0; round < 24; round++)
+        keccak_round(halves, as_uint2(keccak_constants[round]));
+    UNROLLED for (int i = 0; i < 25; i++) state[i] = as_ulong(halves[i]);
+#else
     ROLLED for (int round = 0; round < 24; round++) keccak_round(state, keccak_constants[round]);
+#endif
 }
 
 INLINE void keccak_start(word64 state[25])

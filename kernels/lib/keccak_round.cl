@@ -1,7 +1,12 @@
 // One round of Keccak-f (FIPS 202, section 3.3), for lanes of any width.
 //
 // The file that includes this one defines the function's name (KECCAK_ROUND), the type of a lane
-// (KECCAK_LANE), its number of bits (KECCAK_WIDTH) and its left rotation (KECCAK_ROTL).
+// (KECCAK_LANE), its number of bits (KECCAK_WIDTH) and its left rotation (KECCAK_ROTL). It may also
+// define KECCAK_AND_NOT, if it has a faster way to compute that.
+
+#ifndef KECCAK_AND_NOT
+#define KECCAK_AND_NOT(x, y) (~x & y)
+#endif
 
 INLINE void KECCAK_ROUND(KECCAK_LANE a[25], KECCAK_LANE round_constant)
 {
@@ -24,7 +29,7 @@ INLINE void KECCAK_ROUND(KECCAK_LANE a[25], KECCAK_LANE round_constant)
 
     // Chi combines each lane with the next two in its row, and iota adds the round constant.
     UNROLLED for (int i = 0; i < 25; i++)
-        a[i] = b[i] ^ (~b[i / 5 * 5 + (i + 1) % 5] & b[i / 5 * 5 + (i + 2) % 5]);
+        a[i] = b[i] ^ KECCAK_AND_NOT(b[i / 5 * 5 + (i + 1) % 5], b[i / 5 * 5 + (i + 2) % 5]);
     a[0] ^= round_constant;
 }
 
@@ -32,3 +37,4 @@ INLINE void KECCAK_ROUND(KECCAK_LANE a[25], KECCAK_LANE round_constant)
 #undef KECCAK_LANE
 #undef KECCAK_WIDTH
 #undef KECCAK_ROTL
+#undef KECCAK_AND_NOT
