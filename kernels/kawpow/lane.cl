@@ -75,11 +75,33 @@ INLINE uint math(uint operation, uint a, uint b)
     }
 }
 
+#ifdef __AMDGCN__
+// A shift and an addition are quicker than a multiplication, which takes four cycles. The empty
+// assembly hides a value from the compiler, which would otherwise go back to multiplying.
+INLINE uint times_33(uint x)
+{
+#ifdef __gfx803__
+    uint shifted = x << 5;
+    __asm__("" : "+v"(shifted));
+    return shifted + x;
+#else  // Later GPUs shift and add in one instruction.
+    uint product = (x << 5) + x;
+    __asm__("" : "+v"(product));
+    return product;
+#endif
+}
+#endif
+
 INLINE uint merge(uint kind, uint a, uint b, uint rotation)
 {
     switch (kind) {
+#ifdef __AMDGCN__
+    case 0: return times_33(a) + b;
+    case 1: return times_33(a ^ b);
+#else
     case 0: return a * 33 + b;
     case 1: return (a ^ b) * 33;
+#endif
     case 2: return rotate_left(a, rotation) ^ b;
     default: return rotate_right(a, rotation) ^ b;
     }

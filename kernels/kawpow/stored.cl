@@ -36,9 +36,31 @@ INLINE void run_round(uint x[READS][REGISTERS], uint round, __local const uint *
         uint4 v = read_dataset(parts, start + (LANE ^ round));
         entry[k][0] = v.x, entry[k][1] = v.y, entry[k][2] = v.z, entry[k][3] = v.w;
     }
+#ifdef __AMDGCN__  // AMD's compiler would otherwise move the read down among the steps.
+#if __has_builtin(__builtin_amdgcn_sched_barrier)
+    __builtin_amdgcn_sched_barrier(0);
+#endif
+#endif
     PROGRAM
 }
 
+#ifdef HAS_SHUFFLE
+// Folds lanes i and i + 8 into word i of the mix, which only the member `owner` keeps. The table
+// then has local memory to itself, so more work-groups fit on a compute unit.
+INLINE void fold_lanes(uint mix[8], uint x[READS][REGISTERS], uint owner)
+{
+    uint folded[READS];
+    EACH_LANE folded[k] = fold_registers(x[k]);
+    EACH_LANE if (k * TEAM < 8) {
+        uint upper = shuffle_word(folded[k + 8 / TEAM], (MEMBER + 8) % TEAM);
+        folded[k] = fnv1a(fnv1a(FNV_BASIS, folded[k]), upper);
+    }
+    UNROLLED for (uint i = 0; i < 8; i++) {
+        uint pair = shuffle_word(folded[i / TEAM], i % TEAM);
+        if (MEMBER == owner) mix[i] = pair;
+    }
+}
+#else
 // Folds lanes i and i + 8 into word i of the mix.
 INLINE void fold_lanes(__local uint mix[8], uint x[READS][REGISTERS])
 {
@@ -48,6 +70,7 @@ INLINE void fold_lanes(__local uint mix[8], uint x[READS][REGISTERS])
     team_barrier();
     EACH_LANE if (LANE >= 8) mix[LANE - 8] = fnv1a(mix[LANE - 8], folded[k]);
 }
+#endif
 
 KERNEL void search(SEARCH_PARAMETERS, uint2 entries, PART_PARAMETERS)
 {
@@ -67,10 +90,16 @@ KERNEL void search(SEARCH_PARAMETERS, uint2 entries, PART_PARAMETERS)
         ROLLED for (uint done = 0; done < HASH_ROUNDS; done += HASH_LANES)
             ROLLED for (uint round = 0; round < HASH_LANES && round < HASH_ROUNDS; round++)
                 run_round(x, round, table, boards, parts, entries);
+#ifdef HAS_SHUFFLE
+        fold_lanes(mix, x, owner);
+#else
         fold_lanes(mixes[FIRST_MEMBER + owner], x);
+#endif
     }
+#ifndef HAS_SHUFFLE
     team_barrier();
     UNROLLED for (int i = 0; i < 8; i++) mix[i] = mixes[get_local_id(0)][i];
+#endif
     make_digest(digest, header_hash, seed, mix);
     REPORT(digest);
 }

@@ -24,15 +24,19 @@ def dag_search(context, algorithm, **changes):
     return open_search(context, hardware, algorithm, family_of(algorithm).dataset_source(algorithm))
 
 
-def gpu_layout(context, algorithm, buffers=3, portable=True, **tuning):
-    """Open a search that stores the dataset as a GPU does, split over several buffers."""
+def gpu_layout(context, algorithm, buffers=3, portable=True, macros=None, **tuning):
+    """Open a search that stores the dataset as a GPU does, split over several buffers.
+
+    The portable code is built with `macros` in place of the device's own.
+    """
     is_table = isinstance(algorithm, SmallAutolykos)
     part_size = (
         algorithm.table_size if is_table else algorithm.epoch.dataset_size
     ) // buffers + 256
     shape = {"group": 16, "lanes": 1, "compute_units": 1, "largest_buffer": part_size}
-    macros = {"macros": {}} if portable else {}
-    search = dag_search(context, algorithm, **shape, **macros, tuning={"group": 32, **tuning})
+    if portable:
+        shape["macros"] = macros or {}
+    search = dag_search(context, algorithm, **shape, tuning={"group": 32, **tuning})
     assert len(search.dataset.buffers) == buffers
     return search
 

@@ -86,6 +86,23 @@ def test_the_gpu_layout_is_right_in_miniature_with_split_buffers(context, name, 
         check_hits(search, algorithm, last_nonces(150))
 
 
+@pytest.mark.parametrize(
+    ("name", "sub_group", "local_memory"), [("etchash", 8, 32 * 64), ("kawpow", 16, 4 * 4096)]
+)
+def test_teams_shuffle_within_intels_sub_groups(context, name, sub_group, local_memory):
+    """Intel's CPU runtime has the shuffles of its GPUs, and can be given their sub-group sizes."""
+    (device,) = context.devices
+    if not device.platform.name.startswith("Intel"):
+        pytest.skip("only Intel's drivers run this code")
+    sized = f"__kernel __attribute__((intel_reqd_sub_group_size({sub_group})))"
+    algorithm = miniature(name, 123_457)
+    search = gpu_layout(context, algorithm, macros={"GPU": 1, "__kernel": sized}, reads=2)
+    check_hits(search, algorithm, last_nonces(150))
+    # Local memory holds Ethash's 32 seeds or KawPow's table, and no words that are being passed.
+    used = search.kernel.get_work_group_info(cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)
+    assert used == local_memory
+
+
 @pytest.mark.parametrize("name", ["etchash", "kawpow", "autolykos2"])
 def test_single_digests_need_no_room_for_the_dataset(context, name):
     algorithm, data = parse_algorithm(name).at_height(7), bytes(range(40))

@@ -40,7 +40,13 @@ class KawPowSearch(DagSearch[KawPowAlgorithm]):
             self.kernel = cl.Kernel(self.build("kawpow/on_demand.cl", self.macros), "search")
 
     def gpu_parameters(self, hardware: Hardware) -> dict[str, TuningParameter]:
-        group, reads = (128, 2) if "NVIDIA" in hardware.macros else (256, 1)
+        if "NVIDIA" in hardware.macros:
+            group, reads = 128, 2
+        elif hardware.units_per_multiprocessor > 1:
+            # This is Intel's driver, where only teams of at most 8 do without barriers.
+            group, reads = 256, 2
+        else:
+            group, reads = 256, 1
         return {
             "group": group_parameter(hardware, group, LARGEST_GROUP),
             "reads": TuningParameter(reads, (1, 2, 4), (1, 2)),
