@@ -55,7 +55,14 @@ INLINE word least_difference(const word result[7], uint key)
 
 INLINE uint hex_character(const uint words[8], uint at)
 {
+#if defined(GPU) && !defined(NVIDIA)
+    // Intel's compiler moves an array from registers to memory if it has a variable index.
+    uint chosen = 0;
+    UNROLLED for (uint i = 0; i < CHARACTERS / 8; i++) chosen |= words[i] & -(uint)(at / 8 == i);
+    uint digit = chosen >> (28 - at % 8 * 4) & 15;
+#else
     uint digit = words[at / 8] >> (28 - at % 8 * 4) & 15;
+#endif
     return digit + (digit < 10 ? '0' : 'a' - 10);
 }
 

@@ -99,12 +99,22 @@ KERNEL void expand(__global word *states, uint first, uint16 head, uint4 tail, u
     hmac_key(key, head, tail, size, nonce);
     save_keyed_sponge(OUTER(state), salted, key, 0x5c5c5c5cu);
     save_keyed_sponge(INNER(state), salted, key, 0x36363636u);
+#ifndef IN_HALVES
     absorb_head(salted, head, tail);
+#endif
 
     ROLLED for (uint block = 0; block < 2; block++) {
         word64 inner[25];
         word words[16];
+#ifdef __AMDGCN__  // Hiding the pointer stops the compiler from keeping the address of every word.
+        __asm__ volatile("" : "+v"(state));
+#endif
+#ifdef IN_HALVES  // These GPUs lack the registers for two sponges, so each block absorbs the salt.
+        restore_sponge(inner, INNER(state));
+        absorb_head(inner, head, tail);
+#else
         UNROLLED for (int i = 0; i < 25; i++) inner[i] = salted[i];
+#endif
         header_rest(words, tail, size, nonce, (block + 1) << 24);
         hmac_finish(inner, state, words, size - RATE + 1);
         UNROLLED for (int i = 0; i < 16; i++) state[(16 * block + i) * GROUP] = words[i];

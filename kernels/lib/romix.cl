@@ -106,8 +106,6 @@ INLINE void second_loop(__global piece *pad, __local tile *tile, word x[32], __g
 //   3. It takes the entry into x, and mixes it j % GAP times, which rebuilds V[j].
 //   4. In the last pass, it XORs the saved X into V[j] and mixes once more, which gives the next X.
 //
-// A work-item that is idle or has finished still mixes, and the result is thrown away.
-//
 // A launch should not wait for its slowest work-item either. It lasts a little longer than its
 // iterations take on average, and work-items that reach `to` early use that time to run ahead. This
 // lead is kept for later launches, where it makes up for runs of costly iterations.
@@ -126,6 +124,11 @@ INLINE uint pass_budget(uint iterations)
     uint average = iterations * (GAP + 1 + 2 * DELAY) / 2;
     return average + average / 128;
 }
+
+#ifdef SAVED_STRIDE
+
+// In this version X is saved beside the tile's lines. A work-item that is idle or has finished
+// still mixes, and the result is thrown away.
 
 // Sets up the parts of the tile that only the staggered loop uses.
 INLINE void prepare_tile(__local tile *tile)
@@ -197,6 +200,62 @@ INLINE void second_loop(__global piece *pad, __local tile *tile, word x[32], __g
     *lead = p.iteration - to;
 }
 
+#else
+
+// Without a delay, a work-item's line in the tile is free from the moment that its entry is taken
+// until it requests the next, so this version saves X there. That halves the local memory, which is
+// what limits the number of work-groups on AMD's and Intel's cards.
+
+// Exchanges x with this work-item's line in the tile.
+INLINE void swap_line(__local tile *tile, word x[32])
+{
+    UNROLLED for (int i = 0; i < PIECES; i++) {
+        piece taken = *own_piece(tile, i);
+        *own_piece(tile, i) = pack(x + 4 * i);
+        unpack(x + 4 * i, taken);
+    }
+}
+
+INLINE void xor_line(__local tile *tile, word x[32])
+{
+    UNROLLED for (int i = 0; i < PIECES; i++)
+        unpack(x + 4 * i, pack(x + 4 * i) ^ *own_piece(tile, i));
+}
+
+// Runs ROMix's second loop from iteration `from` plus the lead, to iteration `to` or further, and
+// records the new lead.
+INLINE void second_loop(__global piece *pad, __local tile *tile, word x[32], __global word *lead,
+                        uint n, uint from, uint to)
+{
+    uint iteration = from ? from + *lead : 0;
+    uint furthest = min(to + (to - from) / 2, n), budget = pass_budget(to - from);
+    uint pass = 0, unfinished;
+    int passes_left = 0;
+    if (get_local_id(0) == 0) tile->unfinished = GROUP;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    // This loop is not marked ROLLED, because Mesa 22.3 would then make invalid SPIR-V of it.
+    do {
+        // A work-item that is between iterations begins another or finishes.
+        uint j = integerify(x, n);
+        bool begins = passes_left == 0 && iteration < (pass < budget ? furthest : to);
+        if (begins) iteration++, passes_left = j % GAP + 1;
+        if (passes_left == 0) atomic_dec(&tile->unfinished);
+        request_lines(pad, tile, begins ? j / GAP : NO_ENTRY);
+        unfinished = tile->unfinished;
+        barrier(CLK_LOCAL_MEM_FENCE);
+
+        if (begins) swap_line(tile, x);
+        if (passes_left == 1) xor_line(tile, x);
+        if (passes_left > 0) block_mix(x);
+        pass++, passes_left--;
+    } while (unfinished);
+
+    *lead = iteration - to;
+}
+
+#endif
+
 #endif
 
 // Returns the state that this work-item of `expand` is to fill. On a CPU, the first work-group also
@@ -242,6 +301,11 @@ KERNEL void romix(__global word *states, uint rounds, uint n, uint from, uint to
         scratchpad_barrier();
         second_loop(pad, &tile, x, state + LEAD_OFFSET, n, max(from, n) - n, max(to, n) - n);
         scratchpad_barrier();
+#if defined(GPU) && !defined(NVIDIA)
+        // This is the same pointer, but the compiler cannot tell, and so computes the words'
+        // addresses again. It would otherwise keep them through both loops, in up to 64 registers.
+        state = states + index * (STATE_WORDS * GROUP) + get_global_id(0) % GROUP;
+#endif
         UNROLLED for (int i = 0; i < 32; i++) state[i * GROUP] = x[i];
     }
 }

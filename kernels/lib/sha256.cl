@@ -34,10 +34,10 @@ INLINE word majority(word x, word y, word z)
 
 // Returns x, but if x `varies` with the nonce, hides from the optimiser how it was computed. When
 // the x86 compiler can see through all the rounds, it schedules them in an order that runs slower,
-// and takes twice as long to compile them.
+// and takes twice as long to compile them. AMD's compiler spends most of its time on their sums.
 INLINE word opaque(bool varies, word x)
 {
-#if NATIVE && (__AVX512F__ && LANES == 16 || __AVX2__ && LANES == 8)
+#if __AMDGCN__ || NATIVE && (__AVX512F__ && LANES == 16 || __AVX2__ && LANES == 8)
     if (varies) __asm__("" : "+v"(x));
 #endif
     return x;

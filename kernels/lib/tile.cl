@@ -7,15 +7,21 @@
 //
 // The inline assembly is described in NVIDIA's "Parallel Thread Execution ISA".
 
-// Saved blocks lie nine pieces apart instead of eight, which avoids bank conflicts.
+// The staggered loop in romix.cl saves a block for each work-item. With a delay that takes room
+// beside the lines, and NVIDIA's cards always have that room. Saved blocks lie nine pieces apart
+// instead of eight, which avoids bank conflicts.
+#if defined(DELAY) && (DELAY || NVIDIA)
 #define SAVED_STRIDE (PIECES + 1)
+#endif
 
 typedef struct {
     piece lines[GROUP * PIECES];
-    uint8 entries[GROUP / PIECES];  // Each team lists here the scratchpad entries to load.
-#ifdef DELAY  // Only the staggered loop in romix.cl uses the following members.
+    uint8 entries[GROUP / PIECES];  // Each team finds here what to load from the scratchpad.
+#ifdef SAVED_STRIDE
     piece saved[GROUP * SAVED_STRIDE], zeros[2 * PIECES];
-    uint unfinished;  // This many work-items still have iterations to run.
+#endif
+#ifdef DELAY
+    uint unfinished;  // This many work-items still have iterations of the staggered loop to run.
 #endif
 } __attribute__((aligned(128))) tile;
 
@@ -105,6 +111,7 @@ INLINE void store_block(__global piece *pad, __local tile *tile, uint entry, con
 
 // Starts to load into the tile the entry that each work-item asks for, unless that is NO_ENTRY.
 // A barrier must come between one call and the next.
+#ifdef NVIDIA
 INLINE void request_lines(__global piece *pad, __local tile *tile, uint entry)
 {
     uint me = get_local_id(0), team = me / PIECES, mine = team * PIECES * PIECES + me % PIECES;
@@ -116,6 +123,29 @@ INLINE void request_lines(__global piece *pad, __local tile *tile, uint entry)
         if (GAP == 1 || entries[i] != NO_ENTRY)
             start_load(tile->lines + mine, pad + mine, entries[i], i);
 }
+#else
+// This version needs fewer registers, because each work-item fills the same places in the tile that
+// it reads in `start_store`. So team t loads rows t, t + teams, and so on.
+INLINE void request_lines(__global piece *pad, __local tile *tile, uint entry)
+{
+    const uint me = get_local_id(0), teams = GROUP / PIECES;
+    uint own_line = GAP == 1 || entry != NO_ENTRY ? entry * ROWS + me : NO_ENTRY;
+    ((__local uint *)tile->entries)[me % teams * PIECES + me / teams] = own_line;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    uint8 wanted = tile->entries[me / PIECES];
+    const uint lines[PIECES] = {SPREAD8(wanted)};
+
+    // A load in a branch of its own would wait for the one before it. So all are made, and those
+    // that nobody asked for read the first line, which stays in the cache.
+    piece loaded[PIECES];
+    UNROLLED for (int i = 0; i < PIECES; i++) {
+        size_t line = GAP == 1 || lines[i] != NO_ENTRY ? lines[i] : 0;
+        loaded[i] = pad[line * PIECES + me % PIECES];
+    }
+    UNROLLED for (int i = 0; i < PIECES; i++)
+        if (GAP == 1 || lines[i] != NO_ENTRY) tile->lines[me + i * GROUP] = loaded[i];
+}
+#endif
 
 // Copies this work-item's line from the tile into its registers.
 INLINE void take_line(__local tile *tile, word x[32])

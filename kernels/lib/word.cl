@@ -49,6 +49,14 @@ INLINE word rotl(word x, uint bits) { return (x << bits) | (x >> (32 - bits)); }
 INLINE word rotr(word x, uint bits) { return rotl(x, 32 - bits); }
 INLINE word swap_bytes(word x) { return rotl(x & 0x00ff00ffu, 24) | rotl(x & 0xff00ff00u, 8); }
 
+// Most of AMD's RDNA cards have a dot product of bytes. A compiler that is new enough to name their
+// generation also knows which of them do.
+#if __GFX10__ || __GFX11__ || __GFX12__
+#if __has_builtin(__builtin_amdgcn_udot4)
+#define AMD_DOT_PRODUCT
+#endif
+#endif
+
 // Returns one byte of x, times `scale`, plus `offset`, which is how a table look-up finds its
 // address. The scale must be under 256.
 INLINE uint byte_times(uint x, uint byte, uint scale, uint offset)
@@ -56,6 +64,8 @@ INLINE uint byte_times(uint x, uint byte, uint scale, uint offset)
 #if NVIDIA >= 7  // A dot product does this in one instruction, on a unit that is otherwise idle.
     asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(offset) : "r"(x), "r"(scale << 8 * byte));
     return offset;
+#elif defined(AMD_DOT_PRODUCT)
+    return __builtin_amdgcn_udot4(x, scale << 8 * byte, offset, false);
 #else
     return (x >> 8 * byte & 255) * scale + offset;
 #endif

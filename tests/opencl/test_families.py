@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from poolclient.algorithms import parse_algorithm
+from poolclient.algorithms import parse_algorithm, reference_hash
 from poolclient.algorithms.bismuth import make_header
 from poolclient.algorithms.bismuth.target import Substring
 from poolclient.devices.worker.searches import open_search
@@ -13,10 +13,12 @@ from poolclient.model.job import Header, Work
 from poolclient.model.target import Target
 from poolclient.opencl.hardware import Hardware
 from tests.known import DIGESTS, known_input
-from tests.opencl.shapes import check_hits, default_search, shaped_search
+from tests.opencl.shapes import HEADER, check_hits, default_search, shaped_search
 
 ADDRESS, PREFIX = "4e" * 28, "a" * 60
 KEYS = [start + hashlib.sha224().hexdigest()[8:] for start in ("7a0f3848", "7a7a7a7a", "00000000")]
+AMD_OR_INTEL = {"group": 32, "lanes": 1, "largest_group": 64, "macros": {"GPU": 1}}
+"""These changes make any device build the kernels as a GPU that is not NVIDIA's does."""
 
 
 @pytest.mark.parametrize(("name", "data", "digest"), DIGESTS)
@@ -44,21 +46,29 @@ def test_a_search_reports_exactly_what_the_reference_finds(context, heavy3_file,
     check_hits(shaped_search(context, algorithm, "teams", portable=True), algorithm, range(300))
 
 
+def test_whirlpoolx_is_right_with_its_keys_in_a_buffer(context):
+    algorithm = parse_algorithm("whirlpoolx")
+    search = default_search(context, algorithm, **AMD_OR_INTEL)
+    check_hits(search, algorithm, range(300))
+    assert search.digest(HEADER.data) == reference_hash(algorithm, HEADER.data)
+
+
 def test_a_search_of_84_byte_headers_is_right_too(context):
     algorithm, data = parse_algorithm("scrypt-chacha:5"), known_input("Yacoin block 1964617")
     header = Header(data[:80] + bytes(4), 80)
     check_hits(default_search(context, algorithm), algorithm, range(500), header)
 
 
+@pytest.mark.parametrize("changes", [{}, AMD_OR_INTEL], ids=["own", "gpu"])
 @pytest.mark.parametrize("key", KEYS, ids=lambda key: key[:8])
-def test_bismuth_misses_no_match_at_an_odd_or_an_even_character(context, key):
+def test_bismuth_misses_no_match_at_an_odd_or_an_even_character(context, key, changes):
     algorithm, header = parse_algorithm("bismuth-legacy"), make_header(ADDRESS, PREFIX, key)
     nonces = range(100_000)
     places = {n: hashlib.sha224(header.with_nonce(n)).hexdigest().find(key[:4]) for n in nonces}
     found = {nonce: place for nonce, place in places.items() if place >= 0}
     assert {place % 2 for place in found.values()} == {0, 1}
     work = Work(0, algorithm, header, nonces, Substring(key, 32))
-    assert default_search(context, algorithm).search_through(work) == list(found)
+    assert default_search(context, algorithm, **changes).search_through(work) == list(found)
 
 
 @pytest.mark.parametrize("key", KEYS, ids=lambda key: key[:8])

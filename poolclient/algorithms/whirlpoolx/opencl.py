@@ -36,8 +36,8 @@ def _round_keys(chain: Rows, block: bytes) -> list[Rows]:
     return [[a ^ b for a, b in zip(chain, struct.unpack("<8Q", block), strict=True)], *keys[1:]]
 
 
-def key_arguments(header: bytes) -> list[Words]:
-    """Return the round keys of a header's second block as kernel arguments, two keys in each.
+def key_words(header: bytes) -> Words:
+    """Return the round keys of a header's second block.
 
     The first key has the block XORed into it, with a nonce of 0.
     """
@@ -47,8 +47,7 @@ def key_arguments(header: bytes) -> list[Words]:
         state = _round(state, key)
     chain = [a ^ b for a, b in zip(state, start, strict=True)]
     block = header[64:NONCE_OFFSET] + bytes(4) + b"\x80" + (8 * HEADER_SIZE).to_bytes(47)
-    flat = np.array(_round_keys(chain, block), np.uint64).ravel().view(np.uint32)
-    return [flat[at : at + 32] for at in range(0, len(flat), 32)]
+    return np.array(_round_keys(chain, block), np.uint64).ravel().view(np.uint32)
 
 
 class WhirlpoolXSearch(SweepSearch):
@@ -61,11 +60,20 @@ class WhirlpoolXSearch(SweepSearch):
         return self.upload(np.array(TABLE, np.uint64).view(np.uint32))
 
     def arguments(self, work: Work) -> Sequence[Argument]:
-        return self.digest_buffer, self._table, *key_arguments(work.header.data)
+        return self.digest_buffer, self._table, *self._keys(work.header.data)
 
     def digest_arguments(self, data: bytes) -> Sequence[Argument]:
         span = words(int.from_bytes(data[NONCE_OFFSET:], "little")), words(1), words(0, 0)
-        return *span, self.hits_buffer, self.digest_buffer, self._table, *key_arguments(data)
+        return *span, self.hits_buffer, self.digest_buffer, self._table, *self._keys(data)
+
+    def _keys(self, header: bytes) -> Sequence[Argument]:
+        """Return the round keys as the kernel takes them: in a buffer, or two to an argument."""
+        keys, macros = key_words(header), self.hardware.macros
+        if "GPU" in macros and "NVIDIA" not in macros:
+            # A buffer that is filled as it is created does not wait for the launches in flight.
+            flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
+            return [cl.Buffer(self.context, flags, hostbuf=keys)]
+        return [keys[at : at + 32] for at in range(0, len(keys), 32)]
 
 
 SEARCH = WhirlpoolXSearch
