@@ -9,10 +9,10 @@
 
 #include "cryptonight/hash.cl"
 #include "lib/aes.cl"
+#include "lib/team.cl"
 
 #define OWN_CELLS (8 / TEAM)
 #define FOR_OWN_CELLS(i) UNROLLED for (uint i = 0; i < OWN_CELLS; i++)
-#define MEMBER (get_local_id(0) % TEAM)
 #define MIX_ROUNDS (MIX ? 16 : 0)
 
 #if GPU || X86_AES
@@ -27,10 +27,15 @@ INLINE void encrypt(aes_table table, uint4 text[OWN_CELLS], const uint4 keys[10]
         FOR_OWN_CELLS(i) text[i] = aes_round(table, text[i], keys[key]);
 }
 
-// With MIX, XORs each cell of the text with the next one. The team passes cells through `exchange`.
+// With MIX, XORs each cell of the text with the next one. The team passes cells by shuffles if it
+// can, and otherwise through `exchange`, which takes local memory beside the 32 KiB of AES tables.
 INLINE void mix_cells(uint4 text[OWN_CELLS], __local uint4 *exchange)
 {
-#if MIX
+#if MIX && TEAM > 1 && defined(HAS_SHUFFLE)
+    uint next = (MEMBER + 1) % TEAM;
+    text[0] ^= (uint4)(shuffle_word(text[0].x, next), shuffle_word(text[0].y, next),
+                       shuffle_word(text[0].z, next), shuffle_word(text[0].w, next));
+#elif MIX
     __local uint4 *line = exchange + get_local_id(0) / TEAM * 8;
     FOR_OWN_CELLS(i) line[MEMBER + i] = text[i];
     barrier(CLK_LOCAL_MEM_FENCE);

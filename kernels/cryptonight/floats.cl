@@ -26,7 +26,22 @@
 
 // FORCED keeps some bits of each float and sets others, to hold its exponent in range. NORMALISED
 // keeps the sign and the mantissa, and gives a magnitude from 2 to 4.
+#if defined(__AMDGCN__) && AT_ONCE == 1
+// AMD's compiler does not see that this is a bit-select, and before Vega it takes two instructions.
+INLINE float forced(float x, uint kept, uint set)
+{
+    __asm__("v_bfi_b32 %0, %1, %2, %3" : "=v"(x) : "s"(kept & ~set), "v"(x), "v"(set));
+    return x;
+}
+
+INLINE float4 FORCED(float4 v, uint kept, uint set)
+{
+    return (float4)(forced(v.x, kept, set), forced(v.y, kept, set),
+                    forced(v.z, kept, set), forced(v.w, kept, set));
+}
+#else
 #define FORCED(x, kept, set) VECTOR(as_float)(VECTOR(as_uint)(x) & (kept) | (set))
+#endif
 #define NORMALISED(x) FORCED(x, 0x807fffffu, 0x40000000u)
 
 // A `floats` holds one row for each of AT_ONCE permutations, and the union reaches them singly.
