@@ -8,6 +8,7 @@ Run as a program, this module is that child. It reads a pickled request from its
 writes the pickled result to the file that its argument names.
 """
 
+import os
 import pickle
 import random
 import signal
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -44,23 +46,28 @@ def self_tests(*names: str) -> Iterator[tuple[str, str | None]]:
 
     The tools must have been fetched.
     """
-    with tempfile.TemporaryDirectory() as temporary:
+    cores = os.cpu_count()
+    with tempfile.TemporaryDirectory() as temporary, ThreadPoolExecutor(cores) as threads:
         folder = Path(temporary)
         cases = _cases(folder)
-        for name in names or cases:
-            yield name, _fault_in(*cases[name], folder)
+        chosen = names or tuple(cases)
+        faults = threads.map(lambda name: _fault_in(*cases[name], folder), chosen)
+        yield from zip(chosen, faults, strict=True)
 
 
 def _cases(folder: Path) -> dict[str, tuple[Algorithm, Tuning]]:
-    """Return each self-test's algorithm and tuning, by name. Every dataset is a miniature."""
+    """Return each self-test's algorithm and tuning, by name. Every dataset is a miniature.
+
+    scrypt-chacha comes first, because it takes nearly as long to compile as all the others.
+    """
     heavy3 = folder / "heavy3"
     heavy3.write_bytes(random.Random(1).randbytes(2**16))
     bismuth = replace(cast(BismuthAlgorithm, parse_algorithm("bismuth")), heavy3_file=heavy3)
     as_they_are = ("sha256d", "whirlpoolx", "bismuth-legacy", *CRYPTONIGHT)
     return {
+        "scrypt-chacha": (parse_algorithm("scrypt-chacha:5"), {}),
         "scrypt, plain loop": (parse_algorithm("scrypt"), {"gap": 1}),
         "scrypt, staggered loop": (parse_algorithm("scrypt"), {"gap": 3}),
-        "scrypt-chacha": (parse_algorithm("scrypt-chacha:5"), {}),
         "bismuth": (bismuth, {}),
         **{name: (parse_algorithm(name), {}) for name in as_they_are},
         **{name: (miniature(name, HEIGHT), {}) for name in ("ethash", "kawpow", "autolykos2")},
@@ -69,7 +76,7 @@ def _cases(folder: Path) -> dict[str, tuple[Algorithm, Tuning]]:
 
 def _fault_in(algorithm: Algorithm, tuning: Tuning, folder: Path) -> str | None:
     """Run one self-test in a child process, and return what went wrong, or None."""
-    family, result = family_of(algorithm), folder / "result"
+    family, result = family_of(algorithm), Path(tempfile.mkdtemp(dir=folder), "result")
     # The caches start empty, so that every kernel really is compiled.
     environment = tools.mesa_environment() | {"XDG_CACHE_HOME": str(folder)}
     try:
