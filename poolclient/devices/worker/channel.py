@@ -22,8 +22,11 @@ class Channel:
         (length,) = LENGTH.unpack(self._read(LENGTH.size))
         return cast(Command, pickle.loads(self._read(length)))
 
-    def _read(self, size: int) -> bytes:
-        data = self._socket.recv(size, socket.MSG_WAITALL)
-        if len(data) < size:
-            raise EOFError
+    def _read(self, size: int) -> bytearray:
+        data = bytearray(size)
+        missing = memoryview(data)
+        while missing:
+            if not (count := self._socket.recv_into(missing)):
+                raise EOFError
+            missing = missing[count:]
         return data
