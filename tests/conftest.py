@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import logging
 import os
 import sys
@@ -16,12 +17,16 @@ settings.load_profile("seeded")
 if IS_WINDOWS:
     # The daemon runs on this kind of loop. It cannot start a process, so only quick tests can run.
     asyncio.set_event_loop_policy(asyncio.WindowsSelectorEventLoopPolicy())
+    # These files have only slow tests, and import what Windows lacks.
+    collect_ignore = ["host/test_side_jobs.py", "interop", "outputs/test_dashboard.py"]
+    collect_ignore += ["packaging/test_hiveos.py"]  # HiveOS is a Linux.
 
 
 SLOW_FIXTURES = {"programs", "context", "heavy3_file", "broker"}
 """A test that uses one of these is marked `slow` without saying so."""
 STARTS_A_PROCESS = ("subprocess.Popen", "os.system", "os.fork", "os.posix_spawn")
 started_processes = []
+test_numbers = itertools.count()
 sys.addaudithook(
     lambda event, _: started_processes.append(event) if event in STARTS_A_PROCESS else None
 )
@@ -61,7 +66,9 @@ def pytest_configure(config):
 @pytest.fixture(autouse=True)
 def state_folder(monkeypatch, tmp_path_factory):
     """Give each test its own state folder, so that no test finds another's stored files."""
-    monkeypatch.setenv("XDG_STATE_HOME", str(folder := tmp_path_factory.mktemp("state")))
+    # `mktemp` would list every earlier test's folder to find a free number.
+    (folder := tmp_path_factory.getbasetemp() / f"state{next(test_numbers)}").mkdir()
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder))
     return folder / "poolclient"
 
 

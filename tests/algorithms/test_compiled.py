@@ -49,7 +49,9 @@ def test_a_cache_that_cannot_be_written_only_costs_a_compilation(cache):
 
 
 def test_a_change_in_any_algorithms_folder_gives_a_new_cache(tmp_path, monkeypatch):
-    package = shutil.copytree(Path(module.__file__).parents[1], tmp_path / "algorithms")
+    package = shutil.copytree(
+        Path(module.__file__).parents[1], tmp_path / "algorithms", copy_function=shutil.copy
+    )
     monkeypatch.setattr(module, "__file__", str(package / "common" / "compiled.py"))
     before = module._source_hash.__wrapped__()
     (package / "cryptonight" / "aes.py").write_text("TABLE = []")

@@ -3,7 +3,6 @@ import math
 import struct
 from concurrent.futures import ThreadPoolExecutor
 
-import pycryptonight
 import pytest
 from Crypto.Hash import keccak as library_keccak
 from hypothesis import example, given, settings
@@ -18,6 +17,7 @@ from poolclient.devices.messages import Prepare
 from poolclient.model.errors import UsageError
 from tests.builders import slow_case
 from tests.known import OWN_CRYPTONIGHT, cryptonight_cases
+from tests.systems import moneros_code
 
 
 @pytest.mark.parametrize("name", VARIANTS)
@@ -60,7 +60,7 @@ def test_the_known_digests_end_in_every_finaliser():
 @given(st.integers(0, 2**40))
 def test_cn_r_agrees_with_moneros_code_at_any_height(height):
     data, algorithm = hashlib.shake_128(b"%d" % height).digest(76), parse_algorithm("cn/r")
-    expected = pycryptonight.cn_slow_hash(data, 4, 0, height)
+    expected = moneros_code().cn_slow_hash(data, 4, 0, height)
     assert reference_hash(algorithm.at_height(height), data) == expected
 
 

@@ -1,11 +1,13 @@
 """Tests the Heavy3 file, cut to its first MiB. That MiB's SHA-256 is from Bismuth's generator."""
 
 import hashlib
+import os
 
 import pytest
 
 from poolclient.algorithms.bismuth import heavy3
 from poolclient.model.errors import FatalError, UsageError
+from tests.systems import linux_only
 
 FIRST_MIB = "7e1836467c99ffb9b2e03a15355146d3b64248b12a533496f377050456b9f763"
 
@@ -25,6 +27,11 @@ def provide(path):
     return reports
 
 
+def restart(path):
+    """Close the file, as the end of the process would."""
+    os.close(heavy3._open_files.pop(path)[0])
+
+
 def test_the_file_is_made_once_and_then_only_checked(path):
     assert provide(path) == {"making the Heavy3 file": 1}
     assert provide(path) == {"checking the Heavy3 file": 1}
@@ -33,6 +40,7 @@ def test_the_file_is_made_once_and_then_only_checked(path):
 @pytest.mark.parametrize("damage", [lambda data: data[:-1] + b"?", lambda data: data[:5000]])
 def test_a_damaged_file_is_made_again(path, damage):
     provide(path)
+    restart(path)
     path.write_bytes(damage(path.read_bytes()))
     assert any("again, since" in doing for doing in provide(path))
 
@@ -51,6 +59,7 @@ def test_an_interrupted_run_leaves_nothing_that_passes_for_the_file(path):
 
 def test_a_named_copy_is_used_if_sound_and_never_overwritten(path, tmp_path):
     provide(path)
+    restart(path)
     copy = path.rename(tmp_path / "mine.bin")
     assert provide(copy) == {"checking the Heavy3 file": 1}
     copy.write_bytes(b"something else")
@@ -65,6 +74,7 @@ def test_a_cache_that_cannot_be_written_is_named(path):
         provide(path)
 
 
+@linux_only("Windows lets nobody delete an open file")
 def test_hashing_goes_on_when_the_cache_is_cleared(path):
     provide(path)
     start = path.read_bytes()[:28]
@@ -72,6 +82,7 @@ def test_hashing_goes_on_when_the_cache_is_cleared(path):
     assert heavy3.mix(bytes(28), path) == start[::-1]
 
 
+@linux_only("Windows lets nobody delete an open file")
 def test_a_device_process_can_still_open_the_file_when_the_cache_is_cleared(path):
     provide(path)
     path.unlink()

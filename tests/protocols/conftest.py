@@ -61,6 +61,8 @@ async def clock(monkeypatch):
         return function(*arguments)
 
     monkeypatch.setattr(selector, "select", select)
+    # On Windows the loop would fire each timer 15 ms early, and time might then never jump.
+    monkeypatch.setattr(asyncio.get_running_loop(), "_clock_resolution", 1e-9)
     monkeypatch.setattr(time, "monotonic", lambda: now)
     monkeypatch.setattr(asyncio, "to_thread", at_once)
 

@@ -20,6 +20,7 @@ from tests.builders import SHA256D
 from tests.programs import free_ports, require, start_until_closed, until
 from tests.protocols.node.stage import Node, work
 from tests.protocols.test_failover import GREETING
+from tests.systems import IS_WINE
 
 NAME = "pool.test"
 
@@ -185,6 +186,7 @@ async def test_the_proxy_is_given_the_name_to_look_up(serve):
     assert NAME.encode() in asked[0]
 
 
+@pytest.mark.skipif(IS_WINE, reason="Wine 8 lacks the options that time keep-alives")
 async def test_a_path_that_drops_every_packet_is_given_up_by_the_system_in_a_minute(serve):
     pool = await serve()
     _, writer = await open_stream(pool, pool.url.address)

@@ -201,7 +201,7 @@ def test_the_manuals_example_loads(load):
     [
         ('heavy3_file = "~\\u0000"', "not the name of a file"),
         ("log.protocol_dump = 0x" + "f" * 4000, "up to 64 bits"),
-        ("devices.select" + ".a" * 1000 + " = 1", "must be text"),
+        ("devices.select" + ".a" * 1000 + " = 1", "must be text|more than the allowed 1000 parts"),
         ('[http]\nalgorithm = "scrypt"', "goes above the first"),
         ('[[pools]]\nurl = "a:1"\nsuggest_difficulty = "1e-999999999"', "not a positive number"),
         ('[[pools]]\nurl = "a:1"\ndifficulty_multiplier = "1/0"', "not a positive number"),

@@ -39,6 +39,8 @@ def verdict_in(dialect, status, body):
     """Read an answer by BIP 22, getwork's custom and Monero's error codes."""
     if not isinstance(body, dict):
         return None
+    if body.get("id") is not None and str(body["id"]) != "1":  # It answers another request.
+        return None
     if body.get("error") is not None:
         code = body["error"].get("code") if isinstance(body["error"], dict) else None
         is_refusal = type(code) is int and code in REFUSAL_CODES[dialect]

@@ -3,11 +3,11 @@ import contextlib
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pycryptonight import cn_fast_hash
 
 from poolclient.net.errors import SourceError
 from poolclient.protocols.cryptonote_rpc.block import hashing_blob, nonce_offset, tree_root
 from poolclient.protocols.cryptonote_rpc.daemon import DaemonTemplate, read_candidate
+from tests.systems import moneros_code
 
 HEADER = bytes.fromhex("0800a0dbd6bf05" + "11" * 32 + "00" * 4)
 COINBASE = bytes.fromhex("010b01ff0101" + "c09a0c02" + "22" * 32 + "03aabbcc")
@@ -15,7 +15,7 @@ A, B, C, D, E = LEAVES = [bytes([n]) * 32 for n in range(5)]
 
 
 def pair(left, right):
-    return cn_fast_hash(left + right)
+    return moneros_code().cn_fast_hash(left + right)
 
 
 def test_a_tree_pairs_its_last_leaves_first():
@@ -25,7 +25,7 @@ def test_a_tree_pairs_its_last_leaves_first():
 
 
 def test_a_hashing_blob_is_the_header_the_root_and_the_count():
-    root = pair(cn_fast_hash(COINBASE), pair(A, B))
+    root = pair(moneros_code().cn_fast_hash(COINBASE), pair(A, B))
     assert hashing_blob(HEADER + COINBASE + b"\x02" + A + B) == HEADER + root + b"\x03"
     assert hashing_blob(HEADER + COINBASE + b"\x7f" + A * 127).endswith(b"\x80\x01")
 

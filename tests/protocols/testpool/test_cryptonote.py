@@ -6,11 +6,11 @@ import json
 from decimal import Decimal
 
 import pytest
-from pycryptonight import cn_slow_hash
 
 from poolclient.algorithms import parse_algorithm
 from poolclient.config.values import Address
 from poolclient.protocols.cryptonote.testpool import CryptoNotePool
+from tests.systems import moneros_code
 
 
 @pytest.fixture
@@ -34,7 +34,9 @@ def proofs(login_result, good):
     job = login_result["job"]
     for low in range(256):
         nonce = f"{low:02x}0000{job['blob'][84:86]}"
-        digest = cn_slow_hash(bytes.fromhex(job["blob"][:78] + nonce + job["blob"][86:]), 2)
+        digest = moneros_code().cn_slow_hash(
+            bytes.fromhex(job["blob"][:78] + nonce + job["blob"][86:]), 2
+        )
         if (digest[31] < 128) == good:
             yield {
                 "id": login_result["id"],
