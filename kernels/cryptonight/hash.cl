@@ -28,8 +28,8 @@ typedef struct {
 } hash;
 
 // A kernel takes a struct as a STRUCT_ARGUMENT, and reads it with FIELD. Only NVIDIA's GPUs get the
-// struct by value. Mesa's compiler crashes when a variable indexes such an argument, AMD's copies it
-// into registers, and OpenCL promises only 1,024 bytes for all of a kernel's arguments.
+// struct by value. Mesa's compiler crashes when a variable indexes such an argument, AMD's and
+// Intel's copy it to private memory, and OpenCL promises only 1,024 bytes for all the arguments.
 #ifdef NVIDIA
 #define STRUCT_ARGUMENT(type, name) type name
 #define FIELD(argument, field) argument.field
