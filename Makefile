@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo quick test lint driver
+.PHONY: demo quick test lint check-gpus check-windows driver
 
 demo: driver
 	$(BIN)/poolclient demo
@@ -17,7 +17,14 @@ lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
+
+check-gpus: .venv/dev-installed
+	@$(BIN)/python -m checks.gpus
+
+check-windows: .venv/dev-installed
+	@$(BIN)/python -m checks.windows
 
 # With no OpenCL device, Intel's CPU runtime goes into .venv. The README gives its size and licence.
 driver: .venv/installed
