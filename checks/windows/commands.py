@@ -1,6 +1,7 @@
 """Runs the host's programs for the check, and names the folders that they work in."""
 
 import subprocess
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,6 +11,8 @@ CHECKOUT = Path(__file__).parents[2]
 CACHE = user_cache_path("poolclient-checks") / "windows"
 TIMEOUT_SECONDS = 1800
 """Only a command that hangs takes this long."""
+LAST_LINES_SECONDS = 5
+"""The output is read for only this long after a command ends. An orphan may hold it open."""
 
 
 class CheckError(Exception):
@@ -20,22 +23,27 @@ def run(
     *command: str | Path, folder: Path | None = None, environment: Mapping[str, str] | None = None
 ) -> str:
     """Run a command, and return what it printed. Raises CheckError with that text if it fails."""
-    shown = " ".join(map(str, command))
+    shown, lines = " ".join(map(str, command)), list[bytes]()
     try:
-        done = subprocess.run(
+        process = subprocess.Popen(
             command,
             cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=subprocess.PIPE,  # Python under Wine does not start if its output is a file.
             stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            timeout=TIMEOUT_SECONDS,
-            check=False,
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise CheckError(f"`{shown}` did not finish: {error}") from None
-    if done.returncode:
-        raise CheckError(f"{done.stdout}\n`{shown}` ended with status {done.returncode}")
-    return done.stdout
+    except OSError as error:
+        raise CheckError(f"`{shown}` cannot be started: {error}") from None
+    reader = threading.Thread(target=lines.extend, args=[process.stdout], daemon=True)
+    reader.start()
+    try:
+        status = process.wait(TIMEOUT_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        status = process.wait()
+    reader.join(LAST_LINES_SECONDS)
+    output = b"".join(lines).decode(errors="replace").replace("\r\n", "\n")
+    if status:
+        raise CheckError(f"{output}\n`{shown}` ended with status {status}")
+    return output
