@@ -39,17 +39,16 @@ INLINE void blake2b_mix(ulong v[16], int a, int b, int c, int d, ulong m, uint r
     v[b] = rotr64(v[b] ^ v[c], r2);
 }
 
-INLINE void blake2b_round(ulong v[16], const ulong m[16], int round)
-{
-    UNROLLED for (int g = 0; g < 8; g++) {
-        // The first four calls of G take the columns, and the others take the diagonals.
-        int a = g % 4, slant = g / 4;
-        int b = 4 + (a + slant) % 4, c = 8 + (a + 2 * slant) % 4, d = 12 + (a + 3 * slant) % 4;
-        uint pair = blake2b_sigma[round % 10] >> (56 - 8 * g) & 255;
-        blake2b_mix(v, a, b, c, d, m[pair / 16], 32, 24);
-        blake2b_mix(v, a, b, c, d, m[pair % 16], 16, 63);
+// One round, on the state `v` and the message `m`. Its first four calls of G take the columns, and
+// the others take the diagonals.
+#define BLAKE2B_ROUND(round)                                                                    \
+    UNROLLED for (int g = 0; g < 8; g++) {                                                      \
+        int a = g % 4, slant = g / 4;                                                           \
+        int b = 4 + (a + slant) % 4, c = 8 + (a + 2 * slant) % 4, d = 12 + (a + 3 * slant) % 4; \
+        uint pair = blake2b_sigma[round % 10] >> (56 - 8 * g) & 255;                            \
+        blake2b_mix(v, a, b, c, d, m[pair / 16], 32, 24);                                       \
+        blake2b_mix(v, a, b, c, d, m[pair % 16], 16, 63);                                       \
     }
-}
 
 INLINE void blake2b_start(ulong h[8])
 {
@@ -70,11 +69,11 @@ void blake2b_compress(ulong h[8], const ulong m[16], uint length, bool is_last)
     v[12] ^= length;
     if (is_last) v[14] = ~v[14];
 #ifdef IN_HALVES  // Intel's compiler will not unroll this loop, and would keep `m` in memory.
-#define ROUND(round) blake2b_round(v, m, round);
-    ROUND(0) ROUND(1) ROUND(2) ROUND(3) ROUND(4) ROUND(5)
-    ROUND(6) ROUND(7) ROUND(8) ROUND(9) ROUND(10) ROUND(11)
+    BLAKE2B_ROUND(0) BLAKE2B_ROUND(1) BLAKE2B_ROUND(2) BLAKE2B_ROUND(3)
+    BLAKE2B_ROUND(4) BLAKE2B_ROUND(5) BLAKE2B_ROUND(6) BLAKE2B_ROUND(7)
+    BLAKE2B_ROUND(8) BLAKE2B_ROUND(9) BLAKE2B_ROUND(10) BLAKE2B_ROUND(11)
 #else
-    UNROLLED for (int round = 0; round < 12; round++) blake2b_round(v, m, round);
+    UNROLLED for (int round = 0; round < 12; round++) BLAKE2B_ROUND(round)
 #endif
     UNROLLED for (int i = 0; i < 8; i++) h[i] ^= v[i] ^ v[i + 8];
 }

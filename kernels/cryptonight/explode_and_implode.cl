@@ -9,10 +9,11 @@
 
 #include "cryptonight/hash.cl"
 #include "lib/aes.cl"
-#include "lib/team.cl"
+#include "lib/shuffle.cl"
 
 #define OWN_CELLS (8 / TEAM)
 #define FOR_OWN_CELLS(i) UNROLLED for (uint i = 0; i < OWN_CELLS; i++)
+#define MEMBER (get_local_id(0) % TEAM)
 #define MIX_ROUNDS (MIX ? 16 : 0)
 
 #if GPU || X86_AES
