@@ -44,7 +44,10 @@ INLINE void run_round(uint x[READS][REGISTERS], uint round, __local const uint *
     PROGRAM
 }
 
-#ifdef HAS_SHUFFLE
+// Intel's GPUs have too few registers to keep the mix in them for every program.
+#if defined(HAS_SHUFFLE) && defined(__AMDGCN__)
+#define FOLD_IN_REGISTERS
+
 // Folds lanes i and i + 8 into word i of the mix, which only the member `owner` keeps. The table
 // then has local memory to itself, so more work-groups fit on a compute unit.
 INLINE void fold_lanes(uint mix[8], uint x[READS][REGISTERS], uint owner)
@@ -90,13 +93,13 @@ KERNEL void search(SEARCH_PARAMETERS, uint2 entries, PART_PARAMETERS)
         ROLLED for (uint done = 0; done < HASH_ROUNDS; done += HASH_LANES)
             ROLLED for (uint round = 0; round < HASH_LANES && round < HASH_ROUNDS; round++)
                 run_round(x, round, table, boards, parts, entries);
-#ifdef HAS_SHUFFLE
+#ifdef FOLD_IN_REGISTERS
         fold_lanes(mix, x, owner);
 #else
         fold_lanes(mixes[FIRST_MEMBER + owner], x);
 #endif
     }
-#ifndef HAS_SHUFFLE
+#ifndef FOLD_IN_REGISTERS
     team_barrier();
     UNROLLED for (int i = 0; i < 8; i++) mix[i] = mixes[get_local_id(0)][i];
 #endif
