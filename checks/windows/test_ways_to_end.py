@@ -47,7 +47,7 @@ async def test_a_frozen_device_process_is_restarted(start, pool):
     miner = await start(*pool.login)
     device = await mining_device(miner)
     # The watchdog must read the CPU time of the interpreter, and not of a launcher that waits.
-    assert Path(device.exe()).parent == Path(sys.base_prefix)
+    assert Path(device.cmdline()[0]).parent == Path(sys.base_prefix)
     device.suspend()
     await miner.logs(r"(?s)frozen for 20 s; restarting it.*share accepted")
     assert not device.is_running()
