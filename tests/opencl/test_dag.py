@@ -87,9 +87,9 @@ def test_the_gpu_layout_is_right_in_miniature_with_split_buffers(context, name, 
 
 
 @pytest.mark.parametrize(
-    ("name", "sub_group", "local_memory"), [("etchash", 8, 32 * 64), ("kawpow", 16, 4 * 4096)]
+    ("name", "sub_group", "table", "each"), [("etchash", 8, 0, 64), ("kawpow", 16, 4 * 4096, 32)]
 )
-def test_teams_shuffle_within_intels_sub_groups(context, name, sub_group, local_memory):
+def test_teams_shuffle_within_intels_sub_groups(context, name, sub_group, table, each):
     """Intel's CPU runtime has the shuffles of its GPUs, and can be given their sub-group sizes."""
     (device,) = context.devices
     if not device.platform.name.startswith("Intel"):
@@ -98,9 +98,9 @@ def test_teams_shuffle_within_intels_sub_groups(context, name, sub_group, local_
     algorithm = miniature(name, 123_457)
     search = gpu_layout(context, algorithm, macros={"GPU": 1, "__kernel": sized}, reads=2)
     check_hits(search, algorithm, last_nonces(150))
-    # Local memory holds Ethash's 32 seeds or KawPow's table, and no words that are being passed.
+    # Local memory holds Ethash's seeds, or KawPow's table and mixes, but no words being passed.
     used = search.kernel.get_work_group_info(cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)
-    assert used == local_memory
+    assert used == table + each * search.group
 
 
 @pytest.mark.parametrize("name", ["etchash", "kawpow", "autolykos2"])
