@@ -5,9 +5,7 @@ would build for the card, which buffers it would allocate, and which kernels it 
 """
 
 import contextlib
-import tempfile
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
@@ -183,16 +181,11 @@ def recording_driver(stand_in):
             kawpow._builder.submit(lambda: None).result()
 
 
-@contextlib.contextmanager
-def with_empty_file(algorithm):
-    """Yield the algorithm, with a sparse file in place of Heavy3 if it reads that."""
-    if not family_of(algorithm).file_of(algorithm):
-        yield algorithm
-        return
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        with (path := Path(folder, "heavy3")).open("wb") as file:
-            file.truncate(GIB)
-        yield replace(algorithm, heavy3_file=path)
+class EmptyFile(np.ndarray):
+    """Stands in for `numpy.memmap`, and gives as many zeros as the Heavy3 file has words."""
+
+    def __new__(cls, *_):
+        return np.broadcast_to(np.uint32(0), GIB // 4)
 
 
 def plan(stand_in, algorithm, digest=False, **changes):
@@ -206,7 +199,8 @@ def plan(stand_in, algorithm, digest=False, **changes):
         algorithm = parse_algorithm(algorithm)
     family = family_of(algorithm)
     header, context = family.sample_header(b"plan"), SimpleNamespace(devices=[stand_in])
-    with recording_driver(stand_in) as found, with_empty_file(family.typical(algorithm)) as typical:
+    typical = family.typical(algorithm)
+    with recording_driver(stand_in) as found, mock.patch.object(np, "memmap", EmptyFile):
         hardware = replace(Hardware.of(stand_in), **changes)
         found.search = search = open_search(context, hardware, typical, np.zeros(1))
         work = Work(0, typical, header, range(search.lease_size), family.sample_target(2**30))
