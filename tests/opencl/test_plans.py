@@ -130,6 +130,12 @@ def test_the_first_launch_gives_each_multiprocessor_one_work_group(name):
     assert (run.work_items // run.group, run.values[1][0]) == (6, 6 * 2**13)
 
 
+@pytest.mark.parametrize(("name", "iterations"), [("cn/0", 16), ("cn/gpu", 1)])
+def test_cryptonights_first_launch_runs_only_a_few_iterations(name, iterations):
+    _, explode = plans_for(STAND_INS["laptop"])[name].runs
+    assert (explode.values[1][0], explode.values[2][0]) == (0, iterations)
+
+
 def test_windows_has_15_percent_of_a_card_left_free(monkeypatch):
     monkeypatch.setattr(hardware, "RESERVED_PERCENT", 15)
     assert Hardware.of(STAND_INS["gfx1030"]).memory == pytest.approx(13.6 * GIB)

@@ -290,14 +290,27 @@ class CryptoNightSearch(Search):
         shape = {"GROUP": group, "LANES": 1}
         return self.build(f"cryptonight/{name}.cl", {**shape, **constants.AES, **defines})
 
+    def _first_intensity(self, iterations: int) -> Intensity:
+        """Return the intensity of a stage that has not been timed yet.
+
+        A GPU that we cannot measure may be very slow, as when its driver computes fma in software.
+        It begins with less, so that its first launches stay far below a display's time limit.
+        """
+        hardware = self.hardware
+        is_unknown_gpu = hardware.is_gpu and "NVIDIA" not in hardware.macros
+        # A single digest is never timed, so its launches would never grow.
+        if is_unknown_gpu and not hardware.one_hash:
+            return Intensity(iterations / 16)
+        return Intensity(iterations)
+
     def _explode_and_implode(self, variant: Variant) -> tuple[_Stage, _Stage]:
         """Build the stages that fill the scratchpad and fold it back into the state."""
-        explode_intensity = Intensity(256)
+        explode_intensity = self._first_intensity(256)
         if self.hardware.is_gpu:
             team, group = 8, min(EXPLODE_GROUP, self.hardware.largest_group)
             has_room = self.hardware.local_memory > BANKS * TABLE_SIZE + CELL * group
             table_copies = BANKS if has_room else BANKS // 2
-            implode_intensity = Intensity(256)
+            implode_intensity = self._first_intensity(256)
         else:
             team = group = table_copies = 1
             # An implode that fits into one launch is never timed, so it cannot learn an intensity.
@@ -315,7 +328,7 @@ class CryptoNightSearch(Search):
         group, lanes = self._batch.group, self._batch.lanes
         sizes = {"LONGEST_PROGRAM": program.LONGEST, "WAYS": lanes}
         built = self._build("main_loop", group, rules | sizes)
-        return _Stage(cl.Kernel(built, "main_loop"), 1, group, Intensity(2048), lanes)
+        return _Stage(cl.Kernel(built, "main_loop"), 1, group, self._first_intensity(2048), lanes)
 
     def _float_stages(self) -> tuple[_Stage, _Stage]:
         """Build the explode and the floating-point main loop that only cn/gpu has."""
@@ -326,6 +339,6 @@ class CryptoNightSearch(Search):
         defines = {"TEAM": team, "ROUNDED_DIVISION": int(rounded != 0)}
         built = self._build("floats", group, {**defines, **KECCAK, **constants.FLOATS})
         return (
-            _Stage(cl.Kernel(built, "explode"), team, group, Intensity(16)),
-            _Stage(cl.Kernel(built, "main_loop"), team, group, Intensity(128)),
+            _Stage(cl.Kernel(built, "explode"), team, group, self._first_intensity(16)),
+            _Stage(cl.Kernel(built, "main_loop"), team, group, self._first_intensity(128)),
         )
