@@ -164,5 +164,5 @@ def driver_for_gpu(vendor: Vendor, generation: Generation, system: System) -> st
 def driver_for_cpu(system: System) -> str:
     """Return what to do to get the CPU's driver, as a clause that begins with a verb."""
     if system is System.WINDOWS:
-        return _INTEL_ON_A_CPU
+        return f"{_INTEL_ON_A_CPU}, and do not run as an administrator, who cannot see that driver"
     return f"{_POCL[system]}; or, without root on x86-64, {_INTEL_ON_A_CPU}"

@@ -36,7 +36,10 @@ def admit(request: web.BaseRequest, access: Access) -> None:
     if is_read:
         return
     if not access.token:
-        raise web.HTTPForbidden(text="controls are off until http.token is set\n")
+        raise web.HTTPForbidden(
+            text="controls are off until http.token is set, and the daemon is then restarted "
+            "(or on Linux sent SIGHUP)\n"
+        )
     offered = os.fsencode(request.headers.get("Authorization", ""))
     if not hmac.compare_digest(offered, os.fsencode(f"Bearer {access.token}")):
         challenge = {"WWW-Authenticate": "Bearer"}

@@ -26,6 +26,7 @@ from poolclient.settings.tuning import FILTERS, TuningRule
 
 log = logging.getLogger(__name__)
 
+BACKSLASH_HINT = "text with a backslash needs single quotes, as in 'logs\\shares.jsonl'"
 PREFIX = "POOLCLIENT_"
 # Kubernetes sets variables like these in every pod if a Service's name begins with "poolclient".
 NOT_OURS = re.compile(r"POOLCLIENT_([A-Z0-9]+_)*(SERVICE_(HOST|PORT.*)|PORT(_\d+_.*)?)")
@@ -145,6 +146,8 @@ def _from_toml(path: Path, text: str) -> Iterator[tuple[Key, Given]]:
             )
         is_file = str(key[-1]).endswith("_file") and not is_credential(value)
         if is_file and isinstance(value, str) and value:
+            if re.search("[\b\t\n\f\r]", value):
+                raise UsageError(f"{item.origin}: has a control character; {BACKSLASH_HINT}")
             item = Given(path.parent / expand_home(value), item.origin)
         return key, item
 
@@ -179,6 +182,8 @@ def _syntax_hint(text: str, error: Exception) -> str:
         return '; it has curly quotes where straight ones (") belong'
     if "\u00a0" in line:
         return "; it has a no-break space where a plain one belongs"
+    if re.search(r'=\s*"[^"]*\\', line):
+        return f"; {BACKSLASH_HINT}"
     if line.lstrip().startswith("```"):
         return "; remove the ``` lines, which only marked the text on the page that it came from"
     if re.match(r"\s*\[+tuning\]", line):

@@ -86,6 +86,8 @@ def test_line_endings_quoting_and_a_bom_do_not_change_the_settings(load, old, ne
         ('url = "first.example:3333"', "", "pools[0].url is missing"),
         ('password = "1234"', 'password_file = ""', "password_file: must be the name of a file"),
         ("[log]", "[nfactor]\nmin = 9\nmax = 8\n[log]", "min (9) is above max (8)"),
+        ('password = "1234"', r'password_file = "C:\Users\me"', "needs single quotes"),
+        ('password = "1234"', r'password_file = "keys\new"', "needs single quotes"),
         ("[log]", "[[log]]", "must be a table that begins with [log]"),
         ('user = "me"', 'password_file = "f"', "password or password_file, not both"),
     ],

@@ -72,8 +72,16 @@ async def _run_trial(
         await trial.run(settings.devices.threads, settings.tuning, seconds, show)
 
 
+def _with_smallest_dataset(trial: Trial) -> list[Trial]:
+    """Return a trial at height 0 if a dataset did not fit, so that the kernels are still tried."""
+    smallest = trial.algorithm.at_height(0)
+    if trial.result is Result.UNFIT and smallest.label != trial.algorithm.label:
+        return [Trial(trial.device, smallest)]
+    return []
+
+
 async def _run_trials(
-    trials: Sequence[Trial],
+    trials: list[Trial],
     options: argparse.Namespace,
     settings: Settings,
     stop: asyncio.Event,
@@ -91,6 +99,7 @@ async def _run_trials(
             await _run_trial(trial, step, settings, options.seconds, stop)
         rate = f", {format_rate(trial.measurement.hashrate)}" if trial.measurement else ""
         log.info("%s: %s%s", step, trial.result, rate)
+        trials[place:place] = _with_smallest_dataset(trial)
 
 
 def _summary(trials: Sequence[Trial]) -> str:
@@ -129,6 +138,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     if file:
         save()
         log.info("wrote %s (%s); nothing was sent", file, _summary(findings.trials))
+        log.info("to tell us, attach it to an issue in the repository that you installed from")
     else:
         print(markdown.render(findings))
     return 0

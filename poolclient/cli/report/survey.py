@@ -37,10 +37,11 @@ async def find_devices(findings: Findings, settings: DeviceSettings) -> list[Dev
     findings.devices = [DeviceFindings(info) for info in found]
     try:
         selected = select_devices(found, settings.select)
-    except UsageError as wrong_selection:
-        raise with_advice(wrong_selection, found) from None
-    except FatalError as no_device:
-        findings.advice = str(with_advice(no_device, found)).splitlines()
+    except FatalError as error:
+        # A number that names no device is a mistake, but a missing GPU is worth a report.
+        if isinstance(error, UsageError) and any(isinstance(n, int) for n in settings.select):
+            raise with_advice(error, found) from None
+        findings.advice = str(with_advice(error, found)).splitlines()
         return []
     findings.advice = advise(cards_without_driver(found))
     return selected

@@ -142,6 +142,23 @@ async def test_with_no_device_the_report_gives_the_advice(machine, monkeypatch):
     assert "to mine on the CPU" in written()
 
 
+async def test_a_kind_of_device_that_is_missing_is_reported_too(machine):
+    assert await machine(["sound"], "-d", "cpu") == 0
+    assert "there is no device 'cpu'" in written()
+
+
+async def test_a_dataset_that_does_not_fit_is_tried_again_at_its_smallest(machine, monkeypatch):
+    async def run(self, *_):
+        self.end(trial.Result.UNFIT, "too small")
+
+    monkeypatch.setattr(trial.Trial, "run", run)
+    await machine(["sound"], "-a", "kawpow", "-a", "autolykos2", "-a", "cn/r", "-a", "scrypt")
+    kawpow, small_kawpow, table, small_table, *others = (row[0] for row in results(written()))
+    assert (kawpow, small_kawpow) == ("kawpow at epoch 624", "kawpow at epoch 0")
+    assert table != small_table
+    assert others == ["cn/r", "scrypt"]
+
+
 async def test_a_driver_that_crashes_when_asked_is_recorded(machine, monkeypatch):
     async def crash(*_):
         raise FatalError("the OpenCL process ended unexpectedly")
