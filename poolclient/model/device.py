@@ -40,7 +40,7 @@ class DeviceInfo:
 
     @property
     def is_preferred(self) -> bool:
-        """Whether this is the entry through which its hardware mines, unless another is named."""
+        """Whether this device's driver is usable, and is the best that offers the hardware."""
         return self.is_usable and self.same_as is None
 
     def threads(self, configured: int | None) -> int | None:

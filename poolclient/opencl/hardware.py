@@ -6,12 +6,12 @@ from typing import Self
 
 import pyopencl as cl
 
+from poolclient.model.card import Vendor
 from poolclient.opencl.discovery import is_gpu
 from poolclient.system.cpu import HOST_MEMORY, own_cache, usable_memory, x86_features
 from poolclient.system.video_memory import RESERVED_PERCENT
 
 X86_MACROS = {"aes": "X86_AES", "sha_ni": "X86_SHA"}
-AMD_VENDOR_ID = 0x1002
 DRIVER_MEMORY = 2**27
 """Even a dataset leaves this many bytes of a card to its driver."""
 
@@ -98,7 +98,7 @@ def _wavefront(device: cl.Device) -> int:
     if "cl_amd_device_attribute_query" in device.extensions.split():
         return device.wavefront_width_amd
     # Mesa does not say. Every Radeon can run wavefronts of 64, and the older ones no others.
-    return 64 if device.vendor_id == AMD_VENDOR_ID else 32
+    return 64 if device.vendor_id == Vendor.AMD else 32
 
 
 def _units_per_multiprocessor(device: cl.Device) -> int:

@@ -54,6 +54,11 @@ def build_once(context: cl.Context, name: str, defines: Mapping[str, object]) ->
         return _built(cl.Program(context, _source(name, defines)), device)
 
 
+def has_rounded_division(device: cl.Device) -> bool:
+    """Tell whether this device's programs are built with correctly rounded float division."""
+    return bool(device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT)
+
+
 def _source(name: str, defines: Mapping[str, object]) -> str:
     return "".join(f"#define {key} {value}\n" for key, value in defines.items()) + _read(name)
 
@@ -61,11 +66,11 @@ def _source(name: str, defines: Mapping[str, object]) -> str:
 def _built(program: cl.Program, device: cl.Device) -> cl.Program:
     """Build a program, with correctly rounded float division if the device offers it.
 
-    cn/gpu needs that rounding. On a device that does not offer it, the self-test shows whether the
-    ordinary division is good enough.
+    cn/gpu needs that rounding. On a device that does not offer it, the kernel corrects each
+    quotient itself, in `cryptonight/division.cl`.
     """
     options = ["-cl-std=CL1.2", "-w"]
-    if device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+    if has_rounded_division(device):
         options.append("-cl-fp32-correctly-rounded-divide-sqrt")
     # The filter is left in place, because another thread may be building too.
     warnings.filterwarnings("ignore", category=cl.CompilerWarning)

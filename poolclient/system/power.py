@@ -1,4 +1,4 @@
-"""Keeps the machine from going to sleep, and its timers from going coarse."""
+"""Keeps the machine awake, and asks for timers that are exact to a millisecond."""
 
 from poolclient.system import native
 

@@ -26,6 +26,7 @@ from poolclient.model.job import Header, Work
 from poolclient.opencl.buffers import allocate, as_arguments, take_what_is_free
 from poolclient.opencl.hardware import Hardware
 from poolclient.opencl.pages import allocate_scratchpads
+from poolclient.opencl.program import has_rounded_division
 from poolclient.opencl.search import (
     LEASE_SECONDS,
     Argument,
@@ -335,8 +336,7 @@ class CryptoNightSearch(Search):
         team = 16 if self.hardware.is_gpu else 1
         group = self._batch.group
         (device,) = self.context.devices
-        rounded = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
-        defines = {"TEAM": team, "ROUNDED_DIVISION": int(rounded != 0)}
+        defines = {"TEAM": team, "ROUNDED_DIVISION": int(has_rounded_division(device))}
         built = self._build("floats", group, {**defines, **KECCAK, **constants.FLOATS})
         return (
             _Stage(cl.Kernel(built, "explode"), team, group, self._first_intensity(16)),
