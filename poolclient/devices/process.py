@@ -117,13 +117,18 @@ async def _new_process(threads: int | None) -> AsyncIterator[DeviceProcess]:
             await _ended(process)
 
 
-async def _list_devices(process: DeviceProcess) -> tuple[DeviceInfo, ...]:
-    process.send(messages.Discover())
+async def ask_drivers(process: DeviceProcess, question: messages.Command) -> messages.Report:
+    """Return the reply to a question about the devices. Raises FatalError if a driver hangs."""
+    process.send(question)
     try:
         async with asyncio.timeout(DISCOVERY_SECONDS):
-            return cast(messages.Found, await process.receive()).devices
+            return await process.receive()
     except TimeoutError:
         raise FatalError(f"an OpenCL driver did not answer in {DISCOVERY_SECONDS} s") from None
+
+
+async def _list_devices(process: DeviceProcess) -> tuple[DeviceInfo, ...]:
+    return cast(messages.Found, await ask_drivers(process, messages.Discover())).devices
 
 
 async def discover_devices(threads: int | None = None) -> tuple[DeviceInfo, ...]:
