@@ -65,9 +65,9 @@ class Miner:
         publish = self._bus.publish
         self._rig = Rig(publish)
         self._router = Router(publish, self._hashrate_at)
-        self._controls = Controls(publish, self.snapshot, self._router.prefer)
+        self.controls = Controls(publish, self.snapshot, self._router.prefer)
         self._reloads = reloads or Reloads()
-        self._outputs = Outputs(publish, self.snapshot, self._controls, self._reloads)
+        self._outputs = Outputs(publish, self.snapshot, self.controls, self._reloads)
         self._log, self._share_log = MiningLog(), ShareLog(plan.settings.log.shares_file)
         for subscriber in (
             self._rig.handle,
@@ -95,7 +95,7 @@ class Miner:
         settings = self.plan.settings
         try:
             await self._rig.thermal.sense()
-            await self._controls.use(settings, self.plan.pools, settings.takes_orders())
+            await self.controls.use(settings, self.plan.pools, settings.takes_orders())
             await self._outputs.apply(settings)
             await self._mine(next_plan)
         finally:
@@ -104,7 +104,7 @@ class Miner:
     async def _mine(self, next_plan: NextPlan) -> None:
         """Run every part until a stop or a fatal error, and then shut them down in order."""
         mining = asyncio.create_task(self._rig.run())
-        others = [self._router.run(), self._controls.run(), self._outputs.run()]
+        others = [self._router.run(), self.controls.run(), self._outputs.run()]
         others += [keep_running("the log of rates", self._report)]
         others += [keep_running("the share log", self._share_log.run)]
         others += [self._reloads.serve(partial(self._reload, next_plan))]
@@ -152,7 +152,7 @@ class Miner:
         self._bus.publish(ReloadFinished(None))
         self._share_log.path = settings.log.shares_file
         self._route(plan)
-        await self._controls.use(settings, plan.pools, takes_orders)
+        await self.controls.use(settings, plan.pools, takes_orders)
         dump_protocol(settings.log.protocol_dump)
 
     async def _wind_down(self, mining: asyncio.Task[NoReturn]) -> None:

@@ -77,8 +77,9 @@ def add_plan_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--share-log", "--sharelog", metavar="FILE", help="record every share, in JSON Lines"
     )
+    parser.add_argument("--log-file", metavar="FILE", help="also append the log to this file")
     parser.add_argument("--name", help="this instance's name, which keys its state and its topics")
-    group = parser.add_argument_group("heat and power")
+    group = parser.add_argument_group("heat, power and hours")
     group.add_argument("--duty", metavar="D", help="the fraction of the time to work: 0.5 or 50%%")
     group.add_argument("--watts", metavar="W", help="what all the devices together should draw")
     group.add_argument(
@@ -86,7 +87,14 @@ def add_plan_arguments(parser: Parser) -> None:
         metavar="C",
         help="at which a device rests",
     )
+    group.add_argument(
+        "--schedule",
+        metavar="WHEN",
+        action="append",
+        help="when to mine, in local time: 23:00-06:00, Sat,Sun or 'Mon-Fri 09:00-17:00'",
+    )
     group = parser.add_argument_group("for monitors and home automation")
+    group.add_argument("--notify", metavar="URL", help="where to send a notice of each problem")
     group.add_argument("--mqtt", metavar="URL", help="mqtt://[USER:PASS@]HOST[:PORT], or mqtts://")
     group.add_argument("--mqtt-commands", **switch, help="obey commands from the broker")
     group.add_argument("--cgminer-api", metavar="HOST:PORT", help="serve cgminer's API, read-only")

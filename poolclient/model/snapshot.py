@@ -23,6 +23,45 @@ class PauseReason(StrEnum):
     OPERATOR = "operator"
     POWER = "power"
     TEMPERATURE = "temperature"
+    HOLD = "hold"
+    SCHEDULE = "schedule"
+
+
+class Severity(StrEnum):
+    WARNING = "warning"
+    ERROR = "error"
+
+
+class Problem(BaseModel, frozen=True):
+    """Something that is wrong now, and needs the operator's attention."""
+
+    kind: str
+    severity: Severity
+    since: float
+    """When the problem began, in Unix time."""
+    seconds: float
+    """How long the problem has lasted."""
+    message: str
+    """Names the pool or device, the cause and the cure."""
+    pool: int | None = None
+    """The index in the snapshot's `pools` of the pool concerned."""
+    device: int | None = None
+
+
+class HoldStatus(BaseModel, frozen=True):
+    """A named pause. The operator's own pause is the hold named "operator"."""
+
+    name: str
+    held_for: float
+    seconds_left: float | None
+    """How long it is until the hold expires, or None if it lasts until it is ended."""
+
+
+class ScheduleStatus(BaseModel, frozen=True):
+    periods: list[str]
+    """When to mine, in the daemon's local time."""
+    next_change: float | None
+    """When the schedule next starts or stops the mining, in Unix time, or None if it never does."""
 
 
 class Rates(BaseModel, frozen=True):
@@ -119,6 +158,8 @@ class DeviceStatus(BaseModel, frozen=True):
     dataset_progress: float | None = None
     reason: str | None = None
     """Why the device is idle although nothing is wrong with it, or None if it has a pool."""
+    memory_released: bool = False
+    """Whether the device has given its memory back during a long pause."""
 
 
 class AlgorithmStatus(BaseModel, frozen=True):
@@ -176,6 +217,10 @@ class Snapshot(BaseModel, frozen=True):
     mqtt: BrokerStatus | None
     algorithms: list[AlgorithmStatus] = []
     """The algorithms hashed since the daemon started, and any that a device is set up for now."""
+    problems: list[Problem] = []
+    """What is wrong now, the most severe first. It is empty when all is well."""
+    holds: list[HoldStatus] = []
+    schedule: ScheduleStatus | None = None
 
     @property
     def algorithms_in_use(self) -> list[AlgorithmStatus]:
