@@ -8,7 +8,6 @@ import asyncio
 import logging
 import time
 from collections import Counter, deque
-from concurrent.futures import ThreadPoolExecutor
 from typing import NoReturn
 
 from poolclient.algorithms import reference_result
@@ -18,6 +17,7 @@ from poolclient.engine.check_queues import Check, CheckQueue, CheckQueues
 from poolclient.events import BestHashFound, HardwareError, HitsDiscarded, Publish, ShareFound
 from poolclient.model.job import HashResult, Hit, Job, Lease, Share
 from poolclient.model.target import TargetLike
+from poolclient.system.threads import thread_pool
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Verifier:
         self._best: dict[int, TargetLike] = {}
         self._hardware_errors = Counter[int]()
         self._queues = CheckQueues()
-        self._threads = ThreadPoolExecutor(MOST_THREADS, "verifier")
+        self._threads = thread_pool(MOST_THREADS, "verifier")
         self._changed = asyncio.Event()
         self._solved_tips: deque[bytes] = deque(maxlen=REMEMBERED_TIPS)
         self._quiet_until = 0.0

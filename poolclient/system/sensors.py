@@ -9,7 +9,6 @@ import asyncio
 import contextlib
 import functools
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from typing import Any
 import pynvml
 
 from poolclient.model.device import DeviceInfo, Reading
+from poolclient.system.threads import thread_pool
 
 SYSFS = Path("/sys")
 CPU_CHIPS = ("coretemp", "k10temp", "zenpower", "cpu_thermal")
@@ -27,7 +27,7 @@ class Sensor:
     """Reads one device's sensors on a thread, so that a hung driver blocks nothing else."""
 
     def __init__(self, device: DeviceInfo) -> None:
-        self._device, self._thread = device, ThreadPoolExecutor(1)
+        self._device, self._thread = device, thread_pool(1, "sensor")
         self._pending: asyncio.Future[Reading] | None = None
 
     async def read(self) -> Reading:
