@@ -2,6 +2,8 @@
 
 import argparse
 import logging
+import os
+from collections.abc import Mapping
 from typing import Any
 
 from poolclient.cli import other_flags
@@ -30,7 +32,9 @@ FLAGS_FOR_EVERY_POOL = (
 )
 
 
-def add_plan_arguments(parser: Parser) -> None:
+def add_pool_arguments(parser: Parser) -> None:
+    """Add the flags that name the algorithm, the pools and their logins."""
+
     def add_pool_flag(field: str, *names: str, metavar: str, help: str) -> None:
         parser.add_argument(
             POOL_FLAGS[field],
@@ -69,11 +73,16 @@ def add_plan_arguments(parser: Parser) -> None:
     parser.add_argument_group("for Ethash pools").add_argument(
         "--dialect", metavar="NAME", help=f"{', '.join(EthashDialect)} (default: auto)"
     )
+    parser.add_protocol_dump()
+
+
+def add_plan_arguments(parser: Parser) -> None:
+    switch: dict[str, Any] = {"action": "store_true", "default": None}
+    add_pool_arguments(parser)
     parser.add_config()
     parser.add_devices()
     parser.add_tuning()
     parser.add_http()
-    parser.add_protocol_dump()
     parser.add_argument(
         "--share-log", "--sharelog", metavar="FILE", help="record every share, in JSON Lines"
     )
@@ -155,14 +164,23 @@ def _can_share_a_login(urls: list[str]) -> bool:
     return not (mixes_nodes_and_pools or has_own_login)
 
 
+def read_pools(options: argparse.Namespace) -> Settings:
+    """Load the settings that the flags of `add_pool_arguments` give, and read no variable."""
+    return _read(other_flags.with_algorithms(options), environment={})
+
+
 def read_settings(options: argparse.Namespace) -> Settings:
-    options = other_flags.translate(options)
+    """Load the settings that the flags of `add_plan_arguments`, the variables and any file give."""
+    return _read(other_flags.translate(options), os.environ)
+
+
+def _read(options: argparse.Namespace, environment: Mapping[str, str]) -> Settings:
     flags = pool_flags(options.logins)
     for flag in FLAGS_FOR_EVERY_POOL:
-        if (value := getattr(options, flag)) is not None:
+        if (value := getattr(options, flag, None)) is not None:
             field = "cookie_file" if flag == "cookie" else flag
             flags["pools", "*", field] = Given(value, "--" + flag.replace("_", "-"))
-    settings = settings_from(options, flags)
+    settings = settings_from(options, flags, environment)
     _warn_of_flags_without_effect(options, settings)
     return settings
 

@@ -104,16 +104,21 @@ def add_arguments(parser: Parser) -> None:
         add(flags, dest=argparse.SUPPRESS, action=_Refuse, nargs="?", const=instead)
 
 
-def translate(given: argparse.Namespace) -> argparse.Namespace:
-    """Return the options with other miners' flags translated into poolclient's own."""
+def with_algorithms(given: argparse.Namespace) -> argparse.Namespace:
     options = argparse.Namespace(**vars(given) | {"logins": _with_schemes(given.logins or [])})
-    _warn_of_ignored(given.ignored)
     named = _algorithms(given.algorithms or [])
     options.algorithm = named[0] if named else None
     if len(set(named)) > 1:
         if len(named) != [field for field, _ in options.logins].count("url"):
             raise UsageError(f"give one algorithm, or one for each -o, not {' and '.join(named)}")
         options.logins += [("algorithm", name) for name in named]
+    return options
+
+
+def translate(given: argparse.Namespace) -> argparse.Namespace:
+    """Return the options with other miners' flags translated into poolclient's own."""
+    options = with_algorithms(given)
+    _warn_of_ignored(given.ignored)
     if KEEPALIVE in (given.algorithms or ()):
         options.keepalive = True
     if (given.api_listen or given.api_port) and not given.cgminer_api:
