@@ -33,6 +33,7 @@ FLAG_SETTINGS: dict[str, Key] = {
     "protocol_dump": ("log", "protocol_dump"),
     "share_log": ("log", "shares_file"),
     "log_file": ("log", "file"),
+    "plain": ("log", "plain"),
     "schedule": ("schedule",),
     "notify": ("notify", "url"),
     "duty": ("power", "duty"),

@@ -87,6 +87,10 @@ def add_plan_arguments(parser: Parser) -> None:
         "--share-log", "--sharelog", metavar="FILE", help="record every share, in JSON Lines"
     )
     parser.add_argument("--log-file", metavar="FILE", help="also append the log to this file")
+    parser.add_argument(
+        "--plain", "-T", "--text-only", **switch, help="on a terminal, print lines and no live view"
+    )
+    parser.add_argument("--no-color", action="store_true", help="use no colours, as NO_COLOR does")
     parser.add_argument("--name", help="this instance's name, which keys its state and its topics")
     group = parser.add_argument_group("heat, power and hours")
     group.add_argument("--duty", metavar="D", help="the fraction of the time to work: 0.5 or 50%%")

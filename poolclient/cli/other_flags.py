@@ -30,9 +30,8 @@ IGNORED = {
         "-E --expiry -Q --queue --no-submit-stale --no-longpoll"
     ),
     "it takes no fee": "--donate-level --donate-over-proxy",
-    "it logs plain lines to its standard output": (
-        "-q --quiet -D --debug --verbose -T --text-only --no-color --log --log-file --print-time "
-        "-S --syslog"
+    "its log has one level of detail (see --plain and --log-file)": (
+        "-q --quiet -D --debug --verbose --log --print-time -S --syslog"
     ),
     "see --cgminer-api and --http": "-b --api-bind --api-allow --api-network --http-enabled",
 }

@@ -163,7 +163,7 @@ def settings_of(line):
 
 def test_an_sgminer_command_line_works_and_its_ignored_flags_are_named(caplog):
     settings = settings_of(
-        "-k zuikkis -o a:1 -O me:p:q -o b:2 -O you:x -I 13 -w256 -g 2 -d 0,1 -T -P "
+        "-k zuikkis -o a:1 -O me:p:q -o b:2 -O you:x -I 13 -w256 -g 2 -d 0,1 -q -P "
         "--temp-cutoff 95,85 --api-listen --api-port 4029"
     )
     assert brief(settings.resolve_pools()) == [
@@ -174,7 +174,7 @@ def test_an_sgminer_command_line_works_and_its_ignored_flags_are_named(caplog):
     assert (str(settings.cgminer.listen), settings.log.protocol_dump) == ("127.0.0.1:4029", True)
     assert [text.partition(":")[0] for text in caplog.messages] == [
         "ignoring -I, -w, -g",
-        "ignoring -T",
+        "ignoring -q",
     ]
 
 
