@@ -169,3 +169,8 @@ class Outcome:
     """The seconds from sending the share to receiving the pool's answer."""
     delivered: bool = False
     """Whether the share reached a pool that never answers, and so counts as a success."""
+    awaited_batch: bool = False
+    """Whether the share is unanswered only because the connection ended before its batch was full.
+
+    A Stratum V2 pool may answer shares in batches, so this is no sign that it ignores them.
+    """

@@ -1,7 +1,9 @@
 """A protocol's registry entry: its URL schemes, its client, its login rules and its advice."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any, ClassVar
 
 from poolclient.config.pool import Pool
 from poolclient.config.url import Scheme
@@ -19,6 +21,8 @@ class PoolProtocol(ABC):
     test_pool: type[BasePool] | None = None
     login_flags = "-u USER"
     """The command-line flags that name the account to be paid, as shown in hints."""
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """The fields of `Pool` whose default is different for this protocol."""
 
     @abstractmethod
     def source(self, pool: Pool, listener: SourceListener) -> Source: ...
