@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import resources
+from importlib.resources.abc import Traversable
+from pathlib import PurePath
 from typing import Any
 
 from aiohttp import web
@@ -21,6 +23,7 @@ RELOAD_ROUTE = "/api/v1/reload"
 RELOAD_SECONDS = 25
 """A request waits this long for its reload. The server closes a connection that idles for 30 s."""
 JSON = "application/json"
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
 
 class NoFields(BaseModel, extra="forbid"):
@@ -78,22 +81,28 @@ def reads(
             raise web.HTTPNotFound(text="xmrig's routes are off until http.xmrig is true\n")
         return xmrig.summary(snapshot())
 
-    def page(path: str, file: str, what: str, media_type: str) -> Read:
-        text = (resources.files("poolclient.outputs") / "dashboard" / file).read_text("utf-8")
-        return Read(path, what, lambda: text, media_type)
-
     unwell, off = (503, "The state, and why it is not mining."), (404, "http.xmrig is not set.")
     return [
         Read(STATUS_ROUTE, "All that is known now.", snapshot, Snapshot),
         Read("/api/v1/history", "The last hour's rates, and the latest events.", past, Past),
         Read("/healthz", "Whether it mines, or is paused.", health, "text/plain", unwell),
         Read("/metrics", "For Prometheus.", lambda: metrics.render(snapshot()), metrics.MEDIA_TYPE),
-        page("/", "index.html", "The dashboard.", "text/html"),
-        page("/dashboard.css", "dashboard.css", "The dashboard's style.", "text/css"),
-        page("/dashboard.js", "dashboard.js", "The dashboard's script.", "text/javascript"),
-        page("/chart.js", "chart.js", "The dashboard's chart.", "text/javascript"),
+        *_dashboard(),
         *(Read(path, "As xmrig's summary.", summary, JSON, off) for path in xmrig.ROUTES),
     ]
+
+
+def _dashboard() -> list[Read]:
+    """Return a route for each of the dashboard's files."""
+
+    def route(file: Traversable) -> Read:
+        text, media_type = file.read_text("utf-8"), MEDIA_TYPES[PurePath(file.name).suffix]
+        if file.name == "index.html":
+            return Read("/", "The dashboard.", lambda: text, media_type)
+        return Read(f"/{file.name}", "A part of the dashboard.", lambda: text, media_type)
+
+    files = sorted((resources.files("poolclient.outputs") / "dashboard").iterdir(), key=str)
+    return [route(file) for file in files if PurePath(file.name).suffix in MEDIA_TYPES]
 
 
 def controls(orders: Controls, reloads: Reloads, snapshot: Callable[[], Snapshot]) -> list[Control]:
@@ -108,6 +117,9 @@ def controls(orders: Controls, reloads: Reloads, snapshot: Callable[[], Snapshot
             cause = printable(result.error, 1000)
             raise web.HTTPConflict(text=f"not reloaded, so nothing has changed: {cause}\n")
         return Reloaded(**dict(snapshot()), changed=list(result.changed))
+
+    async def do_nothing(body: None) -> None:
+        pass
 
     cannot_follow = {409: "This rig cannot follow the order."}
     not_reloaded = {
@@ -134,4 +146,5 @@ def controls(orders: Controls, reloads: Reloads, snapshot: Callable[[], Snapshot
         Control(
             RELOAD_ROUTE, "Read the settings again.", reload, gives=Reloaded, failures=not_reloaded
         ),
+        Control("/api/v1/access", "Check the token, and change nothing.", do_nothing),
     ]

@@ -19,7 +19,8 @@ from tests.builders import make_job
 from tests.known import HERE
 from tests.outputs.stage import TOKEN, scene_of, staged
 
-CONTROLS = {"pause": {}, "resume": {}, "pool": {"pool": 1}, "power": {"duty": 0.5}, "reload": {}}
+CONTROLS = {"pool": {"pool": 1}, "power": {"duty": 0.5}}
+CONTROLS |= {name: {} for name in ("pause", "resume", "reload", "access")}
 
 
 async def get(scene, route, now=0):
