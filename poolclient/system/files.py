@@ -3,6 +3,7 @@
 from poolclient.system import native
 
 descriptor_limit = native.files.descriptor_limit
+raise_descriptor_limit = native.files.raise_descriptor_limit
 try_lock = native.files.try_lock
 wait_for_lock = native.files.wait_for_lock
 try_process_lock = native.files.try_process_lock

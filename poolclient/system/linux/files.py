@@ -19,6 +19,12 @@ def descriptor_limit() -> int:
     return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
 
+def raise_descriptor_limit() -> None:
+    """Raise the limit on open files as far as an unprivileged process may."""
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
 def try_lock(file: OpenFile) -> bool:
     """Try to take an exclusive lock, which lasts until the file is closed. Tell if it worked."""
     try:

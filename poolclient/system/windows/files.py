@@ -33,6 +33,10 @@ def descriptor_limit() -> int:
     return 384
 
 
+def raise_descriptor_limit() -> None:
+    """Do nothing, because the number of sockets that the event loop can watch is fixed."""
+
+
 def try_lock(file: OpenFile) -> bool:
     """Try to take an exclusive lock, which lasts until the file is closed. Tell if it worked."""
     try:
