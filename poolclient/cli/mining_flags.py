@@ -28,7 +28,7 @@ POOL_FLAGS = {
 LOGIN = ("user", "password")
 FLAGS_FOR_EVERY_POOL = (
     *("payout", "cookie", "proxy"),
-    *("nicehash", "keepalive", "rig_id", "extranonce_subscribe", "dialect"),
+    *("nicehash", "keepalive", "rig_id", "extranonce_subscribe", "dialect", "version_rolling"),
 )
 
 
@@ -70,6 +70,9 @@ def add_pool_arguments(parser: Parser) -> None:
     group.add_argument("--nicehash", **switch, help="keep the nonce's top byte, even if not asked")
     group.add_argument("--keepalive", **switch, help="send keep-alives, even if not asked")
     group.add_argument("--rig-id", metavar="NAME", help="this rig's name in the pool's statistics")
+    parser.add_argument_group("for Stratum pools").add_argument(
+        "--version-rolling", **switch, help="ask to vary the block's version, as in BIP 310"
+    )
     parser.add_argument_group("for Ethash pools").add_argument(
         "--dialect", metavar="NAME", help=f"{', '.join(EthashDialect)} (default: auto)"
     )

@@ -63,6 +63,7 @@ class Pool:
     rig_id: str = ""
     dialect: EthashDialect = EthashDialect.AUTO
     report_hashrate: bool = True
+    version_rolling: bool = False
     devices: Selection = ()
     """The devices that may mine this pool. An empty selection allows every device."""
 

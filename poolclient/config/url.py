@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from poolclient.config.authority import format_authority_key
 from poolclient.config.values import Address, ProxyUrl
 
 
@@ -15,6 +16,8 @@ class Scheme:
     """Whether the URL is a node's, which may have a path and whose user is only an RPC login."""
     is_advertised: bool = True
     """Whether help texts list the scheme. Those that only other miners' users need are left out."""
+    has_authority_key: bool = False
+    """Whether the URL ends in the key that vouches for the pool, as in Stratum V2."""
 
 
 STRATUM_TCP = Scheme("stratum+tcp", ("stratum", "tcp"))
@@ -23,6 +26,7 @@ STRATUM_TLS = Scheme(
     ("stratum+tls", "stratum+tls12", "stratum+tcps", "stratums", "ssl", "tls"),
     tls=True,
 )
+STRATUM2_TCP = Scheme("stratum2+tcp", ("stratum2", "sv2+tcp", "sv2"), has_authority_key=True)
 HTTP = Scheme("http", is_node=True)
 HTTPS = Scheme("https", tls=True, default_port=443, is_node=True)
 
@@ -38,6 +42,14 @@ class PoolUrl:
     bare: bool = field(default=False, compare=False)
     """Whether the URL was written with no scheme, so that the algorithm decides the protocol."""
     proxy: ProxyUrl | None = None
+    authority_key: bytes | None = None
+
+    @property
+    def with_key(self) -> str:
+        """The URL as a miner needs it, with the authority key if it has one. The key is public."""
+        if self.authority_key is None:
+            return str(self)
+        return f"{self}/{format_authority_key(self.authority_key)}"
 
     @property
     def tls(self) -> bool:

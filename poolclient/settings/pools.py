@@ -32,7 +32,7 @@ from poolclient.settings.urls import parse_pool_url
 TAKEN_AS_GIVEN = (
     *("tls_ca_file", "tls_fingerprint", "redirects", "silence", "nicehash", "keepalive"),
     *("difficulty_multiplier", "immediate_difficulty", "suggest_difficulty"),
-    *("cookie_file", "devices", "dialect", "report_hashrate"),
+    *("cookie_file", "devices", "dialect", "report_hashrate", "version_rolling"),
 )
 
 
@@ -74,6 +74,7 @@ class PoolSettings(Section):
     rig_id: Annotated[str, parsed_by(str.strip)] = ""
     dialect: EthashDialect = Pool.dialect
     report_hashrate: bool = Pool.report_hashrate
+    version_rolling: bool = False
 
     def resolve(self, algorithm: Algorithm) -> Pool:
         """Return the `Pool` with defaults applied and its login checked. Raises UsageError."""
@@ -92,6 +93,8 @@ class PoolSettings(Section):
             **{name: getattr(self, name) for name in TAKEN_AS_GIVEN},
         )
         protocol = protocol_of(pool)
+        unset = protocol.defaults.keys() - self.model_fields_set
+        pool = replace(pool, **{name: protocol.defaults[name] for name in unset})
         self._check_tls(url)
         return protocol.check_login(pool)
 

@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote
 
+from poolclient.config.authority import parse_authority_key
 from poolclient.config.url import PoolUrl
 from poolclient.config.values import parse_address, parse_proxy
 from poolclient.model.errors import UsageError
@@ -19,9 +20,9 @@ URL_FAULTS = {
     r"^[\w+.-]+\s[\s\w+.-]*://": "the URL's scheme has a space in it",
     r"^[^@]*\|[^@]*$": "only a proxy goes before a |, as in socks5:HOST:PORT|URL",
 }
-STRATUM2 = (
-    "poolclient does not speak Stratum V2; use the pool's stratum+tcp:// port. Where Ethash miners "
-    "write stratum2+tcp:// for EthereumStratum/1.0.0, write stratum+tcp:// with the same port"
+STRATUM2_WITH_TLS = (
+    "Stratum V2 has its own encryption: write stratum2+tcp://HOST:PORT/KEY. Where Ethash miners "
+    "write stratum2+ssl:// for EthereumStratum/1.0.0, write stratum+ssl:// instead"
 )
 
 
@@ -51,8 +52,8 @@ def parse_pool_url(text: str) -> PoolUrl:
         raise UsageError(f"'{typo[1] or typo[3]}' must be followed by ://")
     if scheme.startswith("socks"):
         raise UsageError("this is a proxy's URL: write socks5:HOST:PORT|URL, or give --proxy")
-    if scheme.startswith("stratum2"):
-        raise UsageError(STRATUM2)
+    if scheme.startswith("stratum2") and scheme not in SCHEMES:
+        raise UsageError(STRATUM2_WITH_TLS)
     if scheme not in SCHEMES:
         raise UsageError(
             f"unknown URL scheme '{scheme}'{did_you_mean(scheme, SCHEMES)}; "
@@ -67,6 +68,9 @@ def parse_pool_url(text: str) -> PoolUrl:
     place, slash, path = place.partition("/")
     if "?" in place or (path.startswith("?") and not known.is_node):
         raise UsageError("a URL takes no options after a ?; most pools take them in the password")
+    authority_key = None
+    if known.has_authority_key:
+        authority_key, path = parse_authority_key(path.strip().removesuffix("/")), ""
     if path and not known.is_node:
         raise UsageError("only a node's URL may have a path after its port")
     return PoolUrl(
@@ -78,4 +82,5 @@ def parse_pool_url(text: str) -> PoolUrl:
         path=slash + path if path else "",
         bare=not match,
         proxy=parse_proxy(f"{kind}://{proxy.removeprefix('//')}") if proxy_prefix else None,
+        authority_key=authority_key,
     )
