@@ -8,9 +8,9 @@ from typing import NoReturn, Protocol
 from poolclient.devices import messages
 from poolclient.devices.preparer import Preparer
 from poolclient.devices.process import DeviceProcess
+from poolclient.devices.release import SLOW_BATCH_SECONDS
 from poolclient.devices.reporter import Reporter
 from poolclient.devices.selftest import SelfTest
-from poolclient.devices.tuning import Tuning
 from poolclient.devices.watchdog import Watchdog
 from poolclient.events import Assignment, HashesDone, JobExhausted
 from poolclient.model.algorithm import Algorithm
@@ -53,14 +53,14 @@ class Feeder:
     """
 
     def __init__(
-        self, process: DeviceProcess, reporter: Reporter, tuning: Tuning, work: WorkSource
+        self, process: DeviceProcess, reporter: Reporter, preparer: Preparer, work: WorkSource
     ) -> None:
         self._process, self._reporter, self._work = process, reporter, work
         self._number = reporter.device.number
         self._commands: asyncio.Queue[Assignment | messages.Throttle] = asyncio.Queue()
         self._watchdog = Watchdog(time.monotonic())
         self.has_hashed = False
-        self._preparer = Preparer(process, reporter, tuning)
+        self._preparer = preparer
         self._algorithm: Algorithm | None = None
         self._job: Job | None = None
         self._is_exhausted = False
@@ -71,6 +71,12 @@ class Feeder:
         self._may_hold_old_hashes = False
         """Whether the device may still be finishing half-done hashes of work that was dropped."""
         self._duty = 1.0
+        self._batch_seconds: float | None = None
+        """How long the device has worked on its half-done hashes, or None if it has none."""
+
+    @property
+    def holds_slow_hashes(self) -> bool:
+        return (self._batch_seconds or 0) >= SLOW_BATCH_SECONDS
 
     @property
     def self_test(self) -> SelfTest | None:
@@ -114,6 +120,8 @@ class Feeder:
             self._process.send(messages.Drop(abandon))
             self._active_serials.clear()
             self._may_hold_old_hashes = not abandon
+        if abandon:
+            self._batch_seconds = None
         self._job, self._is_exhausted = job, False
         if assignment.algorithm.is_settled:
             self._algorithm = assignment.algorithm
@@ -158,6 +166,7 @@ class Feeder:
 
     def _take_progress(self, progress: messages.Progress, lease: Lease) -> None:
         self._lease_size, self.has_hashed = progress.lease_size, True
+        self._batch_seconds = (self._batch_seconds or 0) if progress.batch_done < 1 else None
         self._watchdog.alive(0 if self.self_test else progress.hashes)
         self._work.verify(HitSource(self._number, self._watchdog), lease, progress)
         name = lease.work.algorithm.name
@@ -209,6 +218,8 @@ class Feeder:
                 if ticks != ticks_before:
                     self._watchdog.alive()
             duty = self._duty if self._leases and not self.self_test else 0
+            if duty and self._batch_seconds is not None:
+                self._batch_seconds += LOOK_SECONDS
             self._watchdog.look(time.monotonic(), self._preparer.awaits_device, duty)
             if checks % CHECKS_PER_REMINDER == 0:
                 self._preparer.log_if_slow()

@@ -17,7 +17,8 @@ from poolclient.model.errors import FatalError
 from poolclient.settings.tuning import TuningSettings
 
 
-async def _prepare(process: DeviceProcess, command: messages.Prepare) -> messages.Ready:
+async def prepare_process(process: DeviceProcess, command: messages.Prepare) -> messages.Ready:
+    """Have a process prepare, and check its dataset and its self-test. Raises FatalError."""
     test = SelfTest(command.algorithm)
     process.send(replace(command, source=await test.dataset_source()))
     try:
@@ -46,7 +47,7 @@ async def try_device(
         try:
             async with device_process(threads) as process:
                 process.send(messages.Open(device))
-                ready = await _prepare(process, command)
+                ready = await prepare_process(process, command)
         except FatalError as error:
             if not tuning.drop_stored(error):
                 raise
@@ -65,7 +66,7 @@ async def hash_on_device(
         for data in inputs:
             wanted = for_input(algorithm, data)  # An input may determine the N-factor.
             if wanted != prepared:
-                await _prepare(process, messages.Prepare(wanted, one_hash=True))
+                await prepare_process(process, messages.Prepare(wanted, one_hash=True))
                 prepared = wanted
             process.send(messages.Hash(data))
             yield cast(messages.Digest, await process.receive()).value

@@ -21,10 +21,12 @@ SLOW_SECONDS = 5
 
 
 class Preparer:
-    def __init__(self, process: DeviceProcess, reporter: Reporter, tuning: Tuning) -> None:
+    def __init__(
+        self, process: DeviceProcess, reporter: Reporter, tuning: Tuning, upcoming: UpcomingTests
+    ) -> None:
         self._process, self._reporter, self._tuning = process, reporter, tuning
         self._number = reporter.device.number
-        self._upcoming = UpcomingTests()
+        self._upcoming = upcoming
         self._to_send: asyncio.Queue[SelfTest] = asyncio.Queue()
         self._last_command: messages.Prepare | None = None
         self._began_at = 0.0

@@ -7,20 +7,17 @@ reference hash before the first share needs it.
 import asyncio
 import functools
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 from poolclient.algorithms import family_of, reference_hash
 from poolclient.model.algorithm import Algorithm, DatasetSource
 from poolclient.model.errors import FatalError
 from poolclient.model.job import Work
+from poolclient.system.threads import shared_thread
 
 NONCES = range(0x7FFFFFE0, 0x80000023)
 UPPER_HALF = 0xFEDCBA98 << 32
 """This is added to the nonces of an algorithm whose nonces have 64 bits."""
 HITS = 8
-
-_host = ThreadPoolExecutor(1, "self-test")
-"""All self-tests share a thread. So a rig computes each answer once, and no share waits for one."""
 
 
 class SelfTestError(FatalError):
@@ -49,8 +46,10 @@ class SelfTest:
 
     def __init__(self, algorithm: Algorithm) -> None:
         self.algorithm, self._family = algorithm, family_of(algorithm)
-        self._source = _host.submit(self._family.dataset_source, algorithm)
-        self._expected = _host.submit(answer, self_test_work(algorithm))
+        # Self-tests share a thread, so a rig computes each answer once, and no share waits for one.
+        host = shared_thread("self-test")
+        self._source = host.submit(self._family.dataset_source, algorithm)
+        self._expected = host.submit(answer, self_test_work(algorithm))
 
     async def dataset_source(self) -> DatasetSource:
         return await asyncio.wrap_future(self._source)
@@ -97,6 +96,11 @@ class UpcomingTests:
             test = SelfTest(algorithm)
         self._present = test
         return test
+
+    def keep_cache_for(self, algorithm: Algorithm) -> None:
+        """Make the cache of a new epoch, so that a device with no process resumes quickly."""
+        if self._present is None or self._present.algorithm.dataset_key != algorithm.dataset_key:
+            self.test_for(algorithm)
 
     def look_past(self, algorithm: Algorithm) -> None:
         self._keep([self._begun_for(each) or SelfTest(each) for each in algorithm.upcoming])

@@ -7,6 +7,8 @@ busy with restarts.
 An algorithm that the device has too little memory for, or whose tuning parameters cannot work, does
 not count as a fault. The device reports that algorithm as unfit, and waits to be assigned another.
 If it is other programs that hold the memory, the algorithm is tried again some minutes later.
+
+During a long pause the device has no process, so that it holds no memory.
 """
 
 import asyncio
@@ -18,9 +20,11 @@ from typing import NoReturn, cast
 
 from poolclient.devices import messages
 from poolclient.devices.feeder import Feeder, WorkSource
+from poolclient.devices.preparer import Preparer
 from poolclient.devices.process import device_process
+from poolclient.devices.release import LongPauseError, PauseTimer
 from poolclient.devices.reporter import Reporter
-from poolclient.devices.selftest import SelfTestError
+from poolclient.devices.selftest import SelfTestError, UpcomingTests
 from poolclient.devices.tuning import Tuning
 from poolclient.devices.watchdog import FAULT_SECONDS, MOST_FAULTS, Faults
 from poolclient.events import Assignment, DeviceFault, DeviceReport, Publish
@@ -30,6 +34,7 @@ from poolclient.model.errors import FatalError, MemoryInUseError, UsageError
 from poolclient.model.states import DeviceState
 from poolclient.settings.tuning import TuningSettings
 from poolclient.system.driver_caches import empty_unchecked_caches
+from poolclient.tasks import first_to_fail
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +42,7 @@ RESTART_SECONDS = 1
 """The wait before a restart is this long for each recent fault."""
 QUARANTINE_SECONDS = 3600
 MEMORY_RETRY_SECONDS = 300
+PAUSE_LOOK_SECONDS = 1
 MOST_UNFIT = 32
 """Only this many unfit algorithms are remembered, because each epoch counts as one."""
 
@@ -58,14 +64,16 @@ class Supervisor:
         threads: int | None,
         by_hand: TuningSettings,
         work: WorkSource,
+        pause: PauseTimer,
         publish: Publish,
     ) -> None:
-        self.info, self._threads, self._work = info, threads, work
+        self.info, self._threads, self._work, self._pause = info, threads, work, pause
         self._reporter, self._tuning = Reporter(info, publish), Tuning(info, by_hand)
-        self._faults = Faults()
+        self._faults, self._upcoming = Faults(), UpcomingTests()
         self._feeder: Feeder | None = None
         self._assignment: Assignment | None = None
-        self._assigned = asyncio.Event()
+        self._changed = asyncio.Event()
+        """This is set when the assignment, the duty or the list of unfit algorithms changes."""
         self._throttle = messages.Throttle(1)
         self._retries: dict[str, asyncio.TimerHandle] = {}
         """The timers that end the unfitness of algorithms whose memory other programs held."""
@@ -88,12 +96,13 @@ class Supervisor:
 
     def assign(self, assignment: Assignment) -> None:
         self._assignment = assignment
-        self._assigned.set()
+        self._changed.set()
         if self._feeder:
             self._feeder.send(assignment)
 
     def set_duty(self, duty: float) -> None:
         self._throttle = messages.Throttle(duty)
+        self._changed.set()
         if self._feeder:
             self._feeder.send(self._throttle)
 
@@ -101,6 +110,7 @@ class Supervisor:
         self._reporter.publish(self.report)
         try:
             while True:
+                await self._wait_out_a_long_pause()
                 await self._wait_for_an_assignment_that_may_fit()
                 await self._recover_from(await self._run_one_process())
                 # The error's traceback and the feeder refer to each other, and so keep an epoch's
@@ -116,21 +126,36 @@ class Supervisor:
             return f"it cannot mine {algorithm}: {self.report.unfit[algorithm]}"
         return None
 
+    async def _wait_out_a_long_pause(self) -> None:
+        if not self._pause.is_long or self._reason_not_to_fit():
+            return
+        self._reporter.update(state=DeviceState.PAUSED, error=None)
+        log.info("device %d: it has given its memory back until the pause ends", self.info.number)
+        while self._pause.is_long:
+            if self._assignment and self._assignment.algorithm.is_settled:
+                self._upcoming.keep_cache_for(self._assignment.algorithm)
+            await self._next_change()
+        self._reporter.update(state=DeviceState.PREPARING)
+
+    async def _next_change(self) -> None:
+        self._changed.clear()
+        await self._changed.wait()
+
     async def _wait_for_an_assignment_that_may_fit(self) -> None:
         while (reason := self._reason_not_to_fit()) or self._assignment is None:
             if reason:
                 self._reporter.update(state=DeviceState.UNFIT, error=reason, algorithm=None)
-            self._assigned.clear()
-            await self._assigned.wait()
+            await self._next_change()
         if self.report.state is DeviceState.UNFIT:
             self._reporter.update(state=DeviceState.PREPARING, error=None)
 
     async def _run_one_process(self) -> _ProcessExit:
         try:
             async with device_process(self._threads) as process:
-                feeder = Feeder(process, self._reporter, self._tuning, self._work)
+                preparer = Preparer(process, self._reporter, self._tuning, self._upcoming)
+                feeder = Feeder(process, self._reporter, preparer, self._work)
                 error = await self._run_until_it_fails(feeder)
-                if not isinstance(error, UsageError):
+                if not isinstance(error, UsageError | LongPauseError):
                     self._reporter.update(state=DeviceState.RESTARTING, error=str(error))
                 was_preparing = feeder.self_test.algorithm if feeder.self_test else None
                 return _ProcessExit(
@@ -146,7 +171,7 @@ class Supervisor:
         feeder.send(self._throttle)
         feeder.send(cast(Assignment, self._assignment))
         try:
-            await feeder.run()
+            await first_to_fail(feeder.run(), self._end_at_a_long_pause(feeder))
         except FatalError as error:
             return error
         except Exception as error:
@@ -154,6 +179,11 @@ class Supervisor:
             return FatalError(f"a fault in poolclient, worth reporting: {error!r}")
         finally:
             self._feeder = None
+
+    async def _end_at_a_long_pause(self, feeder: Feeder) -> NoReturn:
+        while not self._pause.is_long or feeder.holds_slow_hashes:  # noqa: ASYNC110
+            await asyncio.sleep(PAUSE_LOOK_SECONDS)
+        raise LongPauseError
 
     async def _recover_from(self, ended: _ProcessExit) -> None:
         """Deal with a process that has ended, and return when the next one may start.
@@ -166,6 +196,9 @@ class Supervisor:
         or by stored tuning parameters, so the next process does without both.
         """
         error = ended.error
+        if isinstance(error, LongPauseError) and not ended.is_unkillable:
+            return
+        self._upcoming = UpcomingTests()  # The next process may have no use for their caches.
         if isinstance(error, UsageError) and ended.was_preparing and not ended.is_unkillable:
             if not self._tuning.drop_stored(error):
                 self._report_unfit(ended.was_preparing, error)
@@ -203,8 +236,7 @@ class Supervisor:
         self._reporter.update(error=reason)
         log.warning("%s: %s", self.info, reason)
         while not cast(Assignment, self._assignment).algorithm.needs_preparing_after(failed):
-            self._assigned.clear()
-            await self._assigned.wait()
+            await self._next_change()
 
     def _report_unfit(self, algorithm: Algorithm, error: UsageError) -> None:
         label = algorithm.label
@@ -218,7 +250,7 @@ class Supervisor:
     def _try_again(self, label: str) -> None:
         del self._retries[label]
         self._reporter.update(unfit={k: v for k, v in self.report.unfit.items() if k != label})
-        self._assigned.set()
+        self._changed.set()
 
     async def _quarantine(self, reason: str) -> None:
         self._reporter.update(state=DeviceState.FAILED, error=reason)

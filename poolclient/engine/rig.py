@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from poolclient.devices.feeder import HitSource
 from poolclient.devices.messages import Progress
+from poolclient.devices.release import PauseTimer
 from poolclient.devices.supervisor import Supervisor
 from poolclient.engine.scheduler import Scheduler
 from poolclient.engine.thermal import ThermalControl
@@ -40,7 +41,7 @@ class Rig:
         self._assignments: dict[int, Assignment] = {}
         self._changed = asyncio.Event()
         self._has_hashed = False
-        self._may_work = True
+        self._pause = PauseTimer()
 
     def use(
         self, devices: Sequence[DeviceInfo], threads: int | None, tuning: TuningSettings
@@ -48,7 +49,8 @@ class Rig:
         """Mine on these devices from now on, restarting only those whose settings have changed."""
         wanted = [(info, info.threads(threads), tuning.for_device(info)) for info in devices]
         self._supervisors = {
-            key: self._supervisors.get(key) or Supervisor(*key, self, self._relay) for key in wanted
+            key: self._supervisors.get(key) or Supervisor(*key, self, self._pause, self._relay)
+            for key in wanted
         }
         self._publish(DevicesListed(tuple(devices)))
         self.thermal.use(devices)
@@ -57,6 +59,10 @@ class Rig:
     def verify_with(self, threads: int | None) -> None:
         """Check this many hits at once from now on. None means the verifier's default."""
         self._verifier.use(threads)
+
+    def release_after(self, seconds: float | None) -> None:
+        """Have the devices give their memory back after a pause this long, or with None never."""
+        self._pause.release_after = seconds
 
     def handle(self, event: Event) -> None:
         match event:
@@ -67,16 +73,16 @@ class Rig:
                     if supervisor.fits_no_pool:
                         self._changed.set()
             case LimitsChanged(limits):
+                self._pause.set_paused(limits.paused or limits.allow_no_power)
                 self.thermal.set_limits(limits)
-                self._may_work = not (limits.paused or limits.allow_no_power)
-                keep_awake(self._may_work)
+                keep_awake(not self._pause.is_paused)
 
     async def run(self) -> NoReturn:
         """Run the devices until none of them can mine, and then raise FatalError.
 
         The machine is kept awake unless the rig is paused, even while it waits for a pool.
         """
-        keep_awake(self._may_work)
+        keep_awake(not self._pause.is_paused)
         try:
             await first_to_fail(self._supervise(), self._verifier.run(), self.thermal.run())
         finally:

@@ -31,7 +31,8 @@ The first nonce is included because a proxy may resend a header with another ran
 class _Cursors:
     """Maps keys to positions, which start at 0. The least recently moved keys are forgotten."""
 
-    def __init__(self) -> None:
+    def __init__(self, remembered: int) -> None:
+        self._remembered = remembered
         self._positions: OrderedDict[Key, int] = OrderedDict()
 
     def __getitem__(self, key: Key) -> int:
@@ -40,7 +41,7 @@ class _Cursors:
     def __setitem__(self, key: Key, position: int) -> None:
         self._positions[key] = position
         self._positions.move_to_end(key)
-        if len(self._positions) > REMEMBERED:
+        if len(self._positions) > self._remembered:
             self._positions.popitem(last=False)
 
 
@@ -58,9 +59,9 @@ def _watched_target(job: Job, size: int, best: TargetLike | None) -> TargetLike:
 
 
 class Scheduler:
-    def __init__(self) -> None:
-        self._next_header = _Cursors()
-        self._next_nonce = _Cursors()
+    def __init__(self, remembered: int = REMEMBERED) -> None:
+        self._next_header = _Cursors(remembered)
+        self._next_nonce = _Cursors(remembered)
         self._serials = itertools.count(1)
 
     def lease(self, job: Job, size: int, best: TargetLike | None = None) -> Lease | None:

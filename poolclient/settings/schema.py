@@ -24,9 +24,11 @@ from poolclient.config.fields import (
     read_secret,
 )
 from poolclient.config.pool import Pool
+from poolclient.config.schedule import parse_schedule
 from poolclient.config.values import Address
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.errors import UsageError
+from poolclient.model.schedule import Schedule
 from poolclient.settings.mqtt import MqttSettings
 from poolclient.settings.pools import PoolSettings
 from poolclient.settings.tuning import TuningSettings
@@ -58,6 +60,13 @@ def _strip_unit(unit: str) -> BeforeValidator:
 Duty = Annotated[float, PlainValidator(_duty)]
 Watts = Annotated[float, Field(ge=0, le=MOST_WATTS), NOT_A_SWITCH, _strip_unit("W")]
 Celsius = Annotated[float, NOT_A_SWITCH, _strip_unit("°?C")]
+
+
+def _off_as_none(value: object) -> object:
+    return None if str(value).strip().lower() in ("off", "never", "false") else value
+
+
+Seconds = Annotated[float, Field(ge=1, le=86400), NOT_A_SWITCH]
 
 
 def _listen(text: str) -> Address | None:
@@ -102,13 +111,16 @@ class PowerSettings(Section):
     hysteresis: Annotated[Celsius, Field(ge=1, le=50)] = 10
     fallback_duty: Duty | None = None
     fallback_watts: Watts | None = None
-    fallback_after: Annotated[float, Field(ge=1, le=86400), NOT_A_SWITCH] = 300
+    fallback_after: Seconds = 300
+    release_after: Annotated[Seconds | None, BeforeValidator(_off_as_none)] = 300
 
 
 class LogSettings(Section):
-    rate_interval: Annotated[float, Field(ge=1, le=86400), NOT_A_SWITCH] = 30
+    rate_interval: Seconds = 30
     protocol_dump: bool = False
     shares_file: File = None
+    file: File = None
+    plain: bool = False
 
 
 if TYPE_CHECKING:
@@ -126,6 +138,7 @@ class Settings(_AlgorithmSettings):
 
     name: Annotated[str, parsed_by(values.parse_name)] = "default"
     algorithm: Annotated[Algorithm | None, parsed_by(parse_algorithm)] = None
+    schedule: Annotated[Schedule | None, PlainValidator(parse_schedule)] = None
     pools: list[PoolSettings] = Field(default_factory=list)
     devices: DeviceSettings = DeviceSettings()
     tuning: TuningSettings = TuningSettings()
