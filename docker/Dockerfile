@@ -27,6 +27,8 @@ RUN useradd --uid 10001 --user-group --home-dir /cache --shell /usr/sbin/nologin
 COPY --from=build /opt/poolclient /opt/poolclient
 # A published port reaches the container's outer address, never its loopback.
 ENV POOLCLIENT_HTTP__LISTEN=0.0.0.0:4080 XDG_CACHE_HOME=/cache XDG_STATE_HOME=/state
+# A container's terminal is also its log, which should hold plain lines.
+ENV POOLCLIENT_LOG__PLAIN=true
 EXPOSE 4080
 VOLUME ["/cache", "/state"]
 HEALTHCHECK --start-period=3m --timeout=10s \

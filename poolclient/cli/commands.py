@@ -16,6 +16,7 @@ from poolclient.cli import (
     report,
     run,
     status,
+    swarm,
     tune,
 )
 from poolclient.cli.arguments import Parser
@@ -44,8 +45,9 @@ COMMANDS: dict[str, Command] = {
     "status": status,
     "reload": reload,
     "pool": pool,
+    "swarm": swarm,
 }
-GRACE_SECONDS = {"run": 18, "demo": 3, "pool": 3}
+GRACE_SECONDS = {"run": 18, "demo": 3, "pool": 3, "swarm": 6}
 """How long a command may take to stop by itself after a signal, before it is cancelled.
 
 `run` needs this long only when it is verifying a slow hash, which may be a block.
@@ -53,7 +55,7 @@ GRACE_SECONDS = {"run": 18, "demo": 3, "pool": 3}
 
 
 def overview() -> str:
-    listed = "\n".join(f"  {name:9}{command.__doc__}" for name, command in COMMANDS.items())
+    listed = "\n".join(f"  {name:11}{command.__doc__}" for name, command in COMMANDS.items())
     return (
         "usage: poolclient [run] -a ALGO -o URL -u USER [-p PASS] [options]\n"
         "       poolclient COMMAND [options]\n\n"
