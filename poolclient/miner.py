@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Awaitable, Callable
-from functools import partial
+from dataclasses import dataclass, field
 from typing import NoReturn
 
 from poolclient.engine.controls import Controls
@@ -13,7 +13,15 @@ from poolclient.engine.reloads import ReloadResult, Reloads
 from poolclient.engine.rig import Rig
 from poolclient.engine.router import Router
 from poolclient.engine.statistics import Statistics
-from poolclient.events import Bus, Event, JobStarted, ReloadFinished, ShareFound, ShareSettled
+from poolclient.events import (
+    Bus,
+    Event,
+    JobStarted,
+    Publish,
+    ReloadFinished,
+    ShareFound,
+    ShareSettled,
+)
 from poolclient.model.errors import FatalError, UsageError
 from poolclient.model.snapshot import Snapshot
 from poolclient.outputs.lifetimes import Outputs
@@ -33,14 +41,26 @@ A node may take seconds to judge a block.
 """
 TICK_SECONDS = 0.5
 
-NextPlan = Callable[[], Awaitable[Plan]]
 
-
-async def _no_next_plan() -> Plan:
+async def _no_next_plan(before: Plan) -> Plan:
     raise UsageError("this miner has no settings that it could read again")
 
 
-class Miner:
+@dataclass(frozen=True)
+class Hosting:
+    """What a daemon may do besides mining. The defaults suit one inside another program."""
+
+    owns_process: bool = False
+    """Whether it reports to systemd, and collects the process's log for the dashboard."""
+    stores_orders: bool = False
+    """Whether a pause, a chosen pool and power targets are stored, so as to outlast a restart."""
+    next_plan: Callable[[Plan], Awaitable[Plan]] = _no_next_plan
+    """Given the plan in use, this reads the settings again and returns the plan for a reload."""
+    reloads: Reloads = field(default_factory=Reloads)
+    """A reload can be requested here, even before the daemon runs."""
+
+
+class Daemon:
     """One whole mining instance: its pools, devices, statistics and outputs.
 
     It installs no signal handler and leaves no process behind, so a program may run several.
@@ -51,23 +71,22 @@ class Miner:
         plan: Plan,
         stop: asyncio.Event,
         shares_wanted: int | None = None,
-        reloads: Reloads | None = None,
+        hosting: Hosting | None = None,
     ) -> None:
-        """The miner runs until `stop` is set, and sets it once pools accept `shares_wanted` shares.
+        """It runs until `stop` is set, and sets that once pools accept `shares_wanted` shares.
 
-        A share that is delivered to a pool that never answers counts as accepted. A caller that
-        passes `reloads` can request a reload there, even before the miner runs.
+        A share that is delivered to a pool that never answers counts as accepted.
         """
         self.plan, self._stop, self._shares_wanted = plan, stop, shares_wanted
+        self._hosting = hosting = hosting or Hosting()
         self._block_found_at = -math.inf
         require_writable(plan.settings.log.shares_file)
-        self._bus, self._statistics = Bus(), Statistics(time.monotonic())
+        self._bus, self._statistics = Bus(), Statistics(time.monotonic(), time.time)
         publish = self._bus.publish
         self._rig = Rig(publish)
         self._router = Router(publish, self._hashrate_at)
         self.controls = Controls(publish, self.snapshot, self._router.prefer)
-        self._reloads = reloads or Reloads()
-        self._outputs = Outputs(publish, self.snapshot, self.controls, self._reloads)
+        self._outputs = Outputs(publish, self.snapshot, self.controls, hosting.reloads)
         self._log, self._share_log = MiningLog(), ShareLog(plan.settings.log.shares_file)
         for subscriber in (
             self._rig.handle,
@@ -77,7 +96,7 @@ class Miner:
             self._write_log,
             self._watch_shares,
         ):
-            self._bus.subscribe(subscriber)
+            self.subscribe(subscriber)
         self._route(plan)
 
     @property
@@ -87,31 +106,35 @@ class Miner:
     def snapshot(self) -> Snapshot:
         return self._statistics.snapshot(self.plan.settings.name, time.monotonic())
 
-    async def run(self, next_plan: NextPlan = _no_next_plan) -> None:
+    def subscribe(self, subscriber: Publish) -> None:
+        self._bus.subscribe(subscriber)
+
+    async def run(self, on_start: Callable[[], None]) -> None:
         """Mine until stopped, or raise FatalError if mining cannot go on.
 
-        `next_plan` is called for each reload. It reads the settings, and returns the new plan.
+        `on_start` is called once the outputs listen and the controls take commands.
         """
         settings = self.plan.settings
         try:
             await self._rig.thermal.sense()
             await self.controls.use(settings, self.plan.pools, settings.takes_orders())
             await self._outputs.apply(settings)
-            await self._mine(next_plan)
+            on_start()
+            await self._mine()
         finally:
             await self._outputs.close()
 
-    async def _mine(self, next_plan: NextPlan) -> None:
+    async def _mine(self) -> None:
         """Run every part until a stop or a fatal error, and then shut them down in order."""
         mining = asyncio.create_task(self._rig.run())
         others = [self._router.run(), self.controls.run(), self._outputs.run()]
         others += [keep_running("the log of rates", self._report)]
         others += [keep_running("the share log", self._share_log.run)]
-        others += [self._reloads.serve(partial(self._reload, next_plan))]
+        others += [self._hosting.reloads.serve(self._reload)]
         tasks = [mining, asyncio.create_task(self._stop.wait()), *map(asyncio.create_task, others)]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            notify(STOPPING=1)
+            self._tell_systemd(STOPPING=1)
             await self._wind_down(mining)
         finally:
             await end_all(tasks)
@@ -120,11 +143,11 @@ class Miner:
         for task in done:
             task.result()
 
-    async def _reload(self, next_plan: NextPlan) -> ReloadResult:
-        notify(RELOADING=1, MONOTONIC_USEC=time.monotonic_ns() // 1000)
+    async def _reload(self) -> ReloadResult:
+        self._tell_systemd(RELOADING=1, MONOTONIC_USEC=time.monotonic_ns() // 1000)
         before = self.plan.settings
         try:
-            await self._adopt(await next_plan())
+            await self._adopt(await self._hosting.next_plan(self.plan))
         except Exception as error:  # No error in a reload may stop mining.
             # An error's repr is not used, since a UnicodeError's has the whole text, even a secret.
             kind = "" if isinstance(error, FatalError) else f"{type(error).__name__}: "
@@ -135,7 +158,7 @@ class Miner:
             changed = [key for key, value in self.plan.settings if value != getattr(before, key)]
             result = ReloadResult(None, tuple(changed))
             log.info("reloaded the settings; changed: %s", ", ".join(changed) or "nothing")
-        notify(READY=1)
+        self._tell_systemd(READY=1)
         return result
 
     async def _adopt(self, plan: Plan) -> None:
@@ -176,7 +199,12 @@ class Miner:
     def _route(self, plan: Plan) -> None:
         self._rig.use(plan.devices, plan.settings.devices.threads, plan.settings.tuning)
         self._rig.verify_with(plan.settings.verifier.threads)
+        self._rig.release_after(plan.settings.power.release_after)
         self._router.use(plan.pools, plan.devices)
+
+    def _tell_systemd(self, **fields: object) -> None:
+        if self._hosting.owns_process:
+            notify(**fields)
 
     def _hashrate_at(self, pool: int) -> float:
         return self._statistics.hashrate_at(pool, time.monotonic())

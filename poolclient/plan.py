@@ -26,11 +26,15 @@ async def make_plan(
     settings: Settings,
     provide_files: Callable[[Iterable[Algorithm]], Awaitable[None]],
     before: Plan | None = None,
+    keep_warm: bool = False,
 ) -> Plan:
     """Resolve the pools, choose the devices, and provide the algorithms' data files.
 
     On a reload, `before` is the plan in use. Its devices are reused if their selection has not
     changed, and the files of its algorithms are not checked again.
+
+    `keep_warm` leaves the process that lists the devices running, for a device to take over. It is
+    for a caller whose own end also ends that process.
     """
     # Resolving the pools reads any password files, which may block.
     pools = await asyncio.to_thread(settings.resolve_pools)
@@ -39,7 +43,7 @@ async def make_plan(
     ):
         devices = before.devices
     else:
-        devices = await choose_devices(settings.devices, pools, keep_warm=before is None)
+        devices = await choose_devices(settings.devices, pools, keep_warm)
     warn_of_unmatched(settings, pools, devices)
     log_priorities(pools, devices)
     await check_sensors(settings.power, devices)

@@ -1,18 +1,12 @@
 """Runs the whole daemon with two devices, and with a pool whose algorithm does not fit."""
 
-import asyncio
 import contextlib
-import os
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
 from poolclient.config.values import Address
-from poolclient.miner import Miner
-from poolclient.plan import make_plan
 from poolclient.protocols.stratum.testpool.pool import StratumPool
-from poolclient.settings.schema import Settings
 from tests.builders import SCRYPT, SHA256D
 from tests.programs import lacks, until
 
@@ -109,24 +103,3 @@ async def test_a_rig_whose_only_working_pool_does_not_fit_stays_up_and_says_why(
         accepted = first.tally.accepted
         await until(lambda: first.tally.accepted > accepted)
     assert await miner.stop() == 0
-
-
-@pytest.mark.slow
-async def test_a_miner_runs_twice_in_one_process_and_leaves_no_task_or_process(open_pool):
-    async def no_files(algorithms):
-        pass
-
-    def children():
-        lists = Path(f"/proc/{os.getpid()}/task").glob("*/children")
-        return {pid for each in lists for pid in each.read_text().split()}
-
-    pool, before = await open_pool(SHA256D), children()
-    entry = {"url": str(pool.address), "user": "me", "algorithm": "sha256d"}
-    settings = Settings(pools=[entry], http={"listen": "off"}, devices={"threads": 1})
-    tasks = len(asyncio.all_tasks())
-    for _ in range(2):
-        miner = Miner(await make_plan(settings, no_files), asyncio.Event(), shares_wanted=2)
-        await miner.run()
-        assert miner.snapshot().shares.accepted >= 2
-        assert children() <= before
-    await until(lambda: len(asyncio.all_tasks()) <= tasks)

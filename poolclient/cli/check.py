@@ -3,10 +3,12 @@
 import argparse
 import asyncio
 import logging
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator, Awaitable
+from dataclasses import asdict, dataclass
 
 from poolclient.cli.arguments import Parser
 from poolclient.cli.files import provide_files
+from poolclient.cli.json_output import print_json
 from poolclient.cli.mining_flags import add_plan_arguments, read_settings
 from poolclient.cli.output import start_logging
 from poolclient.config.pool import Pool
@@ -16,7 +18,7 @@ from poolclient.engine.link import first_job
 from poolclient.engine.thermal import check_sensors
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.device import DeviceInfo
-from poolclient.model.errors import FatalError
+from poolclient.model.errors import FatalError, UsageError
 from poolclient.model.text import printable
 from poolclient.outputs import sharelog
 from poolclient.outputs.log import dump_protocol
@@ -25,9 +27,27 @@ from poolclient.plan import log_priorities, warn_of_unmatched
 from poolclient.protocols.registry import protocol_of
 from poolclient.settings.schema import Settings
 
+WHEN_UNFIT = "; it would pass over that pool, and the pool's 'devices' setting can leave it out"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The result of one check. Its fields are those of the JSON report."""
+
+    check: str
+    subject: str
+    passed: bool
+    detail: str
+
+    def __str__(self) -> str:
+        word = "ok" if self.passed else "FAILED"
+        detail = f": {self.detail}" if self.detail else ""
+        return printable(f"{word:7}{self.subject}{detail}", 1000)
+
 
 def add_arguments(parser: Parser) -> None:
     add_plan_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print the findings as JSON")
 
 
 async def try_pool(pool: Pool, present: dict[Pool, Algorithm]) -> str:
@@ -42,44 +62,42 @@ async def try_pool(pool: Pool, present: dict[Pool, Algorithm]) -> str:
     return finding
 
 
-async def try_algorithm(device: DeviceInfo, settings: Settings, algorithm: Algorithm) -> str:
+async def try_algorithm(
+    device: DeviceInfo, settings: Settings, algorithm: Algorithm, has_others: bool
+) -> str:
+    """Run a device's self-test. `has_others` says whether its pools have other algorithms too."""
     try:
         return await try_device(device, settings.devices.threads, settings.tuning, algorithm)
     except FatalError as error:
-        raise FatalError(f"it cannot mine {algorithm.label}: {error}") from None
+        cure = WHEN_UNFIT if has_others and isinstance(error, UsageError) else ""
+        raise FatalError(f"it cannot mine {algorithm.label}: {error}{cure}") from None
 
 
-async def run_check(subject: object, trial: Awaitable[str]) -> str:
-    """Run one check, and return its line of the report, which begins with "ok" or "FAILED"."""
+async def run_check(check: str, subject: object, trial: Awaitable[str]) -> Finding:
     try:
-        word, finding = "ok", await trial
+        return Finding(check, str(subject), True, await trial)
     except FatalError as error:
-        word, finding = "FAILED", str(error)
-    return printable(f"{word:7}{subject}: {finding}", 1000)
+        return Finding(check, str(subject), False, str(error))
 
 
-async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
-    def report(line: str) -> None:
-        passed.append(line.startswith("ok"))
-        # The line and its newline go in one write, so that no log line can come between them.
-        print(f"{line}\n", end="", flush=True)
-
-    start_logging(to_stderr=True)
-    settings, passed = read_settings(options), list[bool]()
+async def run_checks(options: argparse.Namespace, stop: asyncio.Event) -> AsyncIterator[Finding]:
+    """Yield each check's finding. Raises FatalError if the settings do not allow going on."""
+    settings = read_settings(options)
     pools = settings.resolve_pools()
     settings.http.read_token()
     sharelog.require_writable(settings.log.shares_file)
     broker = settings.mqtt.resolve(settings.name)
     dump_protocol(settings.log.protocol_dump)
-    # A pool's failure is printed in the report below, so its connection need not log it too.
-    logging.getLogger("poolclient.engine.link").setLevel(logging.ERROR)
-    report("ok     the settings")
+    yield Finding("settings", "the settings", True, "")
 
     present: dict[Pool, Algorithm] = {}
-    logins = [run_check(f"{p.url} for {p.beneficiary}", try_pool(p, present)) for p in pools]
-    logins += [run_check(broker.url, try_broker(broker))] if broker else []
+    logins = [
+        run_check("pool", f"{pool.url} for {pool.beneficiary}", try_pool(pool, present))
+        for pool in pools
+    ]
+    logins += [run_check("broker", broker.url, try_broker(broker))] if broker else []
     for login in list(map(asyncio.create_task, logins)):
-        report(await login)
+        yield await login
     devices = await choose_devices(settings.devices, pools)
     warn_of_unmatched(settings, pools, devices)
     log_priorities(pools, devices)
@@ -87,8 +105,31 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     await provide_files({pool.algorithm for pool in pools}, stop)
     for device in devices:
         open_to_it = [pool for pool in pools if pool.is_open_to(device)]
-        for algorithm in dict.fromkeys(present.get(pool, pool.algorithm) for pool in open_to_it):
-            report(await run_check(device, try_algorithm(device, settings, algorithm)))
-    if not all(passed):
-        raise FatalError(f"{passed.count(False)} of {len(passed)} checks failed")
+        algorithms = dict.fromkeys(present.get(pool, pool.algorithm) for pool in open_to_it)
+        for algorithm in algorithms:
+            trial = try_algorithm(device, settings, algorithm, has_others=len(algorithms) > 1)
+            yield await run_check("device", device, trial)
+
+
+async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
+    start_logging(to_stderr=True)
+    # A pool's failure is printed in the report, so its connection need not log it too.
+    logging.getLogger("poolclient.engine.link").setLevel(logging.ERROR)
+    findings: list[Finding] = []
+    try:
+        async for finding in run_checks(options, stop):
+            findings.append(finding)
+            if not options.json:
+                # The line and its newline go in one write, so that no log line comes between them.
+                print(f"{finding}\n", end="", flush=True)
+    except FatalError as error:
+        # Once the settings have passed, only the choice of devices and their files can raise.
+        check, subject = ("device", "the devices") if findings else ("settings", "the settings")
+        findings.append(Finding(check, subject, False, str(error)))
+        raise
+    finally:
+        if options.json and not stop.is_set():
+            print_json([asdict(finding) for finding in findings])
+    if failed := [finding for finding in findings if not finding.passed]:
+        raise FatalError(f"{len(failed)} of {len(findings)} checks failed")
     return 0

@@ -4,15 +4,17 @@ import argparse
 import asyncio
 import logging
 
+from poolclient.api.miner import Miner
 from poolclient.cli.arguments import Parser, number_from, settings_from
 from poolclient.cli.chain_flags import add_chain_arguments, chain_options
 from poolclient.cli.files import provide_files
 from poolclient.cli.output import start_logging
+from poolclient.cli.service import Service
 from poolclient.config.pool import Pool
 from poolclient.config.url import PoolUrl
 from poolclient.config.values import Address
 from poolclient.devices.process import choose_devices
-from poolclient.miner import Miner
+from poolclient.miner import Hosting
 from poolclient.model.errors import FatalError
 from poolclient.model.text import format_rate
 from poolclient.plan import Plan
@@ -50,10 +52,10 @@ async def fit_difficulty(pool: BasePool, miner: Miner) -> None:
 
     Devices differ a thousandfold in speed, so the pool starts at a difficulty that none can meet.
     """
-    while not miner.snapshot().hashes:  # noqa: ASYNC110
+    while not miner.status().get("hashes"):  # noqa: ASYNC110
         await asyncio.sleep(0.1)
     await asyncio.sleep(0.5)
-    rate = miner.snapshot().hashrate
+    rate = miner.status()["hashrate"]
     log.info("the built-in pool lowers its difficulty to suit %s", format_rate(rate))
     pool.set_difficulty(pool.difficulty_for(pool.algorithm, max(rate / SHARES_PER_SECOND, 1)))
     pool.void_jobs()
@@ -81,10 +83,14 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         url = PoolUrl(address, pool.scheme)
         pool_as_given = Pool(url, algorithm, "demo", payout=DUMMY_PAYOUT)
         pools = [protocol_of(pool_as_given).check_login(pool_as_given)]
-        miner = Miner(Plan(settings, pools, devices), stop, options.shares)
-        fitting = asyncio.create_task(fit_difficulty(pool, miner))
-        await miner.run()
-        fitting.cancel()
+
+        async def make_plan() -> Plan:
+            return Plan(settings, pools, devices)
+
+        async with Service(make_plan, Hosting(owns_process=True), stop, options.shares) as miner:
+            fitting = asyncio.create_task(fit_difficulty(pool, miner))
+            await miner.wait()
+            fitting.cancel()
 
     if invalid := pool.tally.refused.total() - pool.tally.refused[Code.STALE]:
         raise FatalError(f"the built-in pool refused {invalid} shares as invalid")

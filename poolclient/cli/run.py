@@ -2,25 +2,22 @@
 
 import argparse
 import asyncio
-import logging
-import time
+from dataclasses import asdict
 from functools import partial
 
-from poolclient import __version__
+from poolclient.api.values import Result
 from poolclient.cli.arguments import Parser, number_from
 from poolclient.cli.files import provide_files
+from poolclient.cli.json_output import print_json
 from poolclient.cli.mining_flags import add_plan_arguments, read_settings
 from poolclient.cli.output import start_logging
-from poolclient.engine.reloads import Reloads
-from poolclient.miner import Miner
+from poolclient.cli.run_output import run_output
+from poolclient.cli.service import Service
+from poolclient.miner import Hosting
 from poolclient.model.errors import FatalError
 from poolclient.outputs.log import dump_protocol
 from poolclient.plan import Plan, make_plan
-from poolclient.settings.schema import Settings
 from poolclient.system.signals import on_reload_signal
-from poolclient.tasks import end_all
-
-log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: Parser) -> None:
@@ -38,45 +35,41 @@ def add_arguments(parser: Parser) -> None:
         type=number_from(0.001),
         help="stop after S seconds; with --shares, exit 1 if they have not come",
     )
+    parser.add_argument(
+        "--json", action="store_true", help="log to standard error, and end with a summary in JSON"
+    )
 
 
-async def _plan_unless_stopped(settings: Settings, stop: asyncio.Event) -> Plan | None:
-    """Resolve the pools and devices, or return None if a stop signal comes first.
-
-    The signal must be able to interrupt this, because listing the devices can hang in a driver.
-    """
-    planning = asyncio.create_task(make_plan(settings, partial(provide_files, stop=stop)))
-    stopping = asyncio.create_task(stop.wait())
-    try:
-        await asyncio.wait([planning, stopping], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        await end_all([planning, stopping])
-    return None if planning.cancelled() else planning.result()
+def summary_of(result: Result) -> dict[str, object]:
+    summary = asdict(result)
+    del summary["shares"]  # The share log has them.
+    return summary | {"blocks": result.status.get("blocks", 0)}
 
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
-    async def next_plan() -> Plan:
+    async def next_plan(before: Plan) -> Plan:
         # A thread reads the file, because a pipe or a lost network mount may block for ever.
-        settings = await asyncio.to_thread(read_settings, options)
-        return await make_plan(settings, partial(provide_files, stop=stop), miner.plan)
+        return await make_plan(await asyncio.to_thread(read_settings, options), files, before)
 
-    loop, reloads = asyncio.get_running_loop(), Reloads()
-    on_reload_signal(reloads.request)
-    start_logging()
+    files = partial(provide_files, stop=stop)
+    hosting = Hosting(owns_process=True, stores_orders=True, next_plan=next_plan)
+    on_reload_signal(hosting.reloads.request)
+    start_logging(to_stderr=options.json)
     settings = read_settings(options)
     dump_protocol(settings.log.protocol_dump)
-    deadline = time.monotonic() + (options.time_limit or float("inf"))
-    if options.time_limit:
-        loop.call_later(options.time_limit, stop.set)
+    first_plan = partial(make_plan, settings, files, keep_warm=True)
+    miner = Service(first_plan, hosting, stop, options.shares, options.time_limit)
 
-    good_shares = 0
-    if plan := await _plan_unless_stopped(settings, stop):
-        miner = Miner(plan, stop, options.shares, reloads)
-        log.info("poolclient %s", __version__)
-        await miner.run(next_plan)
-        good_shares = miner.good_shares
-    if good_shares < (options.shares or 0) and time.monotonic() >= deadline:
-        raise FatalError(
-            f"{good_shares} of {options.shares} shares came within {options.time_limit:g} s"
-        )
+    async with run_output(options, settings, stop) as output:
+        async with miner:
+            if miner.daemon:
+                output.follow(miner.daemon)
+            result = await miner.wait()
+        if options.json:
+            print_json(summary_of(result))
+        if result.timed_out:
+            came = miner.daemon.good_shares if miner.daemon else 0
+            raise FatalError(
+                f"{came} of {options.shares} shares came within {options.time_limit:g} s"
+            )
     return 0
