@@ -3,31 +3,34 @@
 import argparse
 import asyncio
 import itertools
-import json
 import logging
 from decimal import Decimal
 
-from poolclient.algorithms import family_of, reference_hash
 from poolclient.cli.arguments import Parser, number_from, settings_from
 from poolclient.cli.chain_flags import add_chain_arguments, chain_options
 from poolclient.cli.files import provide_files
+from poolclient.cli.json_output import print_json
 from poolclient.cli.output import start_logging
-from poolclient.cli.writer import WRITER
 from poolclient.config.pool import EthashDialect
 from poolclient.config.url import PoolUrl
 from poolclient.config.values import parse_listen
-from poolclient.model.algorithm import Algorithm
-from poolclient.model.errors import UsageError
 from poolclient.model.text import format_rate
 from poolclient.protocols.autolykos.testpool import AutolykosDialect
-from poolclient.protocols.common.testpool.base import BasePool, Code
+from poolclient.protocols.built_in import (
+    DIALECTS,
+    check_dialect,
+    check_fault,
+    count_shares,
+    difficulty_for_a_core,
+    warm_up,
+)
+from poolclient.protocols.common.testpool.base import BasePool
 from poolclient.protocols.common.testpool.faults import Fault
 from poolclient.protocols.registry import pool_type
+from poolclient.system.files import raise_descriptor_limit
 
 log = logging.getLogger(__name__)
 
-DIALECTS = {"ethash": list(map(str, EthashDialect)), "autolykos": list(map(str, AutolykosDialect))}
-"""This maps the input kind of each pool that has dialects to their names."""
 DEFAULTS = {"extranonce2_size": 4, "start_time": None, "nicehash": False}
 """Only some pools take these flags. The released interface allows them, so the others only warn."""
 
@@ -103,17 +106,6 @@ def add_arguments(parser: Parser) -> None:
     )
 
 
-def check_dialect(algorithm: Algorithm, dialect: str) -> None:
-    """Raise UsageError if a dialect is named that the algorithm's pool does not have."""
-    known = DIALECTS.get(family_of(algorithm).input_kind, [])
-    if dialect != "auto" and not known:
-        raise UsageError(f"--dialect is for pools with dialects, and the {algorithm} pool has none")
-    if dialect not in ("auto", *known):
-        raise UsageError(
-            f"the {algorithm} pool has no dialect '{dialect}'; it has {', '.join(known)}"
-        )
-
-
 async def misbehave(pool: BasePool, options: argparse.Namespace) -> None:
     for fault in itertools.cycle(options.fault):
         await asyncio.sleep(options.fault_interval)
@@ -122,17 +114,15 @@ async def misbehave(pool: BasePool, options: argparse.Namespace) -> None:
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     algorithm = settings_from(options, environment={}).require_algorithm()
-    family, kind, listen = family_of(algorithm), pool_type(algorithm), parse_listen(options.listen)
+    kind, listen = pool_type(algorithm), parse_listen(options.listen)
     check_dialect(algorithm, options.dialect)
-    one_a_second = kind.difficulty_for(algorithm, family.cpu_rate(family.typical(algorithm)))
+    one_a_second = difficulty_for_a_core(kind, algorithm, seconds=1)
     difficulty = Decimal(repr(options.difficulty)) if options.difficulty else one_a_second
     own_options = {name: getattr(options, name) for name in kind.options}
     own_options |= chain_options(options, algorithm)
     pool = kind(algorithm, difficulty, options.job_interval, **own_options)
-    if lacking := set(options.fault) - set(pool.faults):
-        raise UsageError(
-            f"a {algorithm} pool has no fault '{lacking.pop()}'; it has {', '.join(pool.faults)}"
-        )
+    for fault in options.fault:
+        check_fault(pool, fault)
     start_logging(to_stderr=options.json)
     for name, default in DEFAULTS.items():
         if name not in kind.options and getattr(options, name) != default:
@@ -140,9 +130,8 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     await provide_files([algorithm], stop)
     if stop.is_set():
         return 0
-    # One hash is computed before the pool listens, because the reference hash may need compiling.
-    cheap = family.cheap_variant(family.typical(pool.present_algorithm))
-    await asyncio.to_thread(reference_hash, cheap, family.sample_header(b"").data)
+    await warm_up(pool)
+    raise_descriptor_limit()
 
     async with pool.listening(listen) as address:
         url = PoolUrl(address, pool.scheme)
@@ -151,16 +140,10 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         await stop.wait()
         faults.cancel()
 
-    tally = pool.tally
-    counts = {"accepted": tally.accepted} | {
-        code.name.lower(): tally.refused[code] for code in Code
-    }
-    counts["refused_on_purpose"] = tally.refused_on_purpose
+    tally, counts = pool.tally, count_shares(pool)
     listed = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
     span = f"over the {tally.seconds:.1f} s from the first share to the last"
     log.info("shares: %s; accepted work implies %s %s", listed, format_rate(tally.hashrate), span)
     if options.json:
-        # Flush the log first, so that the tally comes last even if stdout and stderr are one file.
-        WRITER.drain(seconds=1)
-        print(json.dumps(counts | {"accepted_hashes": tally.work, "hashrate": tally.hashrate}))
+        print_json(counts | {"accepted_hashes": tally.work, "hashrate": tally.hashrate})
     return 0
