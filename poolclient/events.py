@@ -42,6 +42,9 @@ class PoolReport:
     chosen: bool = False
     allowed: Selection = ()
     """The pool's `devices` setting, which says who may mine it. If it is empty, all may."""
+    advice: str | None = None
+    """The likely cure, if the pool's rejections suggest that a setting is wrong."""
+    answers_in_batches: bool = False
 
     @property
     def present_algorithm(self) -> Algorithm:

@@ -54,7 +54,7 @@ class Link(PoolHealth):
         """The pool's status.
 
         The router publishes a copy, in which it fills in the devices that mine the pool, whether
-        the operator chose it, and its state once it has a job.
+        the operator chose it, any advice, and its state once it has a job.
         """
         self.is_probe = False
         self.is_misconfigured = False
@@ -69,6 +69,10 @@ class Link(PoolHealth):
     @property
     def algorithm(self) -> Algorithm:
         return self.report.present_algorithm
+
+    @property
+    def advice(self) -> str | None:
+        return self._diagnosis.advice
 
     def connect(self) -> None:
         self.task = self.task or asyncio.create_task(self._stay_connected())
@@ -162,7 +166,7 @@ class Link(PoolHealth):
 
     def _reason_for_the_deadline(self) -> SourceError:
         if self.ready_since is not None:
-            cause = f" ({self._diagnosis.advice})" if self._diagnosis.advice else ""
+            cause = f" ({self.advice})" if self.advice else ""
             return SharesError(f"it refuses nearly every share{cause}: {self._last_rejection}")
         problem = f"no job within {FIRST_JOB_SECONDS} s"
         advice = protocol_of(self.pool).advice_on_silence(self.pool)

@@ -209,8 +209,14 @@ class Router:
             state = PoolState.PROBING if link.is_probe else PoolState.STANDBY
         else:
             state = link.report.state
-        chosen, allowed = link is self._chosen, link.pool.devices
-        return replace(link.report, state=state, devices=devices, chosen=chosen, allowed=allowed)
+        return replace(
+            link.report,
+            state=state,
+            devices=devices,
+            chosen=link is self._chosen,
+            allowed=link.pool.devices,
+            advice=link.advice,
+        )
 
     async def _manage_connections(self) -> NoReturn:
         while True:

@@ -1,17 +1,20 @@
 """The counters and meters behind the snapshot. Nothing outside this package may import them."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from poolclient.engine.statistics.meter import Meter
+from poolclient.engine.statistics.share_checks import AnswerCheck, RateCheck, RejectionCheck
 from poolclient.events import BrokerChanged, DeviceReport, HashesDone, PoolReport, SensorRead
 from poolclient.model.device import DeviceInfo, Reading
-from poolclient.model.job import Outcome, ShareStatus
+from poolclient.model.job import Outcome, Share, ShareStatus
 from poolclient.model.states import Limits
 from poolclient.model.target import TargetLike
 
 REMEMBERED_REASONS, LONGEST_REASON = 8, 120
+LOST = ShareStatus.REJECTED, ShareStatus.STALE, ShareStatus.DISCARDED
 
 
 @dataclass
@@ -25,8 +28,24 @@ class PoolRecord:
     delay: float | None = None
     last_accepted: float | None = None
     best: TargetLike | None = None
+    rejection_check: RejectionCheck = field(default_factory=RejectionCheck)
+    answer_check: AnswerCheck = field(default_factory=AnswerCheck)
+    rate_check: RateCheck = field(default_factory=RateCheck)
+
+    def fails_shares(self, now: float) -> bool:
+        return self.rejection_check.has_failed(now) or self.answer_check.has_failed(now)
+
+    def add_share(self, share: Share, now: float) -> None:
+        if not share.job.is_solo:
+            self.answer_check.add_share(now)
+            self.rate_check.find()
+
+    def add_discarded_hits(self, count: int) -> None:
+        self.shares[ShareStatus.DISCARDED] += count
+        self.rate_check.find_and_lose(count)
 
     def add(self, outcome: Outcome, now: float) -> None:
+        self._check(outcome, now)
         self.shares[outcome.status] += 1
         self.difficulties[outcome.status] += float(outcome.share.job.difficulty)
         if outcome.delay is not None:
@@ -35,6 +54,15 @@ class PoolRecord:
             self.last_accepted = now
         elif outcome.status in (ShareStatus.REJECTED, ShareStatus.STALE):
             self._add_rejection(outcome.reason)
+
+    def _check(self, outcome: Outcome, now: float) -> None:
+        self.rejection_check.add(outcome, now)
+        self.answer_check.add(outcome, now)
+        if self.fails_shares(now):
+            # These lost shares are explained, and must not be held against the pool afterwards.
+            self.rate_check = RateCheck()
+        elif outcome.status in LOST and not outcome.share.job.is_solo:
+            self.rate_check.lose()
 
     def _add_rejection(self, reason: str) -> None:
         """Count a rejection, merging reasons that differ only in a hash or a long number."""
@@ -53,7 +81,11 @@ class DeviceRecord:
     batch_done: float = 0.0
     batch_began: float = 0.0
     shares: Counter[ShareStatus] = field(default_factory=Counter)
+    unreported_hashes: float = 0
+    """The hashes of an unfinished batch, whose shares cannot have been reported yet."""
     hardware_errors: int = 0
+    last_hardware_errors: tuple[float, float] = (-math.inf, -math.inf)
+    """When the last two hardware errors were found, the earlier one first."""
     faults: int = 0
     duty: float = 1.0
     hot: bool = False
@@ -72,6 +104,18 @@ class DeviceRecord:
         if not is_same_batch:
             self.batch_began = now
         self.batch_done = done.batch_done
+
+    def take_searched_hashes(self, done: HashesDone) -> float:
+        """Return the hashes whose shares are now due. Call this before `add_hashes`."""
+        self.unreported_hashes += done.count
+        if self.batch_done <= done.batch_done < 1:
+            return 0
+        searched, self.unreported_hashes = self.unreported_hashes, 0
+        return searched
+
+    def add_hardware_error(self, now: float) -> None:
+        self.hardware_errors += 1
+        self.last_hardware_errors = self.last_hardware_errors[1], now
 
     def add_reading(self, read: SensorRead, now: float) -> None:
         self.reading, self.read_at = read.reading, now

@@ -15,6 +15,7 @@ from poolclient.model.snapshot import (
     DeviceStatus,
     PoolStatus,
     PowerStatus,
+    Problem,
     Rates,
     Shares,
     Snapshot,
@@ -28,7 +29,9 @@ SLOW_BATCH_SECONDS = 1
 POWER_SECONDS = 5
 
 
-def take_snapshot(records: Records, name: str, uptime: float, now: float) -> Snapshot:
+def take_snapshot(
+    records: Records, problems: list[Problem], name: str, uptime: float, now: float
+) -> Snapshot:
     state, reason = rig_state(records)
     rates = rates_of(list(records.devices.values()), now)
     pools = [_pool(records, report, now) for report in records.reports]
@@ -58,6 +61,7 @@ def take_snapshot(records: Records, name: str, uptime: float, now: float) -> Sna
         pause_reasons=pause_reasons(records),
         power=_power(records, devices),
         mqtt=BrokerStatus(**asdict(broker)) if broker.url else None,
+        problems=problems,
     )
 
 
@@ -155,6 +159,7 @@ def _device(records: Records, device: DeviceRecord, now: float) -> DeviceStatus:
         unfit=dict(report.unfit),
         dataset_progress=report.dataset_progress,
         reason=why_idle(records, device),
+        memory_released=report.state is DeviceState.PAUSED,
     )
 
 
