@@ -23,9 +23,20 @@ class LineWriter:
                 self._dropped += 1
                 return
             gap = f"({self._dropped} lines were dropped, unread)\n" if self._dropped else ""
-            self._lines.append((stream, text := f"{gap}{line}\n"))
-            self._waiting, self._dropped = self._waiting + len(text), 0
+            self._dropped = 0
+            self.send(stream, f"{gap}{line}\n")
+
+    def send(self, stream: TextIO, text: str) -> None:
+        """Queue text exactly as it is. It is never dropped, so the caller must bound it."""
+        with self._changed:
+            self._lines.append((stream, text))
+            self._waiting += len(text)
             self._changed.notify_all()
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether some text is still waiting for its reader."""
+        return self._waiting > 0
 
     def drain(self, seconds: float) -> None:
         """Wait until every queued line is written, but no longer than `seconds`."""

@@ -1,12 +1,13 @@
 """Writes the log's lines about jobs, shares and rates, and the closing summary."""
 
 import logging
+import time
 from collections.abc import Iterator
 
 from poolclient.algorithms import block_id
 from poolclient.config.pool import Pool
 from poolclient.model.job import Job, Outcome, ShareStatus
-from poolclient.model.snapshot import Snapshot, State, TotalRates
+from poolclient.model.snapshot import PauseReason, Snapshot, State, TotalRates
 from poolclient.model.states import PoolState
 from poolclient.model.text import format_duration, format_rate
 
@@ -55,12 +56,29 @@ def describe_power(snapshot: Snapshot) -> Iterator[str]:
         yield f"{draw}, at a duty of {duty:.0%}"
 
 
-def describe_prospects(snapshot: Snapshot) -> Iterator[str]:
-    """Yield lines that show progress when shares are rare.
+def describe_holds(snapshot: Snapshot) -> Iterator[str]:
+    """Yield a line for each hold, with how long it has lasted and when it ends."""
+    for hold in snapshot.holds:
+        left = hold.seconds_left
+        end = "until it is resumed" if left is None else f"with {format_duration(left)} left"
+        yield f"{hold.name}, for {format_duration(hold.held_for)} so far, {end}"
 
-    They give the expected time to a block in solo mining, and how far each device is through a slow
-    batch of hashes or the filling of its dataset.
-    """
+
+def describe_schedule(snapshot: Snapshot) -> Iterator[str]:
+    """Yield one line on when the rig mines, unless it has no schedule."""
+    if (schedule := snapshot.schedule) is None:
+        return
+    periods = "; ".join(schedule.periods)
+    if schedule.next_change is None:
+        yield periods
+    else:
+        change = "begins" if PauseReason.SCHEDULE in snapshot.pause_reasons else "ends"
+        wait = format_duration(max(schedule.next_change - time.time(), 0))
+        yield f"{periods} ({change} in {wait})"
+
+
+def describe_solo_mining(snapshot: Snapshot) -> Iterator[str]:
+    """Yield a line for each node that is being mined, with the expected time to a block."""
     for pool in snapshot.pools:
         is_mined = pool.state is PoolState.CONNECTED
         if is_mined and pool.difficulty and pool.difficulty == pool.network_difficulty:
@@ -70,6 +88,15 @@ def describe_prospects(snapshot: Snapshot) -> Iterator[str]:
                 f"height {pool.height or 'unknown'}, network difficulty {pool.difficulty:.4g}, "
                 f"best share {pool.best_share or 0:.4g}, {snapshot.blocks} blocks found{odds}"
             )
+
+
+def describe_prospects(snapshot: Snapshot) -> Iterator[str]:
+    """Yield lines that show progress when shares are rare.
+
+    They give the expected time to a block in solo mining, and how far each device is through a slow
+    batch of hashes or the filling of its dataset.
+    """
+    yield from describe_solo_mining(snapshot)
     for device in snapshot.devices:
         if (done := device.batch_progress) is not None:
             yield f"device {device.number}: the hashes under way are {done:.0%} done"
