@@ -26,18 +26,19 @@ def state_path(name: str) -> Path:
     return state_folder() / name
 
 
-def claim(path: Path) -> IO[str] | None:
+def claim(path: Path) -> tuple[IO[str] | None, bool]:
     """Lock a state file for this process, and warn if another process holds the lock.
 
-    The lock lasts until the returned file is closed. Returns None if the lock file cannot be used.
+    Returns the open lock file, or None if it cannot be used, and whether another process holds
+    the lock. Our lock lasts until that file is closed.
     """
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = path.with_suffix(".lock").open("w")
-        if not try_process_lock(lock):
+        if is_taken := not try_process_lock(lock):
             log.warning("another instance keeps its orders in %s too; give each a --name", path)
-        return lock
-    return None
+        return lock, is_taken
+    return None, False
 
 
 def recall(path: Path, model: type[M]) -> M | None:

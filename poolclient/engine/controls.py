@@ -1,8 +1,7 @@
-"""Turns the operator's commands, from HTTP or MQTT, into power limits and a preferred pool.
+"""Turns the operator's commands and the schedule into power limits and a preferred pool.
 
-An order is a command that stays in force: a pause, a choice of pool, or a duty or watt target.
-Orders override the settings, and are stored in a file so that they outlast a restart. They apply
-only while the settings enable remote commands, because otherwise nobody could end a stored pause.
+Orders override the settings, and outlast a restart. They apply only while there is a way to give
+new ones, because otherwise nobody could end a stored pause.
 """
 
 import asyncio
@@ -11,65 +10,49 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Annotated, Literal, NoReturn, Self
+from typing import NoReturn
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ValidationError
 
 from poolclient.config.pool import Pool
-from poolclient.config.state import claim, recall, remember, state_path
+from poolclient.config.state import state_path
+from poolclient.engine.announcements import announce
+from poolclient.engine.clock import SYSTEM_CLOCK, Clock
+from poolclient.engine.orders import (
+    MOST_HOLDS,
+    NO_ORDERS,
+    NO_TARGETS,
+    HoldOrder,
+    Orders,
+    OrdersFile,
+    Pause,
+    Targets,
+)
+from poolclient.engine.timetable import Timetable
 from poolclient.events import LimitsChanged, Publish
-from poolclient.model.errors import FatalError
 from poolclient.model.snapshot import Snapshot
-from poolclient.model.states import Limits
-from poolclient.settings.schema import MOST_WATTS, Settings
+from poolclient.model.states import OPERATOR, Hold, Limits
+from poolclient.model.text import printable
+from poolclient.settings.schema import Settings
+
+__all__ = ["Controls", "RefusedError", "Targets", "explain"]
 
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.5
+CLOCK_STEP_SECONDS = 1
+"""If the two clocks move apart by more than this, the time was set or the machine has slept."""
 
 
 class RefusedError(Exception):
-    """A command from HTTP or MQTT is invalid, or the rig cannot carry it out."""
+    """A command is invalid, or the rig cannot carry it out."""
 
 
-class Targets(BaseModel):
-    """Power targets. An omitted field is unchanged, and null restores the configured value."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
-
-    duty: Annotated[float, Field(ge=0, le=1)] | None = None
-    watts: Annotated[float, Field(ge=0, le=MOST_WATTS)] | None = None
-
-    @model_validator(mode="after")
-    def _not_empty(self) -> Self:
-        if not self.model_fields_set:
-            raise ValueError("give duty or watts")
-        return self
-
-    def applied_to(self, limits: Limits) -> Limits:
-        return replace(limits, **self.model_dump(exclude_none=True))
-
-
-NO_TARGETS = Targets(duty=None, watts=None)
-
-
-class Orders(BaseModel, frozen=True):
-    """The operator's commands that are in force, in the form in which they are stored."""
-
-    version: Literal[1]
-    paused: bool = False
-    pool: str | None = None
-    targets: Targets = NO_TARGETS
-    configured: Targets = NO_TARGETS
-    """The duty and watts in the settings at the time when the operator set `targets`.
-
-    If the settings' values change, `targets` is cleared, so that the new settings take effect.
-    """
-
-
-NO_ORDERS = Orders(version=1)
+def explain(error: ValidationError) -> str:
+    """Say in one line what is wrong with a command's fields."""
+    first = error.errors()[0]
+    where = ".".join(map(str, first["loc"])) or "the body"
+    return printable(f"{where}: {first['msg'].removeprefix('Value error, ')}")
 
 
 class Controls:
@@ -78,52 +61,94 @@ class Controls:
         publish: Publish,
         snapshot: Callable[[], Snapshot],
         prefer: Callable[[Pool | None], None],
+        *,
+        stores_orders: bool = True,
+        admits_owner: bool = False,
+        clock: Clock = SYSTEM_CLOCK,
     ) -> None:
+        """With `admits_owner`, the HTTP server keeps a token in a file for the daemon's user."""
         self._publish, self._snapshot, self._prefer = publish, snapshot, prefer
-        self._limits = Limits()
+        self._stores_orders, self.admits_owner = stores_orders, admits_owner
+        self._clock, self._clock_offset = clock, clock.offset()
+        self._limits, self._orders, self._timetable = Limits(), NO_ORDERS, Timetable(clock)
         self._pools: dict[str, Pool] = {}
-        self._settings: Settings | None = None
-        self._file: Path | None = None
-        self._orders = self._stored = NO_ORDERS
+        self._file: OrdersFile | None = None
+        self._is_started = self._takes_orders = self._locks_owner_out = False
+        self._unstored_holds: set[str] = set()
+        self._stores_pool = True
         self._heard = -math.inf
         """When a duty or a watt target last came over HTTP or MQTT, on the monotonic clock."""
-        self._writing = asyncio.Lock()
 
     async def use(self, settings: Settings, pools: Sequence[Pool], takes_orders: bool) -> None:
         """Adopt these settings and pools, at the start and after each reload.
 
         `takes_orders` says whether the settings enable remote commands.
         """
-        self._pools = _by_name(pools)
-        is_start, self._settings = self._settings is None, settings
-        self._power, file = settings.power, state_path(f"{settings.name}.json")
-        if takes_orders and file != self._file:
-            self._file, self._claim = file, claim(file)
-            self._stored = recall(file, Orders) or NO_ORDERS
-            self._orders = self._stored if is_start else self._orders
-        if not takes_orders:
+        self._pools, self._power, self._schedule = (
+            _by_name(pools),
+            settings.power,
+            settings.schedule,
+        )
+        ways_in = takes_orders, self.admits_owner and not settings.http.listen
+        have_ways_changed = ways_in != (self._takes_orders, self._locks_owner_out)
+        self._takes_orders, self._locks_owner_out = ways_in
+        if self._stores_orders:
+            self._open_file(settings.name, have_ways_changed)
+        if have_ways_changed and not self._can_be_ended(self._orders):
             self._orders = NO_ORDERS
-            if self._fallback != NO_TARGETS:
-                log.warning("the fallback holds for ever, with no http.token and no mqtt.commands")
+        self._is_started = True
+        if not takes_orders and self._fallback != NO_TARGETS:
+            log.warning("the fallback holds for ever, with no http.token and no mqtt.commands")
         if self._orders.configured != self._configured:
-            self._amend(targets=NO_TARGETS, configured=NO_TARGETS)
+            self._orders = self._orders.amended(targets=NO_TARGETS, configured=NO_TARGETS)
         if self._orders.pool not in self._pools:
-            self._amend(pool=None)
+            self._orders = self._orders.amended(pool=None)
         await self._carry_out()
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def hear_owner(self) -> None:
+        """Note that the command that follows comes from the daemon's own user."""
+        self._orders = self._orders.model_copy(update={"by_owner": True})
 
     async def pause(self, paused: bool) -> None:
-        self._amend(paused=paused)
+        await (self.hold() if paused else self.release())
+
+    async def hold(
+        self, name: str = OPERATOR, seconds: float | None = None, *, stored: bool = True
+    ) -> None:
+        """Begin a hold, or give a new expiry to one that is on already."""
+        try:
+            Pause(hold=name, seconds=seconds)
+        except ValidationError as error:
+            raise RefusedError(explain(error)) from None
+        self._follow_clock()
+        now, holds = self._clock.wall(), self._orders.holds
+        if len({*holds, name} - {OPERATOR}) > MOST_HOLDS:
+            raise RefusedError(f"there are {MOST_HOLDS} holds already; end one first")
+        since = holds[name].since if name in holds else now
+        hold = HoldOrder(since=since, until=None if seconds is None else now + seconds)
+        if stored:
+            self._unstored_holds.discard(name)
+        elif name not in holds:
+            self._unstored_holds.add(name)
+        await self._order(self._orders.with_holds({**holds, name: hold}))
+
+    async def release(self, name: str = OPERATOR) -> None:
+        self._orders = self._orders.without_hold(name)
         await self._carry_out()
 
-    async def choose_pool(self, place: int | None) -> None:
+    async def choose_pool(self, place: int | None, *, stored: bool = True) -> None:
         """Give the pool at this index top priority, or with None restore the configured order."""
         names = list(self._pools)
         if place is not None and not 0 <= place < len(names):
             raise RefusedError(f"there is no pool {place}; the last is {len(names) - 1}")
         if place is not None and (cause := self._snapshot().pools[place].unusable):
             raise RefusedError(f"pool {place} cannot be mined: {cause}")
-        self._amend(pool=None if place is None else names[place])
-        await self._carry_out()
+        self._stores_pool = stored
+        await self._order(self._orders.amended(pool=None if place is None else names[place]))
 
     async def set_targets(self, targets: Targets) -> None:
         unmetered = [device for device in self._snapshot().devices if "power" not in device.sensors]
@@ -133,16 +158,21 @@ class Controls:
                 "held; set a duty instead"
             )
         merged = self._orders.targets.model_copy(update=targets.model_dump(exclude_unset=True))
-        self._amend(targets=merged, configured=self._configured)
         if targets.model_dump(exclude_none=True):
             self._heard = time.monotonic()
-        await self._carry_out()
+        await self._order(self._orders.amended(targets=merged, configured=self._configured))
 
     async def run(self) -> NoReturn:
-        """Recompute the limits at intervals, so that the fallback targets apply when due."""
         while True:
             await asyncio.sleep(TICK_SECONDS)
-            self._set_limits()
+            await self.tick()
+
+    async def tick(self) -> None:
+        """Apply what the passing of time brings: expiries, the schedule and the fallback."""
+        before = self._orders
+        self._set_limits()
+        if self._orders != before:
+            await self._store()
 
     @property
     def _configured(self) -> Targets:
@@ -165,35 +195,85 @@ class Controls:
         )
         return Targets(duty=duty, watts=watts)
 
-    def _amend(self, **changes: object) -> None:
-        self._orders = self._orders.model_copy(update=changes)
+    def _can_be_ended(self, orders: Orders) -> bool:
+        return self._takes_orders or (orders.by_owner and not self._locks_owner_out)
+
+    def _open_file(self, name: str, have_ways_changed: bool) -> None:
+        """Follow the stored orders at the start. Later, the orders in force replace the file's."""
+        path = state_path(f"{name}.json")
+        if self._file is None or self._file.path != path:
+            self.close()
+            self._file = OrdersFile(path)
+        elif not have_ways_changed:
+            return
+        stored = self._file.read(self._clock.wall())
+        if not self._is_started:
+            if self._leaves_file_alone or not self._can_be_ended(stored):
+                stored = NO_ORDERS
+            self._orders = stored
+        self._file.assume(stored)
+
+    @property
+    def _leaves_file_alone(self) -> bool:
+        """Instances that need no set-up often have no name, and must not pause each other."""
+        return self._file is not None and self._file.is_shared and not self._takes_orders
+
+    async def _order(self, orders: Orders) -> None:
+        # While remote commands are off, an order can only have come from the daemon's own user.
+        self._orders = orders if self._takes_orders else orders.amended(by_owner=True)
+        await self._carry_out()
 
     async def _carry_out(self) -> None:
         self._set_limits()
         self._prefer(self._pools.get(self._orders.pool or ""))
-        async with self._writing:
-            if self._file and (orders := self._orders) != self._stored:
-                try:
-                    await asyncio.to_thread(remember, self._file, orders)
-                    self._stored = orders
-                except FatalError as error:
-                    log.warning("%s; the order will not outlast a restart", error)
+        await self._store()
+
+    async def _store(self) -> None:
+        orders = self._orders if self._stores_pool else self._orders.amended(pool=None)
+        self._unstored_holds.intersection_update(orders.holds)
+        for name in self._unstored_holds:
+            orders = orders.without_hold(name)
+        if self._file and not self._leaves_file_alone:
+            await self._file.write(orders)
+
+    def _follow_clock(self) -> None:
+        """End the holds that have expired.
+
+        Time spent asleep counts towards an expiry, and setting the clock back does not delay one.
+        """
+        holds = self._orders.holds
+        step = self._clock.offset() - self._clock_offset
+        if abs(step) > CLOCK_STEP_SECONDS:
+            self._clock_offset += step
+            holds = {name: hold.shifted(min(step, 0)) for name, hold in holds.items()}
+        now = self._clock.wall()
+        self._orders = self._orders.with_holds(
+            {name: hold for name, hold in holds.items() if hold.until is None or now < hold.until}
+        )
 
     def _set_limits(self) -> None:
+        self._follow_clock()
         power, fallback, before = self._power, self._fallback, self._limits
         silent = fallback != NO_TARGETS and time.monotonic() - self._heard >= power.fallback_after
+        schedule = self._timetable.state(self._schedule)
+        holds = tuple(
+            Hold(name, **dict(hold.shifted(-self._clock_offset)))
+            for name, hold in self._orders.holds.items()
+        )
         limits = Limits(
-            paused=self._orders.paused,
+            paused=bool(holds) or (schedule is not None and not schedule.is_open),
             temperature=power.temperature_limit,
             hysteresis=power.hysteresis,
             is_fallback=silent,
+            holds=holds,
+            schedule=schedule,
         )
         ordered = fallback if silent else self._orders.targets
         limits = ordered.applied_to(self._configured.applied_to(limits))
         if limits != before:
             self._limits = limits
             self._publish(LimitsChanged(limits))
-            _announce(before, limits)
+            announce(before, limits, self._clock.monotonic())
 
 
 def _by_name(pools: Sequence[Pool]) -> dict[str, Pool]:
@@ -204,12 +284,3 @@ def _by_name(pools: Sequence[Pool]) -> dict[str, Pool]:
         seen[name] += 1
         named[f"{name} {seen[name]}"] = pool
     return named
-
-
-def _announce(before: Limits, now: Limits) -> None:
-    if now.paused != before.paused:
-        log.info("paused by the operator" if now.paused else "resumed by the operator")
-    if (now.duty, now.watts, now.is_fallback) != (before.duty, before.watts, before.is_fallback):
-        watts = "no watt target" if now.watts is None else f"a target of {now.watts:g} W"
-        why = ", until the controller sends one" if now.is_fallback else ""
-        log.info("a duty of up to %.3g%% and %s%s", 100 * now.duty, watts, why)

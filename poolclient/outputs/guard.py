@@ -25,6 +25,7 @@ PRIVATE_DOMAINS = (".localhost", ".local", ".lan", ".internal", ".home.arpa")
 class Access:
     token: str | None = field(default=None, repr=False)
     hosts: frozenset[str] = frozenset()
+    owner_token: str | None = field(default=None, repr=False)
 
 
 def admit(request: web.BaseRequest, access: Access) -> None:
@@ -33,17 +34,21 @@ def admit(request: web.BaseRequest, access: Access) -> None:
     if (request.content_length or 0) > LONGEST_BODY:
         raise web.HTTPRequestEntityTooLarge(LONGEST_BODY, request.content_length or 0)
     _check_names(request, access, is_read)
-    if is_read:
+    if is_read or carries(request, access.owner_token):
         return
     if not access.token:
         raise web.HTTPForbidden(
-            text="controls are off until http.token is set, and the daemon is then restarted "
-            "(or on Linux sent SIGHUP)\n"
+            text="until http.token is set, only the daemon's own user may control it, with "
+            "'poolclient pause' or a new link from 'poolclient dashboard'\n"
         )
-    offered = os.fsencode(request.headers.get("Authorization", ""))
-    if not hmac.compare_digest(offered, os.fsencode(f"Bearer {access.token}")):
+    if not carries(request, access.token):
         challenge = {"WWW-Authenticate": "Bearer"}
         raise web.HTTPUnauthorized(text="the token is wrong or missing\n", headers=challenge)
+
+
+def carries(request: web.BaseRequest, token: str | None) -> bool:
+    offered = os.fsencode(request.headers.get("Authorization", ""))
+    return bool(token) and hmac.compare_digest(offered, os.fsencode(f"Bearer {token}"))
 
 
 def _check_names(request: web.BaseRequest, access: Access, is_read: bool) -> None:

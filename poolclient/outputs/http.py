@@ -12,15 +12,15 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ValidationError
 
+from poolclient.config.owner_token import CHALLENGE_HEADER, PROOF_HEADER, TokenFile, proof
 from poolclient.config.values import Address
-from poolclient.engine.controls import Controls, RefusedError
+from poolclient.engine.controls import Controls, RefusedError, explain
 from poolclient.engine.reloads import Reloads
 from poolclient.model.errors import UsageError, cause_of
 from poolclient.model.snapshot import Snapshot
-from poolclient.model.text import printable
 from poolclient.net.listener import Listener
 from poolclient.outputs import routes
-from poolclient.outputs.guard import LONGEST_BODY, Access, admit
+from poolclient.outputs.guard import LONGEST_BODY, Access, admit, carries
 from poolclient.outputs.history import Past
 from poolclient.outputs.openapi import OPENAPI_ROUTE, describe
 from poolclient.settings.schema import HttpSettings
@@ -54,6 +54,7 @@ def make_app(
     controls: Sequence[routes.Control],
     snapshot: Callable[[], Snapshot],
     access: Callable[[], Access],
+    hear_owner: Callable[[], None],
 ) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -62,6 +63,9 @@ def make_app(
 
     async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(HEADERS)
+        token, challenge = access().owner_token, request.headers.get(CHALLENGE_HEADER)
+        if token and challenge and (local := request.get_extra_info("sockname")):
+            response.headers[PROOF_HEADER] = proof(token, challenge, Address(*local[:2]))
 
     async def read(route: routes.Read, request: web.Request) -> web.Response:
         match content := route.render():
@@ -69,15 +73,18 @@ def make_app(
                 return content
             case BaseModel():
                 return web.json_response(text=content.model_dump_json())
-            case dict():
+            case dict() | list():
                 return web.json_response(text=json.dumps(content))
         return web.Response(text=content, headers={"Content-Type": f"{route.gives}; charset=utf-8"})
 
     async def control(route: routes.Control, request: web.Request) -> web.Response:
         try:
-            answer = await route.act(_read_body(route, await request.read()))
+            body = _read_body(route, await request.read())
+            if route.is_order and carries(request, access().owner_token):
+                hear_owner()
+            answer = await route.act(body)
         except ValidationError as error:
-            raise web.HTTPBadRequest(text=f"{_explain(error)}\n") from None
+            raise web.HTTPBadRequest(text=f"{explain(error)}\n") from None
         except RefusedError as error:
             raise web.HTTPConflict(text=f"{error}\n") from None
         return web.json_response(text=(answer or snapshot()).model_dump_json())
@@ -91,18 +98,11 @@ def make_app(
     return app
 
 
-def _read_body(route: routes.Control, body: bytes) -> BaseModel | None:
-    if route.takes:
-        return route.takes.model_validate_json(body)
-    if body.strip() not in (b"", b"null"):
-        routes.NoFields.model_validate_json(body)
-    return None
-
-
-def _explain(error: ValidationError) -> str:
-    first = error.errors()[0]
-    where = ".".join(map(str, first["loc"])) or "the body"
-    return printable(f"{where}: {first['msg'].removeprefix('Value error, ')}")
+def _read_body(route: routes.Control, body: bytes) -> BaseModel:
+    may_be_empty = not (route.takes and route.needs_body)
+    if may_be_empty and body.strip() in (b"", b"null"):
+        body = b"{}"
+    return (route.takes or routes.NoFields).model_validate_json(body)
 
 
 class HttpServer:
@@ -115,19 +115,21 @@ class HttpServer:
     ) -> None:
         reads = routes.reads(snapshot, past, lambda: self._as_xmrig)
         posts = routes.controls(controls, reloads, snapshot)
-        app = make_app(reads, posts, snapshot, lambda: self._access)
+        app = make_app(reads, posts, snapshot, lambda: self._access, controls.hear_owner)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
         self._listener = Listener(min(MOST_CONNECTIONS, descriptor_limit() // 4), IDLE_SECONDS)
         self._access, self._as_xmrig = Access(), False
         self._address: Address | None = None
+        self._token_file = TokenFile() if controls.admits_owner else None
 
     async def apply(self, settings: HttpSettings) -> None:
         """Apply the HTTP settings, or raise UsageError and keep the old ones.
 
         If the default address cannot be bound, there is only a warning, and nothing is served.
         """
-        access, asked_before = Access(settings.read_token(), settings.hosts), self._address
-        before = self._listener.address
+        owner_token = self._token_file.token if self._token_file else None
+        access = Access(settings.read_token(), settings.hosts, owner_token)
+        before, asked_before = self._listener.address, self._address
         if self._runner.server is None:
             await self._runner.setup()
         try:
@@ -143,18 +145,26 @@ class HttpServer:
         self._access, self._as_xmrig = access, settings.xmrig
 
     async def close(self) -> None:
-        self._listener.close()
+        self._stop_listening()
         await self._runner.cleanup()
+
+    def _stop_listening(self) -> None:
+        # The file goes first, since the next daemon to bind the address writes one of that name.
+        if self._token_file:
+            self._token_file.remove()
+        self._listener.close()
+        self._address = None
 
     async def _listen(self, address: Address | None) -> None:
         if address and address == self._address:
             return
         # The old socket is closed first, because the new address may use the same port.
-        self._listener.close()
-        self._address = None
+        self._stop_listening()
         if address:
             bound = await self._listener.listen(address, cast(web.Server, self._runner.server))
             self._address = address
+            if self._token_file:
+                self._token_file.write(bound)
             log.info(
                 "status at http://%s%s and the dashboard at http://%s/",
                 bound, routes.STATUS_ROUTE, bound,

@@ -14,7 +14,7 @@ SCHEMAS = "#/components/schemas/{model}"
 REFUSALS = {
     400: "The body is not as described.",
     401: "The token is wrong or missing.",
-    403: "No token is configured, or the Host or the Origin is not trusted.",
+    403: "Only the owner's token would do, or the Host or the Origin is not trusted.",
     413: "The body is larger than 64 KiB.",
 }
 
@@ -51,7 +51,10 @@ def _control(control: Control) -> dict[str, Any]:
         "responses": _responses(control.gives, {**REFUSALS, **control.failures}),
     }
     if control.takes:
-        operation["requestBody"] = {"required": True, "content": _content(control.takes)}
+        operation["requestBody"] = {
+            "required": control.needs_body,
+            "content": _content(control.takes),
+        }
     return operation
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import resources
 from importlib.resources.abc import Traversable
 from pathlib import PurePath
@@ -11,7 +12,8 @@ from typing import Any
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict
 
-from poolclient.engine.controls import Controls, Targets
+from poolclient.engine.controls import Controls
+from poolclient.engine.orders import Pause, Resume, Targets
 from poolclient.engine.reloads import Reloads
 from poolclient.model.snapshot import Snapshot, State
 from poolclient.model.text import printable
@@ -19,11 +21,18 @@ from poolclient.outputs import metrics, xmrig
 from poolclient.outputs.history import Past
 
 STATUS_ROUTE = "/api/v1/status"
+HISTORY_ROUTE = "/api/v1/history"
+HEALTH_ROUTE = "/healthz"
+PAUSE_ROUTE = "/api/v1/pause"
+RESUME_ROUTE = "/api/v1/resume"
+POOL_ROUTE = "/api/v1/pool"
 RELOAD_ROUTE = "/api/v1/reload"
 RELOAD_SECONDS = 25
 """A request waits this long for its reload. The server closes a connection that idles for 30 s."""
 JSON = "application/json"
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+
+Json = dict[str, Any] | list[Any]
 
 
 class NoFields(BaseModel, extra="forbid"):
@@ -48,7 +57,7 @@ class Reloaded(Snapshot, frozen=True):
 class Read:
     path: str
     summary: str
-    render: Callable[[], BaseModel | dict[str, Any] | str | web.Response]
+    render: Callable[[], BaseModel | Json | str | web.Response]
     gives: type[BaseModel] | str
     """The pydantic model of a JSON answer, or the media type of any other answer."""
     failure: tuple[int, str] | None = None
@@ -65,6 +74,12 @@ class Control:
     takes: type[BaseModel] | None = None
     gives: type[Snapshot] = Snapshot
     failures: Mapping[int, str] = field(default_factory=dict)
+    needs_body: bool = True
+    """If it is false, a request with no body has the default of each field in `takes`."""
+
+    @property
+    def is_order(self) -> bool:
+        return self.takes is not None
 
 
 def reads(
@@ -76,19 +91,22 @@ def reads(
             return web.Response(text=f"{now.state}\n")
         return web.Response(status=503, text=f"{now.state}: {now.reason}\n")
 
-    def summary() -> dict[str, Any]:
+    def for_xmrig(render: Callable[[Snapshot], Json]) -> Json:
         if not as_xmrig():
             raise web.HTTPNotFound(text="xmrig's routes are off until http.xmrig is true\n")
-        return xmrig.summary(snapshot())
+        return render(snapshot())
 
     unwell, off = (503, "The state, and why it is not mining."), (404, "http.xmrig is not set.")
     return [
         Read(STATUS_ROUTE, "All that is known now.", snapshot, Snapshot),
-        Read("/api/v1/history", "The last hour's rates, and the latest events.", past, Past),
-        Read("/healthz", "Whether it mines, or is paused.", health, "text/plain", unwell),
+        Read(HISTORY_ROUTE, "The last hour's rates, and the latest events.", past, Past),
+        Read(HEALTH_ROUTE, "Whether it mines, or is paused.", health, "text/plain", unwell),
         Read("/metrics", "For Prometheus.", lambda: metrics.render(snapshot()), metrics.MEDIA_TYPE),
         *_dashboard(),
-        *(Read(path, "As xmrig's summary.", summary, JSON, off) for path in xmrig.ROUTES),
+        *(
+            Read(path, what, partial(for_xmrig, render), JSON, off)
+            for path, (what, render) in xmrig.VIEWS.items()
+        ),
     ]
 
 
@@ -106,7 +124,7 @@ def _dashboard() -> list[Read]:
 
 
 def controls(orders: Controls, reloads: Reloads, snapshot: Callable[[], Snapshot]) -> list[Control]:
-    async def reload(body: None) -> Reloaded:
+    async def reload(body: NoFields) -> Reloaded:
         try:
             result = await asyncio.wait_for(reloads.reload(), RELOAD_SECONDS)
         except TimeoutError:
@@ -118,7 +136,7 @@ def controls(orders: Controls, reloads: Reloads, snapshot: Callable[[], Snapshot
             raise web.HTTPConflict(text=f"not reloaded, so nothing has changed: {cause}\n")
         return Reloaded(**dict(snapshot()), changed=list(result.changed))
 
-    async def do_nothing(body: None) -> None:
+    async def do_nothing(body: NoFields) -> None:
         pass
 
     cannot_follow = {409: "This rig cannot follow the order."}
@@ -127,10 +145,23 @@ def controls(orders: Controls, reloads: Reloads, snapshot: Callable[[], Snapshot
         504: "The reload has not finished yet. The log will give its result.",
     }
     return [
-        Control("/api/v1/pause", "Stop hashing.", lambda _: orders.pause(True)),
-        Control("/api/v1/resume", "End the operator's pause.", lambda _: orders.pause(False)),
         Control(
-            "/api/v1/pool",
+            PAUSE_ROUTE,
+            "Stop hashing, with a hold that lasts until it is ended or expires.",
+            lambda pause: orders.hold(pause.name, pause.seconds),
+            Pause,
+            needs_body=False,
+            failures={409: "There are too many holds."},
+        ),
+        Control(
+            RESUME_ROUTE,
+            "End one hold.",
+            lambda resume: orders.release(resume.name),
+            Resume,
+            needs_body=False,
+        ),
+        Control(
+            POOL_ROUTE,
             "Put one of the configured pools first.",
             lambda choice: orders.choose_pool(choice.pool),
             PoolChoice,

@@ -8,6 +8,7 @@ try_lock = native.files.try_lock
 wait_for_lock = native.files.wait_for_lock
 try_process_lock = native.files.try_process_lock
 open_to_append = native.files.open_to_append
+create_private = native.files.create_private
 replace_file = native.files.replace_file
 open_to_read = native.files.open_to_read
 read_at = native.files.read_at

@@ -6,6 +6,7 @@ from dataclasses import replace
 import aiohttp
 
 from poolclient.config.pool import Pool
+from poolclient.engine.clock import Clock
 from poolclient.engine.controls import Controls
 from poolclient.engine.governor import DeviceLoad, Governor
 from poolclient.engine.reloads import Reloads
@@ -27,6 +28,7 @@ from poolclient.model.states import DeviceState, Limits, PoolState
 from poolclient.outputs.lifetimes import Outputs
 from poolclient.settings.schema import Settings
 from tests.builders import CARD, SCRYPT, SHA256D
+from tests.clock import FRIDAY_NOON, in_berlin
 from tests.programs import free_ports
 
 TOKEN = {"Authorization": "Bearer key"}
@@ -97,10 +99,14 @@ def mixed_scene():
 
 
 class Stage:
-    def __init__(self, scene=None, now=20):
+    """The holds and the schedule follow `now`, and `epoch + now` as Unix time, in Berlin."""
+
+    def __init__(self, scene=None, now=20, epoch=FRIDAY_NOON, **how):
+        self.epoch = epoch
         self.scene, self.now, self.preferred = scene or metered_scene(), now, None
         self.limits, self._load = Limits(), DeviceLoad(temperature=self.scene.temperature)
-        self.controls = Controls(self._hear, self.snapshot, self._prefer)
+        clock = Clock(lambda: self.epoch + self.now, lambda: self.now, in_berlin)
+        self.controls = Controls(self._hear, self.snapshot, self._prefer, clock=clock, **how)
         self.reloads = Reloads()
         self.outputs = Outputs(self._hear, self.snapshot, self.controls, self.reloads)
         (self.port,) = free_ports(1)
@@ -128,6 +134,11 @@ class Stage:
         await self.controls.use(settings, pools, settings.takes_orders())
         return self
 
+    async def wait(self, seconds):
+        self.now += seconds
+        await self.controls.tick()
+        return self.snapshot()
+
     async def ask(self, method, route, **more):
         async with aiohttp.request(method, f"http://127.0.0.1:{self.port}{route}", **more) as reply:
             is_json = reply.content_type == "application/json"
@@ -138,9 +149,10 @@ class Stage:
 
 
 @contextlib.asynccontextmanager
-async def staged(scene=None, now=20, **sections):
-    stage = Stage(scene, now)
+async def staged(scene=None, now=20, *, epoch=FRIDAY_NOON, admits_owner=False, **sections):
+    stage = Stage(scene, now, epoch, admits_owner=admits_owner)
     try:
         yield await stage.use(**sections)
     finally:
         await stage.outputs.close()
+        stage.controls.close()

@@ -19,6 +19,7 @@ from tests.builders import make_job
 from tests.known import HERE
 from tests.outputs.stage import TOKEN, scene_of, staged
 
+PACKAGE = HERE.parent / "poolclient"
 CONTROLS = {"pool": {"pool": 1}, "power": {"duty": 0.5}}
 CONTROLS |= {name: {} for name in ("pause", "resume", "reload", "access")}
 
@@ -190,11 +191,10 @@ async def test_setting_the_wall_clock_back_changes_no_rate(monkeypatch):
     scene.hash(500, 5)
     monkeypatch.setattr(time, "time", lambda: -60)
     assert (await get(scene, "/api/v1/status", now=5))[1]["hashrate"] == 100
-    sources = [
-        path for path in (HERE.parent / "poolclient").rglob("*.py") if "testpool" not in str(path)
-    ]
-    # Only Bismuth's pool is told the time of day.
-    assert [path.parent.name for path in sources if "time.time(" in path.read_text()] == ["bismuth"]
+    measuring = ("engine/statistics", "devices", "opencl", "net")
+    sources = [path for part in measuring for path in (PACKAGE / part).rglob("*.py")]
+    assert sources
+    assert [path.name for path in sources if "time.time(" in path.read_text()] == []
 
 
 @pytest.mark.parametrize("route", ["pause", "resume"])

@@ -4,14 +4,8 @@ from collections.abc import Sequence
 
 from poolclient.engine.statistics.records import DeviceRecord, Records
 from poolclient.events import DeviceReport, PoolReport
-from poolclient.model.snapshot import PauseReason, State
-from poolclient.model.states import DeviceState
-
-PAUSES = {
-    PauseReason.OPERATOR: "the operator paused it",
-    PauseReason.POWER: "its power target is 0",
-    PauseReason.TEMPERATURE: "every device is cooling down",
-}
+from poolclient.model.snapshot import HoldStatus, PauseReason, ScheduleStatus, State
+from poolclient.model.states import OPERATOR, DeviceState, Limits
 
 
 def pause_reasons(records: Records) -> list[PauseReason]:
@@ -21,18 +15,56 @@ def pause_reasons(records: Records) -> list[PauseReason]:
     """
     unusable = DeviceState.FAILED, DeviceState.UNFIT
     usable = [device for device in records.devices.values() if device.report.state not in unusable]
+    limits = records.limits
+    holds = {hold.name for hold in limits.holds}
     causes = {
-        PauseReason.OPERATOR: records.limits.paused,
-        PauseReason.POWER: records.limits.allow_no_power,
+        PauseReason.OPERATOR: OPERATOR in holds,
+        PauseReason.HOLD: bool(holds - {OPERATOR}),
+        PauseReason.SCHEDULE: limits.schedule is not None and not limits.schedule.is_open,
+        PauseReason.POWER: limits.allow_no_power,
         PauseReason.TEMPERATURE: bool(usable) and all(device.hot for device in usable),
     }
-    return [reason for reason, holds in causes.items() if holds]
+    return [reason for reason, applies in causes.items() if applies]
+
+
+def _in_words(reason: PauseReason, limits: Limits) -> str:
+    match reason:
+        case PauseReason.OPERATOR:
+            return "the operator paused it"
+        case PauseReason.HOLD:
+            names = ", ".join(f"'{hold.name}'" for hold in limits.holds if hold.name != OPERATOR)
+            return f"it is held by {names}"
+        case PauseReason.SCHEDULE:
+            until = limits.schedule and limits.schedule.until
+            return "it is outside its schedule" + (f" until {until}" if until else "")
+        case PauseReason.POWER:
+            return "its power target is 0"
+        case PauseReason.TEMPERATURE:
+            return "every device is cooling down"
+
+
+def hold_statuses(limits: Limits, now: float) -> list[HoldStatus]:
+    return [
+        HoldStatus(
+            name=hold.name,
+            held_for=max(now - hold.since, 0),
+            seconds_left=None if hold.until is None else max(hold.until - now, 0),
+        )
+        for hold in limits.holds
+    ]
+
+
+def schedule_status(limits: Limits) -> ScheduleStatus | None:
+    if limits.schedule is None:
+        return None
+    periods = [str(period) for period in limits.schedule.schedule.periods]
+    return ScheduleStatus(periods=periods, next_change=limits.schedule.next_change)
 
 
 def rig_state(records: Records) -> tuple[State, str | None]:
     """Return the state of the rig as a whole and, unless it is mining, the reason why not."""
     if reasons := pause_reasons(records):
-        return State.PAUSED, ", and ".join(PAUSES[reason] for reason in reasons)
+        return State.PAUSED, ", and ".join(_in_words(reason, records.limits) for reason in reasons)
     everyone = [device.report for device in records.devices.values()]
     if all(device.state is DeviceState.UNFIT for device in everyone):
         return State.IDLE, _errors_of(everyone)

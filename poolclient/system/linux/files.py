@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import resource
+import stat
 import sys
 from pathlib import Path
 from typing import IO, Any
@@ -57,6 +58,15 @@ def open_to_append(path: Path) -> int:
             # what is written through this descriptor.
             if os.path.sameopenfile(descriptor, stream):
                 fcntl.fcntl(stream, fcntl.F_SETFL, fcntl.fcntl(stream, fcntl.F_GETFL) | os.O_APPEND)
+    return descriptor
+
+
+def create_private(path: Path) -> int:
+    """Create a file that only this user can read, and open it to write. It must not exist yet."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    if os.fstat(descriptor).st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+        os.close(descriptor)
+        raise OSError("its file system cannot keep a file from other users")
     return descriptor
 
 

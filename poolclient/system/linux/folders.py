@@ -17,6 +17,11 @@ def state_folder() -> Path:
     return user_state_path("poolclient")
 
 
+def service_state_folders() -> list[Path]:
+    """Return the folder in which the systemd units keep their state."""
+    return [Path("/var/lib/poolclient")]
+
+
 def temporary_places() -> list[Path]:
     """Return the folders to try for temporary files, the best first.
 

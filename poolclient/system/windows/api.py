@@ -43,8 +43,13 @@ class PowerThrottlingState(ctypes.Structure):
     _fields_ = (("Version", DWORD), ("ControlMask", DWORD), ("StateMask", DWORD))
 
 
+class SecurityAttributes(ctypes.Structure):
+    _fields_ = (("nLength", DWORD), ("lpSecurityDescriptor", LPVOID), ("bInheritHandle", BOOL))
+
+
 HandlerRoutine = ctypes.WINFUNCTYPE(BOOL, DWORD)
 
+_advapi32 = ctypes.WinDLL("advapi32", use_last_error=True)
 _kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
 
 
@@ -62,16 +67,30 @@ def checked(result: int | None) -> int:
 
 AssignProcessToJobObject = _declare(_kernel32.AssignProcessToJobObject, BOOL, HANDLE, HANDLE)
 CloseHandle = _declare(_kernel32.CloseHandle, BOOL, HANDLE)
+ConvertSidToStringSid = _declare(_advapi32.ConvertSidToStringSidW, BOOL, LPVOID, POINTER(LPWSTR))
+ConvertStringToSecurityDescriptor = _declare(
+    _advapi32.ConvertStringSecurityDescriptorToSecurityDescriptorW,
+    BOOL, LPCWSTR, DWORD, POINTER(LPVOID), LPVOID,
+)  # fmt: skip
+CreateFile = _declare(
+    _kernel32.CreateFileW,
+    HANDLE, LPCWSTR, DWORD, DWORD, POINTER(SecurityAttributes), DWORD, DWORD, HANDLE,
+)  # fmt: skip
 CreateJobObject = _declare(_kernel32.CreateJobObjectW, HANDLE, LPVOID, LPCWSTR)
 GetConsoleMode = _declare(_kernel32.GetConsoleMode, BOOL, HANDLE, POINTER(DWORD))
 GetCurrentProcess = _declare(_kernel32.GetCurrentProcess, HANDLE)
 GetFinalPathNameByHandle = _declare(
     _kernel32.GetFinalPathNameByHandleW, DWORD, HANDLE, LPWSTR, DWORD, DWORD
 )
+GetTokenInformation = _declare(
+    _advapi32.GetTokenInformation, BOOL, HANDLE, c_int, LPVOID, DWORD, POINTER(DWORD)
+)
+LocalFree = _declare(_kernel32.LocalFree, LPVOID, LPVOID)
 LockFileEx = _declare(
     _kernel32.LockFileEx, BOOL, HANDLE, DWORD, DWORD, DWORD, DWORD, POINTER(Overlapped)
 )
 OpenProcess = _declare(_kernel32.OpenProcess, HANDLE, DWORD, BOOL, DWORD)
+OpenProcessToken = _declare(_advapi32.OpenProcessToken, BOOL, HANDLE, DWORD, POINTER(HANDLE))
 SetConsoleCtrlHandler = _declare(_kernel32.SetConsoleCtrlHandler, BOOL, HandlerRoutine, BOOL)
 SetConsoleMode = _declare(_kernel32.SetConsoleMode, BOOL, HANDLE, DWORD)
 SetInformationJobObject = _declare(

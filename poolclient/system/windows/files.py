@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import IO, Any
 
-from poolclient.system.windows import api
+from poolclient.system.windows import api, security
 
 assert sys.platform == "win32"
 
@@ -72,6 +72,11 @@ def open_to_append(path: Path) -> int:
         os.close(descriptor)
         raise OSError("it is a pipe, and here it must be a file")
     return descriptor
+
+
+def create_private(path: Path) -> int:
+    """Create a file that only this user can read, and open it to write. It must not exist yet."""
+    return msvcrt.open_osfhandle(security.create_for_this_user(path), os.O_WRONLY | os.O_NOINHERIT)
 
 
 def replace_file(new: Path, old: Path) -> None:

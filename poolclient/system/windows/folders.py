@@ -23,6 +23,11 @@ def state_folder() -> Path:
     return user_state_path("poolclient", appauthor=False)
 
 
+def service_state_folders() -> list[Path]:
+    """Return no folder, because on Windows the daemon runs as a user's own task."""
+    return []
+
+
 def temporary_places() -> list[Path]:
     return [Path(tempfile.gettempdir())]
 
