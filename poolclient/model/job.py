@@ -72,6 +72,8 @@ class Job:
 
     The job keeps it so that its shares get an outcome even after a reload removes the pool.
     """
+    is_solved: bool = False
+    """Whether our block on this job's tip is on its way to the node, so no device searches it."""
 
     @property
     def is_solo(self) -> bool:

@@ -6,10 +6,13 @@ from TLS to plain text, or from the proxy to a direct connection.
 
 import asyncio
 import contextlib
+import functools
 import hashlib
 import socket
 import ssl
-from collections.abc import Iterator
+import time
+from collections.abc import Hashable, Iterator
+from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -26,6 +29,7 @@ from poolclient.system.sockets import keep_alive
 CONNECT_SECONDS = 15
 NEXT_ADDRESS_SECONDS = 0.25
 REPLY_SECONDS = 40
+TRUST_SECONDS = 60
 
 PROXY_ERRORS = tuple(
     getattr(module, name)
@@ -124,7 +128,18 @@ def _socks(proxy: ProxyUrl) -> dict[str, Any]:
 
 
 def _tls_context(pool: Pool) -> ssl.SSLContext:
-    context = ssl.create_default_context(cafile=pool.tls_ca_file)
-    if pool.tls_fingerprint:  # A pinned fingerprint replaces the CA and host name checks.
+    """Return the pool's TLS context, which connections share because it is slow to load.
+
+    It is loaded anew when the pool's CA file changes, and each minute for the system's store.
+    """
+    changed_at = pool.tls_ca_file.stat().st_mtime_ns if pool.tls_ca_file else 0
+    edition = changed_at, int(time.monotonic() // TRUST_SECONDS)
+    return _load_tls_context(pool.tls_ca_file, bool(pool.tls_fingerprint), edition)
+
+
+@functools.lru_cache(maxsize=8)
+def _load_tls_context(ca_file: Path | None, is_pinned: bool, edition: Hashable) -> ssl.SSLContext:
+    context = ssl.create_default_context(cafile=ca_file)
+    if is_pinned:  # A pinned fingerprint replaces the CA and host name checks.
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     return context

@@ -7,6 +7,7 @@ import importlib
 
 from poolclient.algorithms import family_of
 from poolclient.config.pool import Pool
+from poolclient.config.url import Scheme
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.errors import UsageError
 from poolclient.protocols.common.testpool.base import BasePool
@@ -65,6 +66,13 @@ def source_for(pool: Pool, listener: SourceListener) -> Source:
     return protocol_of(pool).source(pool, listener)
 
 
-def pool_type(algorithm: Algorithm) -> type[BasePool]:
-    """Return the class of the built-in test pool for an algorithm."""
-    return next(each.test_pool for each in protocols_for(algorithm) if each.test_pool)
+def pool_type(algorithm: Algorithm, scheme: Scheme | None = None) -> type[BasePool]:
+    """Return the class of the built-in test pool for an algorithm, or raise UsageError.
+
+    Without a scheme, that is the pool of the algorithm's usual protocol.
+    """
+    for protocol in protocols_for(algorithm):
+        if (scheme is None or scheme in protocol.schemes) and protocol.test_pool:
+            return protocol.test_pool
+    wanted = f"{scheme.name}:// " if scheme else ""
+    raise UsageError(f"there is no built-in {wanted}pool for {algorithm}")

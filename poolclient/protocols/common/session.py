@@ -28,6 +28,7 @@ FIRST_JOB_SECONDS = 25
 ANSWER_SECONDS = 40
 MOST_AWAITED = 1024
 FLOODED = "shares come faster than it answers, so some are discarded; ask for a higher difficulty"
+JOB_ENDED = "its job has ended"
 OUT_OF_NONCES = "the job has no nonces left; devices idle until the next"
 
 
@@ -71,6 +72,8 @@ class Session(ABC):
 
     def __init__(self, pool: Pool) -> None:
         self._pool, self._phase = pool, Phase.LOGGING_IN
+        self.address = pool.url.address
+        """Where the connection goes, which after a redirect is not the configured address."""
         self._numbers = itertools.count(FIRST_SHARE)
         self._awaited: dict[str, tuple[Share, float]] = {}
         """Maps the request id of each unanswered share to the share and the time it was sent."""
@@ -107,6 +110,11 @@ class Session(ABC):
         """Whether shares should wait for the next job, as while a session may yet be resumed."""
         return False
 
+    def explain_hang_up(self, has_said_anything: bool) -> str:
+        """Return the error for a connection that the pool has closed."""
+        hint = "" if has_said_anything else " without a word; is it a TLS port, or a node's?"
+        return f"it closed the connection{hint}"
+
     def successor(self) -> Self:
         """Return the session for the next connection."""
         return type(self)(self._pool)
@@ -119,13 +127,9 @@ class Session(ABC):
         number = next(self._numbers)
         request = self._submission(number, share) if self._phase is Phase.MINING else None
         if request is None:
-            return [Outcome(share, ShareStatus.DISCARDED, "its job has ended")]
+            return [Outcome(share, ShareStatus.DISCARDED, JOB_ENDED)]
         if len(self._awaited) >= MOST_AWAITED and not share.is_first_block:
-            discarded = Outcome(share, ShareStatus.DISCARDED, "too many await an answer")
-            if self._has_warned_of_a_flood:
-                return [discarded]
-            self._has_warned_of_a_flood = True
-            return [Notice(FLOODED, warning=True), discarded]
+            return self._discard_in_a_flood(share)
         self._awaited[str(number)] = share, now
         return [request]
 
@@ -148,6 +152,13 @@ class Session(ABC):
         awaited, self._awaited = self._awaited, {}
         reason = "the connection ended"
         return [Outcome(share, ShareStatus.UNANSWERED, reason) for share, _ in awaited.values()]
+
+    def _discard_in_a_flood(self, share: Share) -> list[Event]:
+        discarded = Outcome(share, ShareStatus.DISCARDED, "too many await an answer")
+        if self._has_warned_of_a_flood:
+            return [discarded]
+        self._has_warned_of_a_flood = True
+        return [Notice(FLOODED, warning=True), discarded]
 
     def _record_verdict(self, number: str, status: ShareStatus, reason: str, now: float) -> Outcome:
         """Record the pool's verdict on one share. For a batched answer, call this per share."""

@@ -76,6 +76,7 @@ class StreamSource:
         """Run the present session over a new connection, until a failure raises SourceError."""
         try:
             reader, self._writer = await open_stream(self._pool, address)
+            self._session.address = address
             try:
                 await self._run_session(reader)
             finally:
@@ -116,12 +117,7 @@ class StreamSource:
         except CONNECTION_BROKEN:
             data = b""
         if not data:
-            hint = (
-                ""
-                if self._has_received_a_message
-                else " without a word; is it a TLS port, or a node's?"
-            )
-            raise SourceError(f"it closed the connection{hint}")
+            raise SourceError(self._session.explain_hang_up(self._has_received_a_message))
         return data
 
     def _dispatch(self, events: Iterable[Event]) -> None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import IntEnum
 
-from poolclient.config.url import STRATUM_TCP
+from poolclient.config.url import STRATUM_TCP, PoolUrl
 from poolclient.config.values import Address
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.errors import UsageError, cause_of
@@ -79,6 +79,7 @@ class BasePool(ABC):
     options: tuple[str, ...] = ()
     """The flags of `poolclient pool` that the constructor takes as further keywords."""
     faults: Collection[Fault] = tuple(Fault)
+    garbage = GARBAGE
 
     def __init__(self, algorithm: Algorithm, difficulty: Decimal, job_interval: float) -> None:
         self.algorithm, self.difficulty = algorithm, difficulty
@@ -93,6 +94,10 @@ class BasePool(ABC):
     def present_algorithm(self) -> Algorithm:
         """The algorithm with the parameters that the pool's chain settles, such as the epoch."""
         return self.algorithm
+
+    def url(self, address: Address) -> PoolUrl:
+        """Return the URL at which miners reach the pool, if it listens on this address."""
+        return PoolUrl(address, self.scheme)
 
     @staticmethod
     @abstractmethod
@@ -145,7 +150,7 @@ class BasePool(ABC):
     def _apply_faults(self, writer: asyncio.StreamWriter) -> None:
         """Apply the garbage and hang-up faults to a connection, if they are active."""
         if self._active_faults[Fault.GARBAGE] and not writer.is_closing():
-            writer.write(GARBAGE)
+            writer.write(self.garbage)
         if self._active_faults[Fault.HANG_UP]:
             writer.transport.abort()
 
