@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+import sys
 import time
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from poolclient.cli.daemon import Daemon
 from poolclient.cli.terminal.view import View
+from poolclient.cli.writer import WRITER
 from poolclient.model.errors import FatalError
 from poolclient.model.snapshot import PauseReason, Snapshot
 from poolclient.model.text import format_duration
@@ -76,9 +78,16 @@ def _entry_of(event: Event) -> LogEntry:
     return LogEntry(event.time.timestamp(), level, event.text)
 
 
-async def show(daemon: Daemon, first: Snapshot, stop: asyncio.Event) -> bool:
-    """Show the view until `stop` is set. Tell whether a key has left the daemon paused."""
+async def show(daemon: Daemon, first: Snapshot, stop: asyncio.Event) -> None:
+    """Show the view until `stop` is set, and then say so if a key has left the daemon paused."""
     backend = RemoteBackend(daemon, first)
     await backend.poll()
-    await View(backend, stop).run(backend.keep_polling())
-    return backend.has_paused
+    try:
+        await View(backend, stop).run(backend.keep_polling())
+    finally:
+        if backend.has_paused:
+            WRITER.write(
+                sys.stdout,
+                "The daemon stays paused, even after a restart, until "
+                f"'poolclient resume --http {daemon.address}'.",
+            )

@@ -75,8 +75,10 @@ class View:
     def press(self, key: str) -> None:
         if key == "q":
             self._stop.set()
-        elif key in ("p", "r"):
-            self._order(partial(self._backend.pause, key == "p"))
+        elif key == "p":
+            self._order(self._pause)
+        elif key == "r":
+            self._order(partial(self._backend.pause, False))
         elif key == "s":
             self._order(self._choose_next_pool)
         elif key.isdecimal():
@@ -100,6 +102,11 @@ class View:
     def _order(self, command: Callable[[], Awaitable[None]]) -> None:
         if not self._commands.full():
             self._commands.put_nowait(command)
+
+    async def _pause(self) -> None:
+        """Pause, unless that would replace a pause that the operator has already ordered."""
+        if PauseReason.OPERATOR not in self._backend.snapshot().pause_reasons:
+            await self._backend.pause(True)
 
     async def _choose_next_pool(self) -> None:
         """Put the next usable pool first. After the last one, restore the configured order."""
