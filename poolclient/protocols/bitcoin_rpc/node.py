@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from poolclient.algorithms.family import HEADER_SIZE
 from poolclient.config.pool import Pool
 from poolclient.model.job import Job, Share
+from poolclient.model.target import Target
 from poolclient.net.errors import MisconfiguredError, SourceError
 from poolclient.net.rpc import NO_SUCH_METHOD, STARTING, NodeDownError, Rpc, RpcError
 from poolclient.protocols.bitcoin_rpc import chain
@@ -22,6 +23,12 @@ YACOIN_REFRESH_SECONDS = 1800
 
 A block that is still being mined on the freed template would be lost.
 """
+
+
+def is_block(share: Share) -> bool:
+    """Tell whether a share meets its header's own target. A pool asks for an easier one."""
+    bits = int.from_bytes(share.header[-8:-4], "little")
+    return Target.from_bits(bits).met_by(share.digest)
 
 
 class BitcoinNode:

@@ -3,7 +3,7 @@
 from poolclient.config.pool import Pool
 from poolclient.config.url import HTTP, HTTPS
 from poolclient.model.errors import UsageError
-from poolclient.protocols.bitcoin_rpc.node import BitcoinNode
+from poolclient.protocols.bitcoin_rpc.node import BitcoinNode, is_block
 from poolclient.protocols.common.solo.source import NodeSource
 from poolclient.protocols.protocol import PoolProtocol
 from poolclient.protocols.source import Source, SourceListener
@@ -14,7 +14,7 @@ class BitcoinRpc(PoolProtocol):
     input_kind = "header"
 
     def source(self, pool: Pool, listener: SourceListener) -> Source:
-        return NodeSource(pool, BitcoinNode(pool), listener)
+        return NodeSource(pool, BitcoinNode(pool), listener, is_block)
 
     def check_login(self, pool: Pool) -> Pool:
         if not (pool.user or pool.cookie_file):

@@ -1,6 +1,7 @@
 import asyncio
 import base64
 import logging
+from dataclasses import replace
 
 import pytest
 from aiohttp import web
@@ -8,6 +9,7 @@ from aiohttp.test_utils import RawTestServer
 
 from poolclient.algorithms import parse_algorithm
 from poolclient.config.pool import Pool
+from poolclient.events import JobExhausted
 from poolclient.model.errors import UsageError
 from poolclient.protocols.common.solo import source, submitter
 from poolclient.settings.urls import parse_pool_url
@@ -222,9 +224,7 @@ async def test_a_tip_that_comes_back_after_we_won_it_is_mined_again(stage, old_n
     await stage.first_job()
     stage.pools.submit(block_of(stage.jobs[-1]))
     await stage.statuses(1)
-    fetched = len(stage.jobs)
-    await until(lambda: stage.exhaust_the_job() or len(stage.jobs) > fetched + 1)
-    stage.pools.submit(block_of(stage.jobs[-1], 2, is_first_block=False))
+    stage.pools.submit(block_of(await until(lambda: stage.jobs[-1]), 2, is_first_block=False))
     assert await stage.statuses(2) == ["accepted", "accepted"]
 
 
@@ -275,3 +275,54 @@ async def test_a_senseless_height_is_unknown_and_a_true_nfactor_is_one(stage, no
     node.mine()
     job = await stage.first_job()
     assert (job.height, job.algorithm.name) == (None, "scrypt-chacha:1")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "next_tip"), [(None, "22" * 32), ("high-hash", None), ("stale-prevblk", None)]
+)
+async def test_a_tip_is_not_searched_from_when_our_block_is_sent_until_its_verdict(
+    stage, old_node, verdict, next_tip
+):
+    async def judge(block):
+        await may_answer.wait()
+        if next_tip:
+            old_node.answers["getblocktemplate"] = OLD_TEMPLATE | {"previousblockhash": next_tip}
+        return verdict
+
+    may_answer, old_node.answers["submitblock"] = asyncio.Event(), judge
+    old_node.mine(SCRYPT, payout="address")
+    job = await stage.first_job()
+    stage.pools.submit(block_of(job))
+    assert stage.jobs == [job, None]
+    # Fresh work on the same tip does not set the devices going again.
+    stage.pools.handle(JobExhausted(job))
+    await until(lambda: stage.pools.reports[0].job.template is not job.template)
+    assert (stage.jobs, stage.pools.reports[0].state) == ([job, None], "connected")
+    may_answer.set()
+    resumed = await until(lambda: stage.jobs[-1])
+    assert resumed.previous_hash[::-1].hex() == (next_tip or OLD_TEMPLATE["previousblockhash"])
+
+
+async def test_a_rivals_tip_is_searched_while_our_block_still_awaits_its_verdict(stage, old_node):
+    old_node.answers["submitblock"] = FailureError(-100)
+    old_node.mine(SCRYPT, payout="address")
+    stage.pools.submit(block_of(await stage.first_job()))
+    old_node.answers["getblocktemplate"] = OLD_TEMPLATE | {"previousblockhash": "22" * 32}
+    old_node.answers["getbestblockhash"] = "22" * 32
+    assert (await until(lambda: stage.jobs[-1])).previous_hash == b"\x22" * 32
+    assert not stage.outcomes
+
+
+async def test_a_getwork_pools_share_stops_no_search_and_holds_up_no_block(stage, node):
+    def take_work_but_give_no_verdict(*solution):
+        return FailureError(-100) if solution else work(HEADER, target="ff" * 32)
+
+    node.answers["getwork"] = take_work_but_give_no_verdict
+    node.mine()
+    job = await stage.first_job()
+    stage.pools.submit(replace(block_of(job, 1), digest=b"\x77" * 32))
+    assert stage.jobs == [job]
+    stage.pools.submit(block_of(job, 2, is_first_block=False))
+    assert stage.jobs == [job, None]
+    await until(lambda: len(set(filter(None, node.params("getwork")))) == 2)
+    assert not stage.outcomes

@@ -5,6 +5,10 @@ has moved, when the node has lost its last peer, when the job's nonces run low, 
 pick up new transactions. A job is clean only if the tip has moved or the node has lost its
 templates.
 
+While our block is on its way, any other block on its tip would be discarded. So the job is passed
+on again as solved, which stops the devices. Every verdict brings a new fetch, and they go on with
+that job, whether it has the next tip or the same one.
+
 A server that cannot report its tip is sent a long poll instead. A long poll may hold one of the
 server's threads even after the miner has disconnected. So only one is kept open, with no timeout,
 across fetches and failed attempts.
@@ -13,6 +17,7 @@ across fetches and failed attempts.
 import asyncio
 import contextlib
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NoReturn
 
@@ -30,13 +35,23 @@ from poolclient.tasks import end_all
 POLL_SECONDS = 0.2
 LONG_POLL_GAP_SECONDS = 1
 LEAST_SECONDS = 0.05
+"""Two fetches are this far apart, unless the node has accepted our block in between."""
 
 
 class NodeSource:
-    def __init__(self, pool: Pool, node: Node, listener: SourceListener) -> None:
-        self._pool, self._node, self._listener = pool, node, listener
+    def __init__(
+        self,
+        pool: Pool,
+        node: Node,
+        listener: SourceListener,
+        is_block: Callable[[Share], bool] = lambda share: True,
+    ) -> None:
+        """`is_block` tells blocks from shares, in a protocol that pools speak as well as nodes."""
+        self._pool, self._node, self._listener, self._is_block = pool, node, listener, is_block
         self._submitter = BlockSubmitter(pool, node, self._on_outcome)
-        self._outdated = asyncio.Event()
+        self._outdated, self._block_accepted = asyncio.Event(), asyncio.Event()
+        self._job: Job | None = None
+        """The latest job, or None while the node is not being followed."""
         self._long_poll: asyncio.Task[None] | None = None
         self._algorithm_check: asyncio.Task[None] | None = None
         self._tip = b""
@@ -52,11 +67,14 @@ class NodeSource:
             if self._node.has_forgotten(error):
                 self._tip = b""  # The node's templates are gone, so the next job must be clean.
             raise
+        finally:
+            self._job = None
 
     async def _follow(self) -> NoReturn:
         """Fetch a job from the node, pass it on, wait until it is outdated, and repeat."""
         while True:
             self._outdated.clear()
+            self._block_accepted.clear()
             won_before_fetch = set(self._submitter.won)
             tip_state = await self._poll_tip()
             job = await self._node.fetch()
@@ -66,17 +84,19 @@ class NodeSource:
             self._submitter.won -= won_before_fetch
             job = replace(job, clean=job.previous_hash != self._tip)
             self._tip = job.previous_hash
-            self._listener.job(job)
+            self._pass_on(job)
             if self._long_poll is None or self._long_poll.done():
                 delay = 0 if job.clean else LONG_POLL_GAP_SECONDS
                 self._long_poll = asyncio.create_task(self._run_long_poll(delay))
-            await asyncio.sleep(LEAST_SECONDS)
+            await _wait_for(self._block_accepted, LEAST_SECONDS)
             await self._until_outdated(tip_state)
 
     def submit(self, share: Share) -> None:
         # The first block on an outdated tip is still sent, because it may yet win the race.
         if share.job.previous_hash == self._tip or share.is_first_block:
-            self._submitter.send(share)
+            self._submitter.send(share, self._is_block(share))
+            if self._job and not self._job.is_solved and self._submitter.has_solved(self._tip):
+                self._pass_on(self._job)
         else:
             self._listener.outcome(Outcome(share, ShareStatus.DISCARDED, "the tip has moved"))
 
@@ -86,6 +106,10 @@ class NodeSource:
     async def close(self) -> None:
         self._submitter.close()
         await end_all([task for task in (self._long_poll, self._algorithm_check) if task])
+
+    def _pass_on(self, job: Job) -> None:
+        self._job = replace(job, is_solved=self._submitter.has_solved(job.previous_hash))
+        self._listener.job(self._job)
 
     async def _check_algorithm_once(self, job: Job) -> None:
         """Wait for the check of the chain's algorithm, starting it if it has not yet passed.
@@ -103,8 +127,12 @@ class NodeSource:
             raise
 
     def _on_outcome(self, outcome: Outcome) -> None:
-        if outcome.status is not ShareStatus.DISCARDED:
+        is_solved = self._submitter.has_solved(self._tip)
+        is_open_again = self._job is not None and self._job.is_solved and not is_solved
+        if outcome.status is not ShareStatus.DISCARDED or is_open_again:
             self.refresh()
+        if outcome.status is ShareStatus.ACCEPTED and is_solved:
+            self._block_accepted.set()
         self._listener.outcome(outcome)
 
     async def _run_long_poll(self, delay: float) -> None:
@@ -129,8 +157,12 @@ class NodeSource:
         _, refresh_seconds = tip_state
         deadline = time.monotonic() + refresh_seconds
         while time.monotonic() < deadline:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(POLL_SECONDS):
-                    await self._outdated.wait()
+            await _wait_for(self._outdated, POLL_SECONDS)
             if self._outdated.is_set() or await self._poll_tip() != tip_state:
                 return
+
+
+async def _wait_for(event: asyncio.Event, most_seconds: float) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(most_seconds):
+            await event.wait()

@@ -3,7 +3,8 @@
 A block is the one result that must not be lost. It is logged in full before anything else is done,
 and submitted repeatedly until the node gives a verdict, whatever becomes of the connection that
 gave its job. Only one block can extend a tip, so while a block awaits its verdict, other blocks on
-the same tip are discarded.
+the same tip are discarded. A pool that speaks a node's protocol asks for shares that are no blocks.
+Those take turns in the same way, but never keep a block from being sent.
 """
 
 import asyncio
@@ -11,6 +12,7 @@ import itertools
 import logging
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from poolclient.algorithms import block_id
 from poolclient.config.pool import Pool
@@ -29,12 +31,19 @@ It also stops making the node count as failed, so that mining there can resume.
 TRIES_PER_WARNING = 30
 
 
+class Slot(NamedTuple):
+    """Each tip has room for one block, and for one share that is no block."""
+
+    tip: bytes
+    is_block: bool
+
+
 class BlockSubmitter:
     def __init__(self, pool: Pool, dialect: Dialect, on_outcome: Callable[[Outcome], None]) -> None:
         self._pool, self._dialect, self._on_outcome = pool, dialect, on_outcome
-        self._pending: dict[bytes, tuple[Share, asyncio.Task[None], float]] = {}
-        self.won: set[bytes] = set()
-        """The previous hashes of our accepted blocks, each kept until work is next fetched."""
+        self._pending: dict[Slot, tuple[Share, asyncio.Task[None], float]] = {}
+        self.won: set[Slot] = set()
+        """The slots of our accepted blocks, each kept until work is next fetched."""
 
     @property
     def awaited(self) -> int:
@@ -46,9 +55,13 @@ class BlockSubmitter:
         waits = (time.monotonic() - began for *_, began in self._pending.values())
         return any(REPLY_SECONDS <= wait < URGENT_SECONDS for wait in waits)
 
-    def send(self, share: Share) -> None:
-        tip = share.job.previous_hash
-        if tip in self._pending or tip in self.won:
+    def has_solved(self, tip: bytes) -> bool:
+        """Tell whether our block on this tip awaits its verdict, or has just been accepted."""
+        return self._is_taken(Slot(tip, is_block=True))
+
+    def send(self, share: Share, is_block: bool) -> None:
+        slot = Slot(share.job.previous_hash, is_block)
+        if self._is_taken(slot):
             self._on_outcome(
                 Outcome(share, ShareStatus.DISCARDED, "we have a block on this tip already")
             )
@@ -57,8 +70,8 @@ class BlockSubmitter:
         log.info("found a block at height %s: %s", share.job.height or "unknown", encoded)
         if known_id := block_id(share):
             log.info("the block's id is %s", known_id)
-        task = asyncio.create_task(self._deliver(share, encoded))
-        self._pending[tip] = share, task, time.monotonic()
+        task = asyncio.create_task(self._deliver(slot, share, encoded))
+        self._pending[slot] = share, task, time.monotonic()
 
     def close(self) -> None:
         for share, task, _ in self._pending.values():
@@ -68,7 +81,10 @@ class BlockSubmitter:
             )
         self._pending.clear()
 
-    async def _deliver(self, share: Share, encoded: str) -> None:
+    def _is_taken(self, slot: Slot) -> bool:
+        return slot in self._pending or slot in self.won
+
+    async def _deliver(self, slot: Slot, share: Share, encoded: str) -> None:
         """Submit a block again and again until the node accepts or rejects it."""
         first_offered = time.monotonic()
         for tries in itertools.count():
@@ -84,7 +100,7 @@ class BlockSubmitter:
                     )  # fmt: skip
             is_urgent = time.monotonic() - first_offered < URGENT_SECONDS
             await asyncio.sleep(RETRY_SECONDS if is_urgent else LATE_RETRY_SECONDS)
-        *_, began = self._pending.pop(share.job.previous_hash)
+        *_, began = self._pending.pop(slot)
         if status is ShareStatus.ACCEPTED:
-            self.won.add(share.job.previous_hash)
+            self.won.add(slot)
         self._on_outcome(Outcome(share, status, reason, delay=time.monotonic() - began))
