@@ -54,6 +54,8 @@ class Hosting:
     """Whether it reports to systemd, and collects the process's log for the dashboard."""
     stores_orders: bool = False
     """Whether a pause, a chosen pool and power targets are stored, so as to outlast a restart."""
+    admits_owner: bool = False
+    """Whether the HTTP server writes a token file, with which its own user may send commands."""
     next_plan: Callable[[Plan], Awaitable[Plan]] = _no_next_plan
     """Given the plan in use, this reads the settings again and returns the plan for a reload."""
     reloads: Reloads = field(default_factory=Reloads)
@@ -85,8 +87,20 @@ class Daemon:
         publish = self._bus.publish
         self._rig = Rig(publish)
         self._router = Router(publish, self._hashrate_at)
-        self.controls = Controls(publish, self.snapshot, self._router.prefer)
-        self._outputs = Outputs(publish, self.snapshot, self.controls, hosting.reloads)
+        self.controls = Controls(
+            publish,
+            self.snapshot,
+            self._router.prefer,
+            stores_orders=hosting.stores_orders,
+            admits_owner=hosting.admits_owner,
+        )
+        self._outputs = Outputs(
+            publish,
+            self.snapshot,
+            self.controls,
+            hosting.reloads,
+            owns_process=hosting.owns_process,
+        )
         self._log, self._share_log = MiningLog(), ShareLog(plan.settings.log.shares_file)
         for subscriber in (
             self._rig.handle,
@@ -123,6 +137,7 @@ class Daemon:
             await self._mine()
         finally:
             await self._outputs.close()
+            self.controls.close()
 
     async def _mine(self) -> None:
         """Run every part until a stop or a fatal error, and then shut them down in order."""

@@ -11,7 +11,6 @@ from poolclient.cli.files import provide_files
 from poolclient.cli.output import start_logging
 from poolclient.cli.service import Service
 from poolclient.config.pool import Pool
-from poolclient.config.url import PoolUrl
 from poolclient.config.values import Address
 from poolclient.devices.process import choose_devices
 from poolclient.miner import Hosting
@@ -80,14 +79,15 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
             "any share until the hashrate is known",
             address,
         )
-        url = PoolUrl(address, pool.scheme)
+        url = pool.url(address)
         pool_as_given = Pool(url, algorithm, "demo", payout=DUMMY_PAYOUT)
         pools = [protocol_of(pool_as_given).check_login(pool_as_given)]
 
         async def make_plan() -> Plan:
             return Plan(settings, pools, devices)
 
-        async with Service(make_plan, Hosting(owns_process=True), stop, options.shares) as miner:
+        hosting = Hosting(owns_process=True, admits_owner=True)
+        async with Service(make_plan, hosting, stop, options.shares) as miner:
             fitting = asyncio.create_task(fit_difficulty(pool, miner))
             await miner.wait()
             fitting.cancel()

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import itertools
 import logging
+import re
 from decimal import Decimal
 
 from poolclient.cli.arguments import Parser, number_from, settings_from
@@ -12,7 +13,7 @@ from poolclient.cli.files import provide_files
 from poolclient.cli.json_output import print_json
 from poolclient.cli.output import start_logging
 from poolclient.config.pool import EthashDialect
-from poolclient.config.url import PoolUrl
+from poolclient.config.url import STRATUM2_TCP
 from poolclient.config.values import parse_listen
 from poolclient.model.text import format_rate
 from poolclient.protocols.autolykos.testpool import AutolykosDialect
@@ -33,6 +34,15 @@ log = logging.getLogger(__name__)
 
 DEFAULTS = {"extranonce2_size": 4, "start_time": None, "nicehash": False}
 """Only some pools take these flags. The released interface allows them, so the others only warn."""
+STRATUM_V2_SWITCHES = {
+    "--groups": "address jobs to each connection's group of channels",
+    "--future-jobs": "send each block's first job a whole block early",
+    "--standard-only": "refuse extended channels",
+    "--fixed-version": "forbid version rolling",
+}
+STRATUM_V2_OPTIONS = (
+    "batch", "groups", "future_jobs", "standard_only", "fixed_version", "authority_secret",
+)  # fmt: skip
 
 
 def add_arguments(parser: Parser) -> None:
@@ -99,11 +109,42 @@ def add_arguments(parser: Parser) -> None:
         default=5,
         help="how long each fault lasts (default: 5)",
     )
+    add_stratum_v2_arguments(parser)
     add_chain_arguments(parser)
     parser.add_algorithm_options()
     parser.add_argument(
         "--json", action="store_true", help="log to standard error, and print the tally as JSON"
     )
+
+
+def add_stratum_v2_arguments(parser: Parser) -> None:
+    group = parser.add_argument_group("for Stratum V2; each of the later flags implies the first")
+    group.add_argument(
+        "--stratum-v2",
+        action="store_true",
+        help="speak Stratum V2, and print the URL with its authority key",
+    )
+    group.add_argument(
+        "--batch",
+        metavar="N",
+        type=number_from(1, 1000, whole=True),
+        help="answer accepted shares N at a time, with no timer (default: 1)",
+    )
+    for flag, meaning in STRATUM_V2_SWITCHES.items():
+        group.add_argument(flag, action="store_true", default=None, help=meaning)
+    group.add_argument(
+        "--authority-secret",
+        metavar="HEX",
+        type=_parse_secret,
+        help="64 digits, which keep the same URL across restarts (default: a fresh key)",
+    )
+
+
+def _parse_secret(text: str) -> bytes:
+    digits = text.strip().lower().removeprefix("0x")
+    if not re.fullmatch("[0-9a-f]{64}", digits):
+        raise argparse.ArgumentTypeError("it must be 64 hex digits")
+    return bytes.fromhex(digits)
 
 
 async def misbehave(pool: BasePool, options: argparse.Namespace) -> None:
@@ -114,11 +155,14 @@ async def misbehave(pool: BasePool, options: argparse.Namespace) -> None:
 
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     algorithm = settings_from(options, environment={}).require_algorithm()
-    kind, listen = pool_type(algorithm), parse_listen(options.listen)
+    given = {name: value for name, value in vars(options).items() if value is not None}
+    is_v2 = options.stratum_v2 or any(name in given for name in STRATUM_V2_OPTIONS)
+    kind = pool_type(algorithm, STRATUM2_TCP if is_v2 else None)
+    listen = parse_listen(options.listen)
     check_dialect(algorithm, options.dialect)
     one_a_second = difficulty_for_a_core(kind, algorithm, seconds=1)
     difficulty = Decimal(repr(options.difficulty)) if options.difficulty else one_a_second
-    own_options = {name: getattr(options, name) for name in kind.options}
+    own_options = {name: given[name] for name in kind.options if name in given}
     own_options |= chain_options(options, algorithm)
     pool = kind(algorithm, difficulty, options.job_interval, **own_options)
     for fault in options.fault:
@@ -134,7 +178,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     raise_descriptor_limit()
 
     async with pool.listening(listen) as address:
-        url = PoolUrl(address, pool.scheme)
+        url = pool.url(address).with_key
         log.info("listening on %s for %s at difficulty %g", url, algorithm, difficulty)
         faults = asyncio.create_task(misbehave(pool, options))
         await stop.wait()

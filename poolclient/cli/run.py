@@ -52,7 +52,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         return await make_plan(await asyncio.to_thread(read_settings, options), files, before)
 
     files = partial(provide_files, stop=stop)
-    hosting = Hosting(owns_process=True, stores_orders=True, next_plan=next_plan)
+    hosting = Hosting(owns_process=True, stores_orders=True, admits_owner=True, next_plan=next_plan)
     on_reload_signal(hosting.reloads.request)
     start_logging(to_stderr=options.json)
     settings = read_settings(options)
