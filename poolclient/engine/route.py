@@ -68,6 +68,8 @@ class Route:
         candidates = self.candidates(links)
         self.link = pool_to_mine(candidates, self.link, now)
         job = self.link.report.job if self.link else None
+        if job and job.is_solved:  # The device waits at this node for the next tip.
+            job = None
         algorithm = job.algorithm if job else self._algorithm_to_wait_with(links)
         is_only_choice = all(link.algorithm.label == algorithm.label for link in candidates)
         before = self._assignment

@@ -1,5 +1,6 @@
 """The kinds of problem that a snapshot can list. Their values are public, like its fields."""
 
+from collections.abc import Sized
 from enum import StrEnum
 
 
@@ -18,3 +19,11 @@ class ProblemKind(StrEnum):
     RELOAD_FAILED = "reload_failed"
     POWER_FALLBACK = "power_fallback"
     BROKER_DOWN = "broker_down"
+
+
+CLEARED = " It has cleared for now."
+"""This ends the message of a problem that has gone, but is still listed in case it returns."""
+
+
+def count_problems(problems: Sized) -> str:
+    return "1 problem" if len(problems) == 1 else f"{len(problems)} problems"

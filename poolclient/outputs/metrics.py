@@ -11,7 +11,16 @@ from prometheus_client import Metric, generate_latest
 from prometheus_client.registry import Collector
 
 from poolclient.model.job import ShareStatus
-from poolclient.model.snapshot import DeviceStatus, PauseReason, PoolStatus, Shares, Snapshot, State
+from poolclient.model.snapshot import (
+    DeviceStatus,
+    PauseReason,
+    PoolStatus,
+    Problem,
+    Severity,
+    Shares,
+    Snapshot,
+    State,
+)
 from poolclient.model.states import DeviceState, PoolState
 
 MEDIA_TYPE = "text/plain; version=0.0.4"
@@ -20,6 +29,10 @@ HELP = {
     "uptime_seconds": "Time since the daemon started.",
     "state": "1 for the state that the daemon is in.",
     "paused": "1 for each reason why it is paused.",
+    "holds": "The number of holds, the operator's pause included.",
+    "hold_age_seconds": "How long each hold has lasted.",
+    "problems": "The number of problems of each severity.",
+    "problem_age_seconds": "How long each of the present problems has lasted.",
     "reload_failed": "1 if the last reload changed nothing, for an error in the settings.",
     "shares_total": "Shares, by their status.",
     "accepted_hashes_total": "The hashes that accepted shares stand for.",
@@ -78,6 +91,7 @@ def render(now: Snapshot) -> str:
 
 def _points(now: Snapshot) -> Iterator[Point]:
     yield from _rig_points(now)
+    yield from _problem_points(now.problems)
     for algorithm in now.algorithms:
         labels = {"algorithm": algorithm.algorithm}
         yield "algorithm_hashes_total", labels, algorithm.hashes
@@ -94,6 +108,9 @@ def _rig_points(now: Snapshot) -> Iterator[Point]:
     yield from _one_of("state", {}, State, now.state)
     for reason in PauseReason:
         yield "paused", {"reason": reason}, reason in now.pause_reasons
+    yield "holds", {}, len(now.holds)
+    for hold in now.holds:
+        yield "hold_age_seconds", {"hold": hold.name}, hold.held_for
     yield "reload_failed", {}, now.reload_error is not None
     yield from _by_status("shares_total", {}, now.shares)
     yield "accepted_hashes_total", {}, now.accepted_hashes
@@ -103,6 +120,24 @@ def _rig_points(now: Snapshot) -> Iterator[Point]:
     yield "power_fallback", {}, now.power.is_fallback
     yield "temperature_limit_celsius", {}, now.power.temperature_limit
     yield "mqtt_connected", {}, now.mqtt.connected if now.mqtt else None
+
+
+def _problem_points(problems: list[Problem]) -> Iterator[Point]:
+    for severity in Severity:
+        count = len([problem for problem in problems if problem.severity is severity])
+        yield "problems", {"severity": severity}, count
+    for problem in problems:
+        labels = {
+            "kind": problem.kind,
+            "severity": problem.severity,
+            "pool": _as_label(problem.pool),
+            "device": _as_label(problem.device),
+        }
+        yield "problem_age_seconds", labels, problem.seconds
+
+
+def _as_label(number: int | None) -> str:
+    return "" if number is None else str(number)
 
 
 def _pool_points(place: int, pool: PoolStatus) -> Iterator[Point]:
@@ -121,7 +156,7 @@ def _device_points(device: DeviceStatus) -> Iterator[Point]:
     yield "device_info", labels | identity, 1
     yield from _one_of("device_state", labels, DeviceState, device.state)
     if device.algorithm:
-        pool = "" if device.pool is None else str(device.pool)
+        pool = _as_label(device.pool)
         yield "device_assignment_info", {**labels, "algorithm": device.algorithm, "pool": pool}, 1
     for algorithm in device.unfit:
         yield "device_unfit", {**labels, "algorithm": algorithm}, 1

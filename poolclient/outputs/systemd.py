@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Callable
 from typing import NoReturn
 
+from poolclient.model.problems import count_problems
 from poolclient.model.snapshot import Snapshot
 from poolclient.model.text import format_rate
 from poolclient.system.systemd import notify, watchdog_seconds
@@ -17,6 +18,8 @@ STATUS_SECONDS = 5
 
 def status_line(now: Snapshot) -> str:
     shares = f"{now.shares.accepted} accepted, {now.shares.rejected + now.shares.stale} refused"
+    if now.problems:
+        shares += f"; {count_problems(now.problems)}"
     if now.reload_error:
         shares += f"; not reloaded: {now.reload_error}"
     if now.reason or not now.mined_pools:

@@ -1,4 +1,4 @@
-"""The settings for notices. The URL is a secret, so no message quotes more of it than its scheme."""
+"""The settings for notices. The URL is a secret, so messages quote only its scheme."""
 
 import re
 from dataclasses import dataclass, field

@@ -25,7 +25,7 @@ from poolclient.events import (
 )
 from poolclient.model.device import Reading
 from poolclient.model.job import Outcome, Share, ShareStatus
-from poolclient.model.states import DeviceState, Limits, PoolState
+from poolclient.model.states import DeviceState, Hold, Limits, PoolState
 from poolclient.model.target import Target
 from tests.builders import CARD, SCRYPT, SHA256D, make_job
 
@@ -359,6 +359,30 @@ def test_the_controls_problems_are_listed_after_errors_and_by_age(rig):
     assert r"bad \x1b[2J duty" in rig.problems[-1].message
     rig.tell(LimitsChanged(Limits()), BrokerChanged(None), ReloadFinished(None))
     assert rig.kinds == ["device_failed"]
+
+
+@pytest.mark.parametrize(
+    ("hold", "hours", "cure"),
+    [
+        (Hold("operator", 0), 3, None),
+        (Hold("operator", 0), 5, "'poolclient resume'"),
+        (Hold("operator", 0, until=1e6), 100, None),
+        (Hold("desk", 0), 14, None),
+        (Hold("desk", -86400), 1, "'poolclient resume --hold desk'"),
+    ],
+)
+def test_a_hold_is_forgotten_if_it_has_no_end_and_has_lasted_long(rig, hold, hours, cure):
+    rig.tell(LimitsChanged(Limits(paused=True, holds=(hold,))))
+    rig.wait(hours * 3600)
+    assert rig.kinds == (["forgotten_pause"] if cure else [])
+    assert all(cure in problem.message for problem in rig.problems)
+
+
+def test_a_stop_by_schedule_is_no_problem_even_with_the_memory_given_back(rig):
+    rig.tell(LimitsChanged(Limits(paused=True)), DutyChanged(0, 0, False))
+    rig.tell(DeviceReport(0, DeviceState.PAUSED))
+    rig.wait(5 * 86400)
+    assert rig.problems == []
 
 
 def test_a_problem_keeps_its_date_when_the_clock_is_set_and_its_pool_when_pools_move(rig):

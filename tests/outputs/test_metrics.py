@@ -5,7 +5,7 @@ import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from poolclient.events import BrokerChanged, DeviceReport
+from poolclient.events import BrokerChanged, DeviceReport, ReloadFinished
 from poolclient.model.job import Outcome, Share, ShareStatus
 from poolclient.model.states import DeviceState
 from poolclient.outputs import metrics
@@ -29,7 +29,8 @@ async def test_promtool_passes_every_metric_and_no_label_holds_a_pools_words():
     scene.change_pool(0, user="WALLET", job=job)
     scene.settle(Outcome(Share(job, 0, 0, bytes(32), 0), ShareStatus.REJECTED, "REASON", 0.25), 10)
     async with staged(scene, power={"watts": 200, "temperature_limit": 80}) as stage:
-        scene.tell(BrokerChanged("mqtt://broker.example:1883"))
+        scene.tell(BrokerChanged("mqtt://broker.example:1883"), ReloadFinished("REASON"))
+        await stage.controls.hold("desk")
         async with aiohttp.request("GET", f"http://127.0.0.1:{stage.port}/metrics") as response:
             assert response.headers["Content-Type"].startswith("text/plain; version=0.0.4")
             text = await response.text()
@@ -43,6 +44,9 @@ async def test_promtool_passes_every_metric_and_no_label_holds_a_pools_words():
     assert found["device_power_watts", "0"] == 180
     assert found["device_energy_joules_total", "0"] == 3600
     assert found["shares_total", "rejected"] == 1
+    assert (found["problems", "warning"], found["problems", "error"]) == (1, 0)
+    assert found["problem_age_seconds", "", "reload_failed", "", "warning"] == 20
+    assert found["holds",] == 1
 
 
 async def test_what_is_unknown_is_left_out():

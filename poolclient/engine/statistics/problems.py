@@ -9,13 +9,12 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from poolclient.events import PoolReport
-from poolclient.model.problems import ProblemKind
+from poolclient.model.problems import CLEARED, ProblemKind
 from poolclient.model.snapshot import Problem, Severity
 from poolclient.model.text import printable
 
 RELAPSE_SECONDS, LONGEST_LINGER = 600, 300
 LONGEST_MESSAGE = 1200
-CLEARED = " It has cleared for now."
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,8 @@ class ProblemList:
         self, pools: Sequence[PoolReport], devices: Iterable[int], now: float
     ) -> list[Problem]:
         """List the problems, errors first and then by age, of the pools and devices that remain."""
-        places = {None: None, **{pool.number: place for place, pool in enumerate(pools)}}
+        places: dict[int | None, int | None] = {None: None}
+        places |= {pool.number: place for place, pool in enumerate(pools)}
         numbers = {None, *devices}
         problems = [
             _problem(episode, places[episode.symptom.pool], now)

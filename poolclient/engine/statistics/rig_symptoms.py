@@ -6,8 +6,8 @@ from poolclient.engine.statistics.problems import Symptom
 from poolclient.engine.statistics.records import DeviceRecord, Records
 from poolclient.model.problems import ProblemKind
 from poolclient.model.snapshot import Severity
-from poolclient.model.states import DeviceState
-from poolclient.model.text import printable
+from poolclient.model.states import OPERATOR, DeviceState, Limits
+from poolclient.model.text import format_duration, printable
 
 FAULT_LINGER = 60
 """A restarted device must work for this long, since the watchdog may need as long to find fault."""
@@ -19,6 +19,8 @@ HOT_CELSIUS, HOT_SECONDS = 90, 30
 """With no temperature limit, a GPU is hot when it has been at this temperature for this long."""
 HARDWARE_ERROR_SECONDS = 600
 IDLE_SECONDS, BROKER_SECONDS, FALLBACK_SECONDS = 60, 30, 120
+FORGOTTEN_PAUSE_SECONDS, FORGOTTEN_HOLD_SECONDS = 4 * 3600, 24 * 3600
+"""The operator's pause may last an evening. A tool's hold may last a working day, or a night."""
 LONGEST_RELOAD_ERROR = 1000
 
 
@@ -61,7 +63,7 @@ def _unfitness(records: Records, device: DeviceRecord) -> Iterator[Symptom]:
     elif first and label in report.unfit:
         severity = Severity.WARNING
         cause = f"{_name(device)} cannot mine {label} at {first.url}: {report.unfit[label]}"
-        cure = "It uses another pool. To accept that, leave it out of this pool's `devices`."
+        cure = "It uses another pool. To accept that, leave it out of this pool's devices."
     else:
         return
     message = f"{cause}. {cure}"
@@ -87,8 +89,7 @@ def _heat(records: Records, device: DeviceRecord) -> Iterator[Symptom]:
     limit, celsius = records.limits.temperature, device.reading.temperature or 0
     if device.hot:
         delay = 0
-        trouble = "has reached its temperature limit, and rests to cool. Check its fans, or lower"
-        trouble += " the duty."
+        trouble = "is at its temperature limit, and rests. Check its fans, or lower the duty."
     elif limit is None and device.info.kind == "gpu" and celsius >= HOT_CELSIUS:
         delay = HOT_SECONDS
         trouble = f"is at {celsius:.0f} °C. Check its fans, and set power.temperature_limit."
@@ -120,7 +121,25 @@ def _hardware_errors(device: DeviceRecord, now: float) -> Iterator[Symptom]:
         )
 
 
+def _forgotten_pause(limits: Limits, now: float) -> Iterator[Symptom]:
+    """Yield a symptom for the oldest hold that has no expiry and has lasted suspiciously long."""
+    for hold in sorted(limits.holds, key=lambda hold: hold.since):
+        if hold.name == OPERATOR:
+            longest, holder, flags = FORGOTTEN_PAUSE_SECONDS, "The operator", ""
+        else:
+            longest = FORGOTTEN_HOLD_SECONDS
+            holder, flags = f"The hold '{hold.name}'", f" --hold {hold.name}"
+        if hold.until is None and now - hold.since >= longest:
+            message = (
+                f"{holder} paused the mining {format_duration(now - hold.since)} ago. "
+                f"Run 'poolclient resume{flags}', or pause with --for to set an end."
+            )
+            yield Symptom(ProblemKind.FORGOTTEN_PAUSE, Severity.WARNING, message)
+            return
+
+
 def control_symptoms(records: Records, now: float) -> Iterator[Symptom]:
+    yield from _forgotten_pause(records.limits, now)
     if records.reload_error:
         message = (
             f"The settings were not reloaded: {records.reload_error[:LONGEST_RELOAD_ERROR]}. "

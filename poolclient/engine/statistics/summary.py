@@ -5,7 +5,14 @@ from dataclasses import asdict
 
 from poolclient import __version__
 from poolclient.engine.statistics.meter import LONGEST_WINDOW
-from poolclient.engine.statistics.reasons import pause_reasons, rig_state, why_idle, why_unusable
+from poolclient.engine.statistics.reasons import (
+    hold_statuses,
+    pause_reasons,
+    rig_state,
+    schedule_status,
+    why_idle,
+    why_unusable,
+)
 from poolclient.engine.statistics.records import DeviceRecord, PoolRecord, Records
 from poolclient.events import PoolReport
 from poolclient.model.job import ShareStatus
@@ -62,6 +69,8 @@ def take_snapshot(
         power=_power(records, devices),
         mqtt=BrokerStatus(**asdict(broker)) if broker.url else None,
         problems=problems,
+        holds=hold_statuses(records.limits, now),
+        schedule=schedule_status(records.limits),
     )
 
 
