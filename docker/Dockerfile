@@ -10,7 +10,7 @@ ARG BASE=debian:12-slim
 
 FROM ${BASE} AS python
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates curl python3 \
+ && apt-get install -y --no-install-recommends ca-certificates curl python3 tzdata \
  && rm -rf /var/lib/apt/lists/*
 
 

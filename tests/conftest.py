@@ -18,7 +18,7 @@ if IS_WINDOWS:
     # The daemon runs on this kind of loop. It cannot start a process, so only quick tests can run.
     asyncio.set_event_loop_policy(asyncio.WindowsSelectorEventLoopPolicy())
     # These files have only slow tests, and import what Windows lacks.
-    collect_ignore = ["host/test_side_jobs.py", "interop", "outputs/test_dashboard.py"]
+    collect_ignore = ["host/test_side_jobs.py", "interop", "dashboard"]
     collect_ignore += ["packaging/test_hiveos.py"]  # HiveOS is a Linux.
 
 

@@ -6,20 +6,27 @@ from typing import Protocol
 
 from poolclient import __version__
 from poolclient.cli import (
+    audit,
     bench,
     check,
+    coins,
+    dashboard,
     demo,
     devices,
     hash,
+    pause,
     pool,
     reload,
     report,
+    resume,
     run,
+    sample,
     status,
     swarm,
     tune,
 )
 from poolclient.cli.arguments import Parser
+from poolclient.cli.output import forbid_colour
 from poolclient.model.errors import UsageError
 from poolclient.model.text import did_you_mean
 from poolclient.system.signals import on_stop_signal, release_reload_signal
@@ -40,12 +47,18 @@ COMMANDS: dict[str, Command] = {
     "bench": bench,
     "tune": tune,
     "devices": devices,
+    "coins": coins,
     "check": check,
     "report": report,
     "status": status,
+    "dashboard": dashboard,
+    "pause": pause,
+    "resume": resume,
     "reload": reload,
     "pool": pool,
+    "audit": audit,
     "swarm": swarm,
+    "sample": sample,
 }
 GRACE_SECONDS = {"run": 18, "demo": 3, "pool": 3, "swarm": 6}
 """How long a command may take to stop by itself after a signal, before it is cancelled.
@@ -80,6 +93,8 @@ def dispatch(arguments: list[str]) -> int:
     if name == "run" and (late := set(parser.parse_known_args(rest)[1]) & set(COMMANDS)):
         raise UsageError(f"the command goes first: poolclient {late.pop()} [options]")
     options = parser.parse(rest)
+    if getattr(options, "no_color", False):
+        forbid_colour()
     # The loop is left open. Closing it would wait for threads, and take away the signal handlers.
     return new_event_loop().run_until_complete(_until_signalled(name, options))
 

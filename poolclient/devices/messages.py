@@ -36,6 +36,8 @@ class Open:
     """Tells the process which device to use for the rest of its life."""
 
     device: DeviceInfo
+    has_small_leases: bool = False
+    """Whether launches will often be far shorter than usual, so that polls must come sooner."""
 
 
 @dataclass(frozen=True)

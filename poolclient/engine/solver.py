@@ -9,7 +9,7 @@ import contextlib
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import replace
 from typing import NoReturn
 
@@ -41,7 +41,8 @@ class Solver(ABC):
         """This reference keeps the epoch's cache in memory, for the reference hash."""
         self._largest_lease = 1
         self._hashes, self.busy_seconds = 0, 0.0
-        self._requests = asyncio.Queue[tuple[Lease, asyncio.Future[list[Share]]]]()
+        self._open_searches, self._timed_until = 0, 0.0
+        self._requests = asyncio.Queue[tuple[Work, asyncio.Future[list[int]]]]()
         self._in_use = asyncio.Lock()
         self._serving = asyncio.create_task(self._serve())
 
@@ -61,10 +62,14 @@ class Solver(ABC):
 
     async def search(self, lease: Lease) -> list[Share]:
         """Return the shares in a lease, each checked on the host. Raises FatalError."""
-        found: asyncio.Future[list[Share]] = asyncio.get_running_loop().create_future()
-        self._requests.put_nowait((lease, found))
-        await asyncio.wait([found, self._serving], return_when=asyncio.FIRST_COMPLETED)
-        return found.result() if found.done() else self._serving.result()
+        hits: asyncio.Future[list[int]] = asyncio.get_running_loop().create_future()
+        self._requests.put_nowait((lease.work, hits))
+        with self._timing():
+            await asyncio.wait([hits, self._serving], return_when=asyncio.FIRST_COMPLETED)
+            nonces = hits.result() if hits.done() else self._serving.result()
+            shares = await asyncio.to_thread(self._shares_among, lease, nonces) if nonces else []
+        self._hashes += len(lease.work.nonces)
+        return shares
 
     async def close(self) -> None:
         await end_all([self._serving])
@@ -84,26 +89,31 @@ class Solver(ABC):
             self._largest_lease = await self._prepare(algorithm)
             self._algorithm = algorithm
 
+    @contextlib.contextmanager
+    def _timing(self) -> Iterator[None]:
+        """Add to `busy_seconds` the time in which any search is open, counting overlaps once."""
+        if not self._open_searches:
+            self._timed_until = time.perf_counter()
+        self._open_searches += 1
+        try:
+            yield
+        finally:
+            self._open_searches -= 1
+            since, self._timed_until = self._timed_until, time.perf_counter()
+            self.busy_seconds += self._timed_until - since
+
     async def _serve(self) -> NoReturn:
         while True:
             waiting = [await self._requests.get()]
             while not self._requests.empty() and len(waiting) < LEASES_AT_ONCE:
                 waiting.append(self._requests.get_nowait())
-            for algorithm in dict.fromkeys(lease.work.algorithm for lease, _ in waiting):
-                alike = [each for each in waiting if each[0].work.algorithm == algorithm]
+            for algorithm in dict.fromkeys(work.algorithm for work, _ in waiting):
+                alike = [(work, hits) for work, hits in waiting if work.algorithm == algorithm]
                 async with self._in_use:
                     await self._switch_to(algorithm)
-                    results = await self._search_all([lease for lease, _ in alike])
-                for (_, found), shares in zip(alike, results, strict=True):
-                    found.set_result(shares)
-
-    async def _search_all(self, leases: Sequence[Lease]) -> list[list[Share]]:
-        began = time.perf_counter()
-        hits = await self._hits_in([lease.work for lease in leases])
-        shares = await asyncio.to_thread(lambda: list(map(self._shares_among, leases, hits)))
-        self.busy_seconds += time.perf_counter() - began
-        self._hashes += sum(len(lease.work.nonces) for lease in leases)
-        return shares
+                    results = await self._hits_in([work for work, _ in alike])
+                for (_, hits), nonces in zip(alike, results, strict=True):
+                    hits.set_result(nonces)
 
     def _shares_among(self, lease: Lease, nonces: Sequence[int]) -> list[Share]:
         job, work, shares = lease.job, lease.work, []
@@ -136,7 +146,7 @@ class _DeviceSolver(Solver):
     def __init__(self, device: DeviceInfo, process: DeviceProcess, tuning: Tuning) -> None:
         super().__init__(device.number)
         self._process, self._tuning = process, tuning
-        process.send(messages.Open(device))
+        process.send(messages.Open(device, has_small_leases=True))
 
     async def _prepare(self, algorithm: Algorithm) -> int:
         command = messages.Prepare(algorithm, tuning=self._tuning.settings_for(algorithm))

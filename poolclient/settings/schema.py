@@ -10,9 +10,11 @@ from pydantic import (
     create_model,
 )
 
-from poolclient.algorithms import NAMES, parse_algorithm
+from poolclient.algorithms import NAMES, parse_algorithm, parse_coin
+from poolclient.algorithms.coin import Coin
 from poolclient.algorithms.options import algorithm_options
 from poolclient.config import values
+from poolclient.config.duration import parse_duration
 from poolclient.config.fields import (
     NOT_A_SWITCH,
     Devices,
@@ -30,6 +32,7 @@ from poolclient.model.algorithm import Algorithm
 from poolclient.model.errors import UsageError
 from poolclient.model.schedule import Schedule
 from poolclient.settings.mqtt import MqttSettings
+from poolclient.settings.notify import NotifySettings
 from poolclient.settings.pools import PoolSettings
 from poolclient.settings.tuning import TuningSettings
 
@@ -62,8 +65,15 @@ Watts = Annotated[float, Field(ge=0, le=MOST_WATTS), NOT_A_SWITCH, _strip_unit("
 Celsius = Annotated[float, NOT_A_SWITCH, _strip_unit("°?C")]
 
 
-def _off_as_none(value: object) -> object:
-    return None if str(value).strip().lower() in ("off", "never", "false") else value
+def _release_after(value: object) -> float | None:
+    if str(value).strip().lower() in ("off", "never", "false"):
+        return None
+    try:
+        if (seconds := parse_duration(str(value))) >= 1:
+            return seconds
+        raise UsageError("it must be at least 1 s")
+    except UsageError as error:
+        raise UsageError(f"{error}; to keep the memory, write 'off'") from None
 
 
 Seconds = Annotated[float, Field(ge=1, le=86400), NOT_A_SWITCH]
@@ -112,7 +122,7 @@ class PowerSettings(Section):
     fallback_duty: Duty | None = None
     fallback_watts: Watts | None = None
     fallback_after: Seconds = 300
-    release_after: Annotated[Seconds | None, BeforeValidator(_off_as_none)] = 300
+    release_after: Annotated[float | None, PlainValidator(_release_after)] = 300
 
 
 class LogSettings(Section):
@@ -138,6 +148,8 @@ class Settings(_AlgorithmSettings):
 
     name: Annotated[str, parsed_by(values.parse_name)] = "default"
     algorithm: Annotated[Algorithm | None, parsed_by(parse_algorithm)] = None
+    coin: Annotated[Coin | None, parsed_by(parse_coin)] = None
+    """The loader sets `algorithm` from it."""
     schedule: Annotated[Schedule | None, PlainValidator(parse_schedule)] = None
     pools: list[PoolSettings] = Field(default_factory=list)
     devices: DeviceSettings = DeviceSettings()
@@ -147,6 +159,7 @@ class Settings(_AlgorithmSettings):
     log: LogSettings = LogSettings()
     power: PowerSettings = PowerSettings()
     mqtt: MqttSettings = MqttSettings()
+    notify: NotifySettings = NotifySettings()
     cgminer: CgminerSettings = CgminerSettings()
 
     def takes_orders(self) -> bool:
@@ -158,7 +171,7 @@ class Settings(_AlgorithmSettings):
         """Return `chosen`, or else the default algorithm, with its own settings applied."""
         algorithm = chosen or self.algorithm
         if algorithm is None:
-            raise UsageError(f"no algorithm: give -a or set 'algorithm' ({NAMES})")
+            raise UsageError(f"no algorithm: give -a or --coin, or set 'algorithm' ({NAMES})")
         for option in algorithm_options():
             algorithm = option.apply(algorithm, getattr(self, option.key))
         return algorithm

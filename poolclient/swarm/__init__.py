@@ -58,16 +58,16 @@ class Swarm:
             Member(replace(pool, user=f"{pool.user}.{number}"), load.share_interval, self._tally)
             for number in range(1, load.miners + 1)
         ]
-        self._began = 0.0
+        self._began, self._ended = time.monotonic(), math.inf
 
     async def run(self, stop: asyncio.Event) -> Report:
         """Run until the time is up or `stop` is set. Raises FatalError if the solver fails."""
         load, self._began = self._load, time.monotonic()
-        turns = asyncio.Semaphore(2 * LEASES_AT_ONCE)
+        turns = asyncio.Semaphore(3 * LEASES_AT_ONCE)
         connections: list[asyncio.Task[Any]] = []
         working: list[asyncio.Task[Any]] = [asyncio.create_task(stop.wait())]
         working += map(asyncio.create_task, (self._time_the_event_loop(), self._log_progress()))
-        storm = asyncio.get_running_loop().call_later(load.storm_at or math.inf, self._storm)
+        storm = asyncio.get_running_loop().call_later(load.storm_at or math.inf, self.storm)
         for index, member in enumerate(self._members):
             start, first = load.start_of(index), load.first_share_of(index)
             sending = member.send_shares(self._began + first, self._solver, turns)
@@ -77,7 +77,7 @@ class Swarm:
             done, _ = await asyncio.wait(
                 working + connections, timeout=load.seconds, return_when=asyncio.FIRST_COMPLETED
             )
-            seconds = min(time.monotonic() - self._began, load.seconds)
+            self._ended = time.monotonic()
             await end_all(working)
             for task in done:
                 task.result()
@@ -87,7 +87,7 @@ class Swarm:
             await end_all(working + connections)
             for member in self._members:
                 await member.source.close()
-        return self._report(seconds)
+        return self.report()
 
     async def _time_the_event_loop(self) -> NoReturn:
         while True:
@@ -99,7 +99,7 @@ class Swarm:
         has_warned = False
         while True:
             await asyncio.sleep(PROGRESS_SECONDS)
-            now = self._report(time.monotonic() - self._began)
+            now = self.report()
             log.info(
                 "%.0f s: %d of %d miners have logged in; %d shares sent, %d accepted, %d rejected",
                 now.seconds, now.logged_in, now.miners, now.shares_sent, now.accepted, now.rejected,
@@ -108,7 +108,7 @@ class Swarm:
                 has_warned = True
                 log.warning("%s", advice_on_difficulty(now))
 
-    def _storm(self) -> None:
+    def storm(self) -> None:
         log.info("reconnect storm: every miner drops its connection")
         for member in self._members:
             member.reconnect_now()
@@ -119,11 +119,12 @@ class Swarm:
                 while any(member.source.awaited for member in self._members):  # noqa: ASYNC110
                     await asyncio.sleep(LOOK_SECONDS)
 
-    def _report(self, seconds: float) -> Report:
+    def report(self) -> Report:
+        seconds = min(min(time.monotonic(), self._ended) - self._began, self._load.seconds)
         tally, solver = self._tally, self._solver
         jobs = [member.last_job for member in self._members if member.last_job]
-        needed = sum(member.hashrate() for member in self._members)
-        is_measured = solver.busy_seconds >= min(MEASURING_SECONDS, seconds / 2)
+        needed = sum(job.target.expected_hashes for job in jobs) / self._load.share_interval
+        is_measured = solver.busy_seconds >= min(MEASURING_SECONDS, self._load.seconds / 2)
         return Report(
             miners=self._load.miners,
             seconds=seconds,

@@ -16,6 +16,7 @@ from poolclient.protocols.registry import source_for
 from poolclient.swarm.tally import Tally
 
 REMEMBERED_HEADERS = 8
+DECLARED_HASHES_PER_SHARE = 32
 
 
 class Member:
@@ -57,9 +58,8 @@ class Member:
             self._backoff.reset()
 
     def hashrate(self) -> float:
-        """Return the hashrate that this miner's shares imply."""
-        hashes = self.last_job.target.expected_hashes if self.last_job else 0
-        return hashes / self._share_interval
+        """Return a low hashrate, so that a pool which sets the difficulty by it sets a low one."""
+        return DECLARED_HASHES_PER_SHARE / self._share_interval
 
     def reconnect_now(self) -> None:
         self._storm_at = time.monotonic()

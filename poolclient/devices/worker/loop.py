@@ -29,7 +29,7 @@ from poolclient.opencl.hardware import Hardware
 from poolclient.opencl.search import Launch, Search
 from poolclient.opencl.timer import IN_FLIGHT
 
-POLLS_PER_LAUNCH = 2
+POLLS_PER_LAUNCH, POLLS_WITH_SMALL_LEASES = 2, 16
 LAUNCHES_PER_REPORT = 16
 
 
@@ -41,8 +41,8 @@ def serve(channel: Channel) -> None:
                     channel.send(messages.Found(tuple(info for info, _ in discover())))
                 case messages.Describe(subject):
                     channel.send(describe(subject))
-                case messages.Open(info):
-                    Worker(channel, find_device(info)).run()
+                case messages.Open(info, has_small_leases):
+                    Worker(channel, find_device(info), has_small_leases).run()
     except (FatalError, cl.Error, RuntimeError, MemoryError) as error:
         reason = str(error) or type(error).__name__
         kind = type(error) if isinstance(error, UsageError) else FatalError
@@ -52,8 +52,9 @@ def serve(channel: Channel) -> None:
 class Worker:
     _search: Search
 
-    def __init__(self, channel: Channel, device: cl.Device) -> None:
+    def __init__(self, channel: Channel, device: cl.Device, has_small_leases: bool = False) -> None:
         self._channel = channel
+        self._polls = POLLS_WITH_SMALL_LEASES if has_small_leases else POLLS_PER_LAUNCH
         self._context = cl.Context([device])
         self._hardware = Hardware.of(device)
         self._outbox = Outbox(channel, LAUNCHES_PER_REPORT * self._hardware.launch_seconds)
@@ -87,7 +88,7 @@ class Worker:
     def _poll_timeout(self) -> float | None:
         """Return how long the loop may wait for a command, or None if it may wait for ever."""
         if self._in_flight:
-            return self._search.hardware.launch_seconds / POLLS_PER_LAUNCH
+            return self._search.hardware.launch_seconds / self._polls
         if not self._current and not self._waiting:
             return None
         rest = self._cycle.rest(time.perf_counter())
