@@ -20,7 +20,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     with stopping_is_failure():
         daemon = await find_daemon(options)
         now = await daemon.resume(options.hold)
-    state = f"is still paused: {now.reason}" if now.pause_reasons else "is not paused any more"
+    state = f"is still paused: {now.reason}" if now.pause_reasons else "is not paused"
     print(printable(f"poolclient '{now.name}' {state}", 3000))
     for hold in now.holds:
         left = hold.seconds_left

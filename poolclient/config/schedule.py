@@ -17,6 +17,7 @@ GROUPS_OF_DAYS = {"weekday": range(5), "weekend": range(5, 7), "daily": range(7)
 SPELLINGS = {
     r"[\u2010-\u2015\u2212~]|--|\.\.|\b(to|till|until|through|thru)\b": "-",
     r"(?<=\d) ?([ap])\.? ?m\b\.?": r"\1m",
+    r"(?<=\d) h\b": "h",
     r"\b(12 ?)?noon\b": "12pm",
     r"\b(12 ?)?midnight\b": "12am",
     r"\bevery ?day\b": "daily",

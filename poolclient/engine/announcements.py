@@ -9,7 +9,7 @@ log = logging.getLogger(__name__)
 
 
 def announce(before: Limits, after: Limits, now: float) -> None:
-    _announce_holds(before.holds, after.holds, now)
+    _announce_holds(before, after, now)
     if after.schedule != before.schedule:
         _announce_schedule(after.schedule)
     targets = after.duty, after.watts, after.is_fallback
@@ -19,21 +19,23 @@ def announce(before: Limits, after: Limits, now: float) -> None:
         log.info("a duty of up to %.3g%% and %s%s", 100 * after.duty, watts, why)
 
 
-def _announce_holds(before: tuple[Hold, ...], after: tuple[Hold, ...], now: float) -> None:
+def _announce_holds(before: Limits, after: Limits, now: float) -> None:
     """A hold that is only renewed is not logged, because a script may do that every minute."""
-    names_before, names_after = {hold.name for hold in before}, {hold.name for hold in after}
-    for hold in after:
-        if hold.name not in names_before:
-            who = "the operator" if hold.name == OPERATOR else f"the hold '{hold.name}'"
-            length = "" if hold.until is None else f" for {format_duration(hold.until - now)}"
-            log.info("paused by %s%s", who, length)
-    for hold in before:
-        if hold.name in names_after:
-            continue
+    for hold in _holds_only_in(after, before):
+        who = "the operator" if hold.name == OPERATOR else f"the hold '{hold.name}'"
+        length = "" if hold.until is None else f" for {format_duration(hold.until - now)}"
+        log.info("paused by %s%s", who, length)
+    rest = ", but the rig is still paused" if after.paused else ""
+    for hold in _holds_only_in(before, after):
         if hold.name == OPERATOR and hold.until is None:
-            log.info("resumed by the operator")
+            log.info("resumed by the operator%s", rest)
         else:
-            log.info("the hold '%s' has ended", hold.name)
+            log.info("the hold '%s' has ended%s", hold.name, rest)
+
+
+def _holds_only_in(these: Limits, others: Limits) -> list[Hold]:
+    names = {hold.name for hold in others.holds}
+    return [hold for hold in these.holds if hold.name not in names]
 
 
 def _announce_schedule(state: ScheduleState | None) -> None:

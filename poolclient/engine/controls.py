@@ -109,9 +109,10 @@ class Controls:
         if self._file:
             self._file.close()
 
-    def hear_owner(self) -> None:
-        """Note that the command that follows comes from the daemon's own user."""
-        self._orders = self._orders.model_copy(update={"by_owner": True})
+    async def note_owner(self) -> None:
+        """Record that the last order came from the daemon's own user."""
+        self._orders = self._orders.amended(by_owner=True)
+        await self._store()
 
     async def pause(self, paused: bool) -> None:
         await (self.hold() if paused else self.release())

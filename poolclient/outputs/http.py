@@ -4,7 +4,7 @@ import contextlib
 import functools
 import json
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import cast
 
 from aiohttp import web
@@ -54,7 +54,7 @@ def make_app(
     controls: Sequence[routes.Control],
     snapshot: Callable[[], Snapshot],
     access: Callable[[], Access],
-    hear_owner: Callable[[], None],
+    note_owner: Callable[[], Awaitable[None]],
 ) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -79,14 +79,13 @@ def make_app(
 
     async def control(route: routes.Control, request: web.Request) -> web.Response:
         try:
-            body = _read_body(route, await request.read())
-            if route.is_order and carries(request, access().owner_token):
-                hear_owner()
-            answer = await route.act(body)
+            answer = await route.act(_read_body(route, await request.read()))
         except ValidationError as error:
             raise web.HTTPBadRequest(text=f"{explain(error)}\n") from None
         except RefusedError as error:
             raise web.HTTPConflict(text=f"{error}\n") from None
+        if route.is_order and carries(request, access().owner_token):
+            await note_owner()
         return web.json_response(text=(answer or snapshot()).model_dump_json())
 
     description = functools.cache(lambda: describe(reads, controls))
@@ -115,7 +114,7 @@ class HttpServer:
     ) -> None:
         reads = routes.reads(snapshot, past, lambda: self._as_xmrig)
         posts = routes.controls(controls, reloads, snapshot)
-        app = make_app(reads, posts, snapshot, lambda: self._access, controls.hear_owner)
+        app = make_app(reads, posts, snapshot, lambda: self._access, controls.note_owner)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
         self._listener = Listener(min(MOST_CONNECTIONS, descriptor_limit() // 4), IDLE_SECONDS)
         self._access, self._as_xmrig = Access(), False

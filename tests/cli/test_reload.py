@@ -127,7 +127,7 @@ def test_a_daemon_on_every_interface_is_sought_at_loopback(listen, used):
 def test_the_names_of_new_commands_are_still_ordinary_values_for_run():
     run.add_arguments(parser := Parser())
     options, stray = parser.parse_known_args(["-u", "report", "-p", "reload", "--log", "report"])
-    assert (options.logins, stray) == ([("user", "report"), ("password", "reload")], [])
+    assert ([flag.value for flag in options.pool_flags], stray) == (["report", "reload"], [])
 
 
 async def test_a_real_daemon_takes_good_settings_and_refuses_bad_ones(programs, tmp_path):

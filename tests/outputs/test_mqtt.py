@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from poolclient.engine.controls import RefusedError
+from poolclient.events import ReloadFinished
 from poolclient.model.backoff import Backoff
 from poolclient.outputs.mqtt import client, topics
 from tests.outputs.stage import scene_of, staged
@@ -116,7 +117,8 @@ async def test_commands_are_opt_in_and_no_sensor_is_offered_that_the_rig_lacks(b
         await watcher.publish(f"{BASE}/mining/set", "OFF", qos=1)
         await stage.order("power", duty=0.5)
         await state_has(watcher, target_duty=50, mining="ON", power=None)
-        assert {each["platform"] for each in offered(watcher).values()} == {"sensor"}
+        platforms = {each["platform"] for each in offered(watcher).values()}
+        assert platforms == {"sensor", "binary_sensor"}
         assert not {"power", "energy", "device0_temperature"} & set(offered(watcher))
 
 
@@ -130,6 +132,38 @@ async def test_a_retained_or_wrong_command_is_ignored_with_a_warning(broker, cap
                 await watcher.publish(f"{BASE}/watts/set", payload)
             await until(lambda: caplog.text.count("ignored") == 6)
             assert (stage.snapshot().state, stage.limits.watts) == ("mining", None)
+
+
+async def test_holds_come_and_go_by_name_and_leave_the_mining_switch_alone(broker, caplog):
+    await broker.start()
+    async with broker.watched() as watcher:
+        await watcher.publish(f"{BASE}/pause/set", "old", qos=1, retain=True)
+        async with staged(mqtt=broker.settings) as stage:
+            await is_now(watcher, "online")
+            await watcher.publish(f"{BASE}/pause/set", "", retain=True)  # This clears it.
+            for wrong in ("OFF", "two words", '{"seconds": "60"}', '{"hold": "a"'):
+                await watcher.publish(f"{BASE}/pause/set", wrong)
+            await watcher.publish(f"{BASE}/pause/set", "Desk\n")
+            await watcher.publish(f"{BASE}/pause/set", '{"hold": "tariff", "seconds": 60}')
+            await state_has(watcher, holds=["Desk", "tariff"], mining="ON", state="paused")
+            assert caplog.text.count("ignored") == 6
+            await watcher.publish(f"{BASE}/resume/set", "Desk")
+            await state_has(watcher, holds=["tariff"], pause_reasons=["hold"])
+            await stage.wait(60)
+            await state_has(watcher, holds=[], state="mining")
+
+
+async def test_the_problem_sensor_is_on_while_the_snapshot_has_a_problem(broker):
+    await broker.start()
+    async with staged(mqtt=broker.settings) as stage, broker.watched() as watcher:
+        await state_has(watcher, problem="OFF", problems=[])
+        stage.scene.tell(ReloadFinished("no pool is enabled"))
+        await state_has(watcher, problem="ON")
+        (problem,) = json.loads(watcher.latest[f"{BASE}/state"])["problems"]
+        assert "no pool is enabled" in problem["message"]
+        sensor = offered(watcher)["problem"]
+        assert (sensor["platform"], sensor["device_class"]) == ("binary_sensor", "problem")
+        assert sensor["value_template"] == "{{ value_json.problem }}"
 
 
 async def test_a_late_broker_is_joined_and_a_restarted_one_is_told_all_again(
@@ -206,11 +240,11 @@ async def test_the_will_says_offline_for_a_daemon_that_is_killed(broker, program
 
 class Recorder(list):
     def __getattr__(self, name):
-        return lambda order: asyncio.sleep(0, self.append(order))
+        return lambda *order: asyncio.sleep(0, self.append(order))
 
 
 @given(
-    st.sampled_from(["mining", "watts", "duty", "pool", "other"]),
+    st.sampled_from(["mining", "pause", "resume", "watts", "duty", "pool", "other"]),
     st.text(max_size=8) | st.floats().map(str) | st.sampled_from(["ON", "none", "²", "٣", "1 x"]),
 )
 def test_any_command_is_one_order_or_a_refusal(command, payload):

@@ -81,6 +81,8 @@ def rig_state(records: Records) -> tuple[State, str | None]:
         return State.STARTING, "the devices are building and testing their kernels"
     if DeviceState.IDLE not in states:
         return State.STARTING, _errors_of(routed)
+    if any(pool.job and pool.job.is_solved for pool in records.reports):
+        return State.IDLE, "our block is on its way to the node"
     return State.IDLE, "the job has no nonces left"
 
 

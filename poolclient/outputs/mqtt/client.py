@@ -131,10 +131,10 @@ class MqttClient:
                 await client.publish(topic, payload, qos=1, retain=True)
                 sent[topic] = payload
 
-        orders, due = None, 0.0
+        urgent, due = None, 0.0
         while True:
             now = self._snapshot()
-            if orders != (orders := topics.controlled_state(now)) or now.uptime >= due:
+            if urgent != (urgent := topics.urgent_state(now)) or now.uptime >= due:
                 due = now.uptime + STATE_SECONDS
                 entities = discovery.describe(self.broker, now)
                 await send(discovery.topic(self.broker), json.dumps(entities))

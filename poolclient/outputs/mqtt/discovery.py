@@ -60,8 +60,16 @@ def _components(broker: Broker, now: Snapshot) -> Iterator[tuple[str, bool, Comp
     def command(name: str) -> dict[str, Any]:
         return {"command_topic": f"{topics.base(broker.id)}/{name}/set"}
 
+    def attributes(*fields: str) -> dict[str, Any]:
+        pairs = ", ".join(f"'{field}': value_json.{field}" for field in fields)
+        return {
+            "json_attributes_topic": f"{topics.base(broker.id)}/state",
+            "json_attributes_template": "{{ {" + pairs + "} | tojson }}",
+        }
+
     metered, steered = now.power.has_sensors, broker.commands
     states = {"device_class": "enum", "options": list(State)}
+    states |= attributes("reason", "pause_reasons", "holds")
     for key, name, is_offered, more in (
         ("state", "State", True, states),
         ("pool", "Pool", True, {}),
@@ -76,6 +84,8 @@ def _components(broker: Broker, now: Snapshot) -> Iterator[tuple[str, bool, Comp
         ("target_watts", "Power target", metered and not steered, WATTS),
     ):
         yield key, is_offered, shows("sensor", name, key, **more)
+    problem = {"device_class": "problem", **attributes("problems")}
+    yield "problem", True, shows("binary_sensor", "Problem", "problem", **problem)
     for device in now.devices:
         for field, more in {"temperature": HEAT, "power": POWER}.items():
             sensor = shows_device(device, field, more)
