@@ -3,18 +3,23 @@
 Each folder that is listed here has these parts:
 
 - `FAMILIES`, in the package itself, gives its names, parameters and reference hashes.
+- `COINS`, beside it, lists the coins that they mine.
 - `SEARCH`, in its `opencl` module, runs its kernels. Only a device process imports that module.
 - `OPTIONS`, in its `options` module, lists its own settings and flags, if it has any.
 """
 
 import importlib
+import re
+from dataclasses import replace
 from typing import Any
 
+from poolclient.algorithms.coin import Coin, spelling_of
 from poolclient.algorithms.family import Family
+from poolclient.algorithms.unsupported_coins import CAUSES, SEVERAL_ALGORITHMS
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.errors import UsageError
 from poolclient.model.job import HashResult, Share
-from poolclient.model.text import did_you_mean
+from poolclient.model.text import did_you_mean, printable
 
 FOLDERS = (
     "scrypt",
@@ -28,27 +33,75 @@ FOLDERS = (
     "autolykos",
 )
 
+_PACKAGES = [importlib.import_module(f"{__name__}.{folder}") for folder in FOLDERS]
 FAMILIES: dict[str, Family[Any]] = {
-    family.name: family
-    for folder in FOLDERS
-    for family in importlib.import_module(f"{__name__}.{folder}").FAMILIES
+    family.name: family for package in _PACKAGES for family in package.FAMILIES
 }
 NAMES = ", ".join(family.usage for family in FAMILIES.values())
 EVERY_NAME = [name for family in FAMILIES.values() for name in family.member_names]
+COINS: list[Coin] = sorted(
+    (coin for package in _PACKAGES for coin in package.COINS), key=lambda coin: coin.name.lower()
+)
+_COIN_BY_SPELLING = {spelling: coin for coin in COINS for spelling in coin.spellings}
+
+
+class UnknownCoinError(UsageError):
+    """The name alone does not say which algorithm to mine, nor that none of ours would do."""
 
 
 def parse_algorithm(text: str) -> Algorithm:
-    """Return the algorithm with this name or alias. Raises UsageError."""
-    family: Family[Algorithm]
-    name = text.strip().lower()
-    for family in FAMILIES.values():
-        if algorithm := family.find(name):
-            return algorithm
-    name = name.partition(":")[0]
+    """Return the algorithm with this name or alias, or that of this coin. Raises UsageError."""
+    if algorithm := _find_algorithm(text):
+        return algorithm
+    name, colon, parameter = text.strip().lower().partition(":")
+    if coin := _find_coin(name):
+        if colon:
+            return parse_algorithm(f"{coin.algorithm}:{parameter}")
+        return algorithm_for(coin)
     for family in FAMILIES.values():
         name = family.abbreviate(name)
     suggestion = did_you_mean(name, [*FAMILIES, *EVERY_NAME])
-    raise UsageError(f"unknown algorithm '{text}'{suggestion}; known are {NAMES}")
+    raise UsageError(f"unknown algorithm '{printable(text, 80)}'{suggestion}; known are {NAMES}")
+
+
+def parse_coin(text: str) -> Coin:
+    """Return the coin with this name or ticker. Raises UsageError with the cause."""
+    if coin := _find_coin(text):
+        return coin
+    shown = printable(text, 80)
+    if algorithm := _find_algorithm(text):
+        raise UnknownCoinError(f"'{shown}' is an algorithm and not a coin; write -a {algorithm}")
+    if spelling_of(text) in SEVERAL_ALGORITHMS:
+        raise UnknownCoinError(f"'{shown}' has several algorithms; name one of them with -a")
+    # Tickers are not suggested, because one that differs by a letter is another coin.
+    suggestion = did_you_mean(text.strip(), [coin.name.lower() for coin in COINS])
+    raise UnknownCoinError(
+        f"unknown coin '{shown}'{suggestion}; see 'poolclient coins', or name the algorithm with -a"
+    )
+
+
+def algorithm_for(coin: Coin) -> Algorithm:
+    parameters: dict[str, Any] = {**coin.parameters}
+    return replace(parse_algorithm(coin.algorithm), **parameters)
+
+
+def _find_algorithm(text: str) -> Algorithm | None:
+    found = (family.find(text.strip().lower()) for family in FAMILIES.values())
+    return next(filter(None, found), None)
+
+
+def _find_coin(text: str) -> Coin | None:
+    """Return the coin, or None if it is unknown. Raises UsageError if it cannot be mined."""
+    if several := re.fullmatch(r"\s*([\w/-]{1,40})[+;][\w/+;-]{1,80}\s*", text):
+        raise UsageError(
+            f"'{text}' is dual mining, and a device mines one algorithm here: "
+            f"write {several[1]} alone, and leave out the second coin's pool and login"
+        )
+    # Pools' pages write a coin as "Ravencoin (RVN)".
+    name = spelling_of(re.sub(r"\(\w{2,5}\)\s*$", "", text))
+    if name in CAUSES:
+        raise UsageError(f"'{printable(text, 80)}' cannot be mined: {CAUSES[name]}")
+    return _COIN_BY_SPELLING.get(name)
 
 
 def family_of(algorithm: Algorithm) -> Family[Algorithm]:

@@ -1,17 +1,20 @@
 """Defines the flags that several commands share, and turns their values into settings."""
 
 import argparse
+import contextlib
 import math
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
-from poolclient.algorithms import NAMES
+from poolclient.algorithms import NAMES, parse_coin
 from poolclient.algorithms.options import algorithm_options
+from poolclient.cli.spelling import describe_unknown, respell
 from poolclient.model.errors import UsageError
 from poolclient.model.text import did_you_mean
+from poolclient.settings.dialects import is_on
 from poolclient.settings.given import Given, Key
 from poolclient.settings.load import VARIABLES_RULE, load_settings
 from poolclient.settings.schema import Settings
@@ -26,6 +29,7 @@ ALGORITHM_FLAGS = {
 FLAG_SETTINGS: dict[str, Key] = {
     **{name: flag.key for name, flag in ALGORITHM_FLAGS.items()},
     "algorithm": ("algorithm",),
+    "coin": ("coin",),
     "name": ("name",),
     "device": ("devices", "select"),
     "threads": ("devices", "threads"),
@@ -58,11 +62,21 @@ class Store(argparse.Action):
         setattr(options, self.dest, value)
 
 
+class Switch(argparse.Action):
+    """Stores True for a flag alone. As in other miners, a word such as on or off may follow."""
+
+    def __init__(self, option_strings: list[str], dest: str, **how: Any) -> None:
+        super().__init__(option_strings, dest, nargs="?", const="on", metavar="on|off", **how)
+
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        setattr(options, self.dest, is_on(Given(value, str(flag))))
+
+
 class _AddDevices(argparse.Action):
     """Appends a -d selection, and notes how many -o flags came before it."""
 
     def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
-        urls = [field for field, _ in getattr(options, "logins", None) or ()].count("url")
+        urls = [each.field for each in options.pool_flags].count("url")
         options.device = [*(options.device or ()), value]
         options.urls_before_devices = {*options.urls_before_devices, urls}
 
@@ -71,43 +85,62 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, *arguments: Any, **how: Any) -> None:
         super().__init__(*arguments, **how)
         self.register("action", None, Store)
-        self.set_defaults(overridden=(), urls_before_devices=())
+        self.set_defaults(overridden=(), urls_before_devices=(), pool_flags=())
+        self.set_defaults(refused={}, typed_as={}, default_algorithm=None)
 
     def error(self, message: str) -> NoReturn:
-        if message.endswith("expected one argument"):
+        if message == "argument --coin: expected one argument":
+            message = "--coin needs a name from 'poolclient coins'; or name the algorithm with -a"
+        elif message.endswith("expected one argument"):
             message += " (join one that begins with a dash to its flag with =)"
         raise UsageError(f"{message}; see '{self.prog} --help'")
 
     def parse(self, arguments: list[str]) -> argparse.Namespace:
-        """Parse the arguments, and raise UsageError for any that is not known.
-
-        The error quotes only an unknown flag's name, because any other word may be a password.
-        """
+        """Parse the arguments, and raise one UsageError for all that are unknown or refused."""
+        known = self._option_string_actions
+        arguments = respell(arguments, known)
         for name in (word.partition("=")[0] for word in arguments if word.startswith("-")):
             # argparse would read -pass=x as -p with the value "ass=x".
-            if f"-{name}" in self._option_string_actions:
+            if f"-{name}" in known:
                 self.error(f"write -{name}, with two dashes")
         options, unknown = self.parse_known_args(arguments)
-        if flags := [word for word in unknown if word.startswith("-")]:
-            flag = flags[0].partition("=")[0] if flags[0].startswith("--") else flags[0][:2]
-            known = [name for name in self._option_string_actions if name.startswith("--")]
-            suggestion = did_you_mean(flag, known) if flag.startswith("--") else ""
-            self.error(f"unknown option '{flag}'{suggestion}")
-        if unknown:
+        complaints = list(_refusals(options.refused))
+        # Flags that are only ignored or refused store nothing, and are no use as suggestions.
+        usable = [flag for flag, action in known.items() if action.dest != argparse.SUPPRESS]
+        if flags := describe_unknown(unknown, usable):
+            complaints.append(flags)
+        elif unknown:
             place = arguments.index(unknown[0]) + 1
-            self.error(f"argument {place} belongs to no option (is a flag or a quote missing?)")
+            complaints.append(
+                f"argument {place} belongs to no option (is a flag or a quote missing?)"
+            )
+        if complaints:
+            self.error("\n".join(complaints))
         return options
 
-    def add_algorithm(self, default: str | None = None, unless_given: str = "", **how: Any) -> None:
+    def add_algorithm(
+        self, default: str | None = None, unless_given: str = "", *, repeatable: bool = False
+    ) -> None:
+        """Add -a and --coin. Repeatable ones are stored as the lists `algorithms` and `coins`."""
+
+        def storing(name: str) -> dict[str, Any]:
+            return {"dest": f"{name}s", "action": "append"} if repeatable else {"dest": name}
+
         fallback = f" (default: {default or unless_given})" if default or unless_given else ""
+        self.set_defaults(default_algorithm=default)
         self.add_argument(
             "-a",
             "--algorithm",
             "--algo",
             metavar="ALGO",
-            default=default,
             help=NAMES + fallback,
-            **how,
+            **storing("algorithm"),
+        )
+        self.add_argument(
+            "--coin",
+            metavar="NAME",
+            help="a name or ticker from 'poolclient coins', in place of -a",
+            **storing("coin"),
         )
 
     def add_algorithm_options(self) -> None:
@@ -120,8 +153,8 @@ class Parser(argparse.ArgumentParser):
             "-c",
             "--config",
             metavar="FILE",
-            type=Path,
-            help="settings in TOML, or a cgminer.conf or xmrig config.json",
+            type=_settings_file,
+            help="settings in TOML, or another miner's file",
         )
 
     def add_devices(self) -> None:
@@ -164,6 +197,21 @@ class Parser(argparse.ArgumentParser):
         )
 
 
+def _refusals(advice_by_flag: Mapping[str, str]) -> Iterator[str]:
+    for advice in dict.fromkeys(advice_by_flag.values()):
+        flags = [flag for flag, own in advice_by_flag.items() if own == advice]
+        what = "is another miner's flag" if len(flags) == 1 else "are another miner's flags"
+        yield f"{', '.join(flags)} {what}; here, {advice}"
+
+
+def _settings_file(text: str) -> Path:
+    """Read the value of -c, which for lolMiner is a coin."""
+    with contextlib.suppress(UsageError):
+        if text.isalpha() and parse_coin(text) and not Path(text).exists():
+            raise argparse.ArgumentTypeError(f"it takes a file; for the coin, write --coin {text}")
+    return Path(text)
+
+
 def _parse_tuning(text: str) -> dict[str, str]:
     """Parse the value of one --tuning flag, such as `gap=2,group=64` or `devices=0,1,gap=2`."""
     pairs: dict[str, str] = {}
@@ -197,6 +245,11 @@ def number_from(least: float, most: float = 1e9, *, whole: bool = False) -> Call
     return parse
 
 
+def flag_of(options: argparse.Namespace, name: str) -> str:
+    """Return the flag that gave the option with this name, for a message."""
+    return str(options.typed_as.get(name, "--" + name.replace("_", "-")))
+
+
 def settings_from(
     options: argparse.Namespace,
     pools: Mapping[Key, Given] | None = None,
@@ -207,10 +260,12 @@ def settings_from(
     `pools` holds the pool flags. With None, the command needs no pools and none are loaded.
     """
     flags = {
-        key: Given(value, "--" + name.replace("_", "-"))
+        key: Given(value, flag_of(options, name))
         for name, key in FLAG_SETTINGS.items()
         if (value := getattr(options, name, None)) is not None
     }
+    if options.default_algorithm and not flags.keys() & {("algorithm",), ("coin",)}:
+        flags["algorithm",] = Given(options.default_algorithm, "the default algorithm")
     for index, rule in enumerate(getattr(options, "tuning", None) or (), FIRST_FLAG_RULE):
         section: Key = ("tuning", index) if rule.keys() & FILTERS else ("tuning",)
         flags |= {(*section, key): Given(value, f"--tuning {key}") for key, value in rule.items()}

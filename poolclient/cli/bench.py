@@ -64,6 +64,8 @@ def add_arguments(parser: Parser) -> None:
 def algorithms_of(settings: Settings, height: int | None) -> list[Algorithm]:
     if height is not None and not settings.algorithm:
         raise UsageError("each chain has its own height, so --height needs -a")
+    if height is None and settings.coin:
+        height = settings.coin.typical_height
     chosen = [settings.algorithm] if settings.algorithm else map(parse_algorithm, EVERY_NAME)
     return [settings.require_algorithm(algorithm).at_height(height) for algorithm in chosen]
 

@@ -4,17 +4,22 @@ import base64
 import contextlib
 import html
 import json
+import logging
+import re
 import urllib.parse
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fractions import Fraction
 from pathlib import Path
+from typing import Self
 
 from poolclient.config.url import PoolUrl
 from poolclient.config.values import ProxyUrl
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.device import DeviceInfo, Selection
 from poolclient.model.text import printable
+
+log = logging.getLogger(__name__)
 
 DEFAULT_PASSWORD = "x"
 LONGEST_COOKIE = 4096
@@ -73,6 +78,21 @@ class Pool:
 
     def is_open_to(self, device: DeviceInfo) -> bool:
         return device.is_among(self.devices)
+
+    def with_worker_in_user(self, worker: str) -> Self:
+        """Return the pool with USER.WORKER as its user, unless the user names a worker already."""
+        account, _, named = self.user.partition(".")
+        if not account:
+            return self
+        if "@" in account:  # The dots belong to an email address.
+            is_named = self.user.endswith(f".{worker}")
+            return self if is_named else replace(self, user=f"{self.user}.{worker}")
+        if not named:
+            return replace(self, user=f"{account}.{worker}")
+        # Some pools take an email address or a referral code after the worker's name.
+        if worker not in (named, re.split("[/#]", named)[0]):
+            log.warning("%s: the worker '%s' is ignored, as the user names one", self.url, worker)
+        return self
 
     def rpc_login(self) -> bytes:
         """Return USER:PASSWORD for a node. Raises OSError if the cookie cannot be read.

@@ -3,6 +3,9 @@
 import difflib
 from collections.abc import Iterable, Mapping
 
+NEAR = 0.75
+"""How alike two words must be for one to be suggested. Two swapped letters of four just pass."""
+
 
 def printable(text: str, limit: int = 300) -> str:
     """Return the text as one truncated line that cannot control a terminal or forge a log entry."""
@@ -12,10 +15,10 @@ def printable(text: str, limit: int = 300) -> str:
     return shown if len(text) <= limit else shown + "..."
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:
     """Return a suggestion to append to an error, or "" if no known word is close."""
-    close = difflib.get_close_matches(word.lower(), list(known), n=1)
-    return f" (did you mean '{close[0]}'?)" if close else ""
+    close = difflib.get_close_matches(word.lower(), list(known), n=1, cutoff=NEAR)
+    return f" (did you mean '{prefix}{close[0]}'?)" if close else ""
 
 
 def _scaled(value: float, base: int, units: tuple[str, ...]) -> tuple[float, str]:

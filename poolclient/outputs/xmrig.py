@@ -1,21 +1,24 @@
-"""Renders the snapshot as xmrig's summary, for monitors that were written for xmrig."""
+"""Renders the snapshot as xmrig's API does, for monitors that were written for xmrig."""
 
+from collections.abc import Callable
 from typing import Any
 
-from poolclient.model.snapshot import Rates, Snapshot, State
+from poolclient.model.snapshot import DeviceStatus, Rates, Snapshot, State
+from poolclient.outputs.main_algorithm import MainAlgorithm, main_algorithm
 
 ROUTES = ("/1/summary", "/2/summary", "/api.json")
 
 
 def summary(now: Snapshot) -> dict[str, Any]:
     """Return version 1 of the summary, which has every field of version 2 as well."""
-    pool, shares, agent = now.mined_pool or now.pools[0], now.shares, f"poolclient/{now.version}"
+    main = main_algorithm(now)
+    pool, shares, agent = main.pool, now.shares, f"poolclient/{now.version}"
     refused, connected = shares.rejected + shares.stale, pool.connected_for or 0
     interval = now.uptime / shares.accepted if shares.accepted else 0
     work = {
         "avg_time": round(interval),
         "avg_time_ms": round(1000 * interval),
-        "hashes_total": now.accepted_hashes,
+        "hashes_total": main.accepted_hashes,
     }
     return {
         "id": now.name,
@@ -30,7 +33,7 @@ def summary(now: Snapshot) -> dict[str, Any]:
         "paused": now.state is State.PAUSED,
         "algo": pool.algorithm,
         "algorithms": list(dict.fromkeys(each.algorithm for each in now.pools)),
-        "hashrate": _hashrate(now, pool.algorithm),
+        "hashrate": _hashrate(main),
         "results": {
             "diff_current": _whole(pool.difficulty),
             "shares_good": shares.accepted,
@@ -58,19 +61,40 @@ def summary(now: Snapshot) -> dict[str, Any]:
     }
 
 
-def _hashrate(now: Snapshot, algorithm: str) -> dict[str, Any]:
-    """Return the summary's `hashrate` member, in which each device is one of xmrig's threads.
+def backends(now: Snapshot) -> list[dict[str, Any]]:
+    """Return the list of backends, which holds OpenCL's alone."""
+    main = main_algorithm(now)
+    backend = {"type": "opencl", "enabled": True, "algo": main.pool.algorithm, "profile": None}
+    listed = [_thread(device) for device in main.devices]
+    return [{**backend, "platform": None, "hashrate": _windows(main.hashrates), "threads": listed}]
 
-    The summary names one algorithm, so if several are in use only that one's devices count.
-    """
-    devices, rates = now.devices, now.hashrates
-    if now.is_mixed:
-        devices = [each for each in devices if each.algorithm == algorithm]
-        by_algorithm = {each.algorithm: each.hashrates for each in now.algorithms}
-        rates = by_algorithm.get(algorithm, rates)
-    total = _windows(rates)
-    threads = [_windows(device.hashrates) for device in devices]
-    return {"total": total, "highest": max(total), "threads": threads}
+
+def threads(now: Snapshot) -> dict[str, Any]:
+    """Return the list of threads that xmrig served before it had backends."""
+    main = main_algorithm(now)
+    common = {"type": "opencl", "algo": main.pool.algorithm}
+    return {"threads": [common | _thread(device) for device in main.devices]}
+
+
+def _thread(device: DeviceStatus) -> dict[str, Any]:
+    """Describe a device as one of xmrig's threads. As there, an unknown reading is 0."""
+    readings = {"temperature": device.temperature, "power": device.power, "rpm": device.fan_rpm}
+    return {
+        "index": device.number,
+        "affinity": -1,
+        "hashrate": _windows(device.hashrates),
+        "board": device.board,
+        "name": device.name,
+        "bus_id": device.pci_address.partition(":")[2] if device.pci_address else "n/a",
+        "health": {name: round(reading or 0) for name, reading in readings.items()},
+    }
+
+
+def _hashrate(main: MainAlgorithm) -> dict[str, Any]:
+    """Return the summary's `hashrate` member, in which each device is one of xmrig's threads."""
+    total = _windows(main.hashrates)
+    by_thread = [_windows(device.hashrates) for device in main.devices]
+    return {"total": total, "highest": max(total), "threads": by_thread}
 
 
 def _windows(rates: Rates) -> list[float]:
@@ -80,3 +104,12 @@ def _windows(rates: Rates) -> list[float]:
 def _whole(difficulty: float | None) -> int:
     """Round a difficulty and cap it, because monitors parse it as a signed 64-bit integer."""
     return min(round(difficulty or 0), 2**63 - 1)
+
+
+VIEWS: dict[str, tuple[str, Callable[[Snapshot], Any]]] = {
+    "/1/summary": ("As xmrig's summary.", summary),
+    "/2/summary": ("As xmrig's summary.", summary),
+    "/api.json": ("As xmrig's summary.", summary),
+    "/2/backends": ("As xmrig's list of backends.", backends),
+    "/1/threads": ("As early xmrig's list of threads.", threads),
+}

@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from poolclient.model.errors import UsageError
+from poolclient.settings.dialects import is_on
 from poolclient.settings.given import Given
 
 STRING = r'("(?:\\.|[^"\\\n])*+"?)'
 COMMENT = re.compile(rf"{STRING}|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 TRAILING_COMMA = re.compile(rf"{STRING}|,(?=\s*+[\]}}])")
+WITHOUT_BRACES = re.compile(r'\s*"[^"\n]*"\s*:')
+"""xmr-stak's files hold the members of an object, with no braces round them."""
 
 Text = Given[str]
 
@@ -57,9 +60,9 @@ class Table:
         if value is None:
             return default
         word = str(value).strip().lower()
-        if not re.fullmatch("true|false|[0-9]{1,9}", word):
-            raise UsageError(f"{self.origin(key)}: must be true or false")
-        return word not in ("false", "0")
+        if re.fullmatch("[0-9]{1,9}", word):  # xmrig's keepalive may be a number of seconds.
+            return word != "0"
+        return is_on(Given(word, self.origin(key)))
 
     def tables(self, key: str) -> list["Table"]:
         items = self.take(key) or []
@@ -99,8 +102,10 @@ def parse(path: Path, text: str) -> Any:
 
     Numbers are returned as the text that was typed, because a number may be a password.
     """
-    for pattern in (COMMENT, TRAILING_COMMA):
-        text = pattern.sub(lambda found: found[1] or re.sub("[^\n]", " ", found[0]), text)
+    text = _blank_out(COMMENT, text)
+    if WITHOUT_BRACES.match(text):
+        text = f"{{{text}}}"
+    text = _blank_out(TRAILING_COMMA, text)
     try:
         as_typed: dict[str, Any] = dict.fromkeys(
             ("parse_int", "parse_float", "parse_constant"), str
@@ -119,11 +124,16 @@ def parse(path: Path, text: str) -> Any:
         raise UsageError(f"{path} is not valid JSON: {error.msg} ({where}){hint}") from None
 
 
+def _blank_out(pattern: re.Pattern[str], text: str) -> str:
+    """Replace each match outside a string by spaces, so that errors keep their positions."""
+    return pattern.sub(lambda found: found[1] or re.sub("[^\n]", " ", found[0]), text)
+
+
 def _expanded(text: str, origin: str) -> str:
     """Replace each ${NAME} by that variable. An error never quotes a name from a password."""
     variables = {"HOSTNAME": socket.gethostname(), **os.environ}
     try:
         return re.sub(r"\$\{(\w+)\}", lambda found: variables[found[1]], text)
     except KeyError as error:
-        name = "" if origin.endswith("pass") else f" {error}"
+        name = "" if origin.endswith(("pass", "password")) else f" {error}"
         raise UsageError(f"{origin}: its variable{name} is not set") from None

@@ -1,6 +1,6 @@
 """Loads the settings: flags override environment variables, which override a file.
 
-The file is TOML, or another miner's JSON. Each of the three layers is first flattened to a
+The file is TOML, or another miner's. Each of the three layers is first flattened to a
 dictionary with keys such as ("pools", 0, "url"). That makes overriding a dictionary update, and
 lets an error name the very flag, variable or key that the user wrote.
 """
@@ -18,7 +18,8 @@ from pydantic_core import ErrorDetails
 
 from poolclient.config.fields import Section, expand_home, is_credential, read_text
 from poolclient.model.errors import UsageError
-from poolclient.settings import other_miners
+from poolclient.settings import json_table, key_values, other_miners
+from poolclient.settings.coins import with_algorithms_of_coins
 from poolclient.settings.given import Given, Key
 from poolclient.settings.pools import PoolSettings
 from poolclient.settings.schema import Settings
@@ -48,17 +49,22 @@ The numbers from 0 to 999 are the user's. Of two equally specific rules, the hig
 
 
 def load_settings(
-    file: Path | None,
+    file: Path | Mapping[str, Any] | None,
     environment: Mapping[str, str],
     flags: Mapping[Key, Given],
     with_pools: bool = True,
 ) -> Settings:
     """Merge the file, the environment and the flags, and validate the result.
 
+    In place of a file's path, a program may give the tables that the file would hold.
+
     A command that connects to no pool passes `with_pools=False`, which leaves out the pools and any
     systemd credentials. Raises UsageError, which names the flag, variable or key at fault.
     """
-    given = _from_file(expand_home(file), with_pools) if file else {}
+    if isinstance(file, Mapping):
+        given = dict(_from_document(file, "settings", Path()))
+    else:
+        given = _from_file(expand_home(file), with_pools) if file else {}
     given = _with_filtered_tuning_as_rule(given, FILE_RULE)
     variables = _with_filtered_tuning_as_rule(dict(_from_environment(environment)), VARIABLES_RULE)
     if ("pools", 0, "url") in flags:  # One pool's login must not be sent to another.
@@ -67,11 +73,9 @@ def load_settings(
             variables = _without_pools(variables)
     for layer in (variables, _spread_over_pools(flags, [*given, *variables, *flags])):
         given = _without_overridden_tuning(given, layer)
-        # A secret and its file, such as `password` and `password_file`, override each other.
         for *section, name in layer:
-            secret = str(name).removesuffix("_file")
-            given.pop((*section, secret), None)
-            given.pop((*section, f"{secret}_file"), None)
+            for alternative in _alternatives(str(name)):
+                given.pop((*section, alternative), None)
         given |= layer
     # A command that needs no pool may read a service's settings file from outside the service,
     # where its systemd credentials do not exist.
@@ -79,10 +83,19 @@ def load_settings(
         given = {
             k: item for k, item in _without_pools(given).items() if not is_credential(item.value)
         }
+    given = with_algorithms_of_coins(given)
     try:
         return Settings.model_validate(_nest(given))
     except ValidationError as error:
         raise UsageError(_explain(error.errors()[0], given)) from None
+
+
+def _alternatives(name: str) -> tuple[str, str]:
+    """Return the two settings that override each other, such as `password` and `password_file`."""
+    if name in ("algorithm", "coin"):
+        return "algorithm", "coin"
+    secret = name.removesuffix("_file")
+    return secret, f"{secret}_file"
 
 
 def _without_pools(layer: Mapping[Key, Given]) -> dict[Key, Given]:
@@ -123,23 +136,31 @@ def _spread_over_pools(flags: Mapping[Key, Given], keys: list[Key]) -> dict[Key,
 
 def _from_file(path: Path, with_pools: bool) -> dict[Key, Given]:
     text = read_text(path)
-    if not other_miners.is_json(path, text):
-        return dict(_from_toml(path, text))
-    given, remarks = other_miners.read_file(path, text)
+    if other_miners.is_json(path, text):
+        content = json_table.parse(path, text)
+    else:
+        try:
+            document = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            if not key_values.is_key_values(path, text):
+                hint = _syntax_hint(text, error)
+                raise UsageError(f"{path} is not valid TOML: {error}{hint}") from None
+            content = key_values.parse(path, text)
+        else:
+            return dict(_from_document(document, str(path), path.parent))
+    given, remarks = other_miners.read_file(path, content)
     for remark in remarks if with_pools else ():
         log.warning("%s", remark)
     return {**given}
 
 
-def _from_toml(path: Path, text: str) -> Iterator[tuple[Key, Given]]:
-    """Yield each setting in a TOML file. Relative file names are taken from the file's folder."""
-    try:
-        document = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}{_syntax_hint(text, error)}") from None
+def _from_document(
+    document: Mapping[str, Any], source: str, folder: Path
+) -> Iterator[tuple[Key, Given]]:
+    """Yield each setting in a file's tables. Relative file names are taken from `folder`."""
 
     def entry(key: Key, value: object) -> tuple[Key, Given]:
-        key, item = _checked(key, Given(value, f"{path}: {_as_key(key)}"), _as_key)
+        key, item = _checked(key, Given(value, f"{source}: {_as_key(key)}"), _as_key)
         if not all(map(_is_plain, value if isinstance(value, list) else [value])):
             raise UsageError(
                 f"{item.origin}: must be text, a number of up to 64 bits, true or false"
@@ -148,7 +169,7 @@ def _from_toml(path: Path, text: str) -> Iterator[tuple[Key, Given]]:
         if is_file and isinstance(value, str) and value:
             if re.search("[\b\t\n\f\r]", value):
                 raise UsageError(f"{item.origin}: has a control character; {BACKSLASH_HINT}")
-            item = Given(path.parent / expand_home(value), item.origin)
+            item = Given(folder / expand_home(value), item.origin)
         return key, item
 
     for name, content in document.items():
@@ -160,7 +181,7 @@ def _from_toml(path: Path, text: str) -> Iterator[tuple[Key, Given]]:
         for index, table in enumerate(tables):
             if not isinstance(table, dict):
                 header = "[[pools]]" if name == "pools" else f"[{name}]"
-                raise UsageError(f"{path}: '{name}' must be a table that begins with {header}")
+                raise UsageError(f"{source}: '{name}' must be a table that begins with {header}")
             section: Key = (name, index) if is_list or name == "pools" else (name,)
             yield from (entry((*section, field), value) for field, value in table.items())
 

@@ -9,6 +9,7 @@ import contextlib
 import re
 
 from poolclient.algorithms import parse_algorithm
+from poolclient.algorithms.coin import spelling_of
 from poolclient.algorithms.cryptonight.variants import find_variant, is_family_name
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.errors import UsageError
@@ -16,7 +17,7 @@ from poolclient.settings.dialects import KERNELS, algorithm_of, is_kind_of_scryp
 from poolclient.settings.given import Given
 from poolclient.settings.json_table import Table, Text
 
-NAME_KEYS = ("algo", "algorithm", "pool-algorithm")
+NAME_KEYS = ("algo", "algorithm", "pool-algorithm", "currency")
 KERNEL_KEYS = ("kernel", "pool-kernel")
 SWITCHES = ("scrypt-chacha", "scrypt-jane", "nscrypt", "neoscrypt", "scrypt")
 
@@ -30,6 +31,18 @@ def read_algorithm(table: Table, inherited: Text | None, remarks: list[str]) -> 
     if own is not None:
         own = Given(_translated(own), own.origin)
     return _with_variant(table, own or inherited, remarks) or own
+
+
+def read_coin(table: Table, algorithm: Text | None, remarks: list[str]) -> Text | None:
+    """Return the coin that the table names, unless the file names an algorithm for it too."""
+    coin = table.text("coin")
+    if coin is None or not coin.value:
+        return None
+    if algorithm is None:
+        return coin
+    if _canonical(Given(spelling_of(coin.value), coin.origin)) != _canonical(algorithm):
+        remarks.append(f"{coin.origin} is ignored, because another key names the algorithm")
+    return None
 
 
 def _named(table: Table, remarks: list[str]) -> Text | None:

@@ -13,13 +13,18 @@ EVERY_DEVICE = (
 )
 CONSEQUENCES = {
     r"sched(ule)?(-start|-stop|r)?|(start|stop)-time": (
-        "poolclient mines at all hours; have a timer start and stop it, or pause it over HTTP"
+        "poolclient mines at all hours; give both ends of the period, as in --schedule 23:00-06:00"
     ),
     r"pause-on-active|(mine-)?(on|when)-idle|idle(-.*)?": (
-        "poolclient also mines while the computer is in use; --duty leaves room for other work"
+        "poolclient also mines while the computer is in use; have the desktop's idle tool run "
+        "'poolclient pause --hold busy', as docs/schedule.md shows"
     ),
-    r"worker": "the pool sees no worker's name; write the user as USER.WORKER",
-    r"pause-on-battery": "poolclient also mines on battery power",
+    r"pause-on-battery": (
+        "poolclient also mines on battery power; run 'poolclient pause --hold battery' when the "
+        "computer is unplugged (see docs/schedule.md)"
+    ),
+    r"low-load|lhr-low-power": "the cards work at full load; give --duty or --watts",
+    r"worker": "the pool sees no worker's name; give --worker",
     r"time-limit": "poolclient mines until it is stopped; give --time-limit",
     r"shares(-limit)?": "poolclient mines until it is stopped; give --shares",
     r"max-(diff|rate)": "poolclient mines whatever the network's difficulty and hashrate",
@@ -28,23 +33,34 @@ CONSEQUENCES = {
         "every GPU mines; give --device cpu, or the numbers of those that may"
     ),
     r"((opencl|cuda)-)?devices?(-hint)?|gpus?|gpu-(id|conf|platform)|(opencl-)?platform|index"
-    r"|remove-disabled": EVERY_DEVICE,
-    r"(cpu-)?threads|(cpu-)?max-threads-hint|max-cpu-usage": (
+    r"|remove-disabled|hardware": EVERY_DEVICE,
+    r"devicesbypcie|bus-reorder|(ab|pci)-indexing": (
+        "a device's number may mean another card; --device takes those of 'poolclient devices'"
+    ),
+    r"(cpu-)?threads(-reduce|-conf)?|(cpu-)?max-threads-hint|max-cpu-usage": (
         "a CPU that mines uses all its threads; give --threads or --duty"
     ),
-    r"cpu-(affinity|priority)": (
-        "a CPU that mines uses any core at normal priority; start poolclient with taskset or nice"
+    r"cpu-affinity|(cpu|cpu-threads|miner)-priority": (
+        "a CPU that mines uses any core, at low priority; give --threads, or start it with taskset"
     ),
     r"temp(erature)?-(target|overheat)|target-temp(erature)?|tt|tmax": (
         "no card is slowed to hold this temperature; --temperature-limit rests one that is too hot"
     ),
-    r"temp(erature)?-(start|resume|hysteresis)|resume-temp|tstart": (
+    r"(mem-)?temp(erature)?-(start|resume|hysteresis)|resume-temp|tstart": (
         "a hot card resumes 10 degrees below its limit; POOLCLIENT_POWER__HYSTERESIS changes that"
     ),
-    r"auto-(fan|gpu)|gpu-(fan|engine|memclock|memdiff|powertune|vddc)|fan(-?m(in|ax))?"
-    r"|(lock-)?(cclock|mclock|cv)|(gpu|mem)-clock|pl|plimit|pow(er)?-?lim(it)?|pstate": (
+    r"tmode|mem-temp-limit|temp-limit tm\[.*": (
+        "only the temperature of a card's core is watched; give --temperature-limit for the core"
+    ),
+    r"auto-(fan|gpu)|gpu-(fan|engine|memclock|memdiff|powertune|vddc)|fan(-?m(in|ax)|-control)?"
+    r"|(lock-)?(cclock|mclock|cv)|(gpu|mem)-clock|pl|plimit|pow(er)?-?lim(it)?|pstate|mt"
+    r"|[cm](clk|off)|clk-(core|mem)-(mhz|mv)|gpu-([cm]clock|[cm]offset|plimit|fan)[01]?"
+    r"|exit-on-high-power": (
         "the cards may run hotter: poolclient sets no clock, fan or power limit; "
         "give --watts or --temperature-limit"
+    ),
+    r"script-start|startup-script": (
+        "no clock or limit that the script would set is in force; run it before poolclient"
     ),
     r"(.*-)?temp(erature)?-(limit|max|stop|cutoff)(-.*)?|(max|off|shutdown)-temp(erature)?"
     r"|gpu-(off|max)-temp(erature)?|tstop|tlimit|templimit(-mem)?": (
@@ -53,7 +69,7 @@ CONSEQUENCES = {
 }
 BACKENDS = {"cpu": "no-cpu", "opencl": "no-gpu", "cuda": "no-gpu"}
 """Disabling one of these xmrig backends has the consequence of the flag that it maps to."""
-NO_LIMIT = {"max-threads-hint": "100", "max-cpu-usage": "100", "time-limit": "-1"}
+NO_LIMIT = {"max-threads-hint": "100", "max-cpu-usage": "100", "time-limit": "-1", "tmode": "edge"}
 """With these values the keys limit nothing, so they need no warning."""
 MEANINGFUL_AT_ZERO = re.compile(r".*(device|gpu|platform|index|priority).*")
 
@@ -79,6 +95,6 @@ def consequence_of_key(place: str, value: object) -> str | None:
     elif parents[-1:] == ["cpu"] and type(value) is list:
         key = "cpu-threads"  # Under an algorithm's name, xmrig lists a core for each thread.
     is_off = word == "0" and not MEANINGFUL_AT_ZERO.fullmatch(key)
-    if not value or is_off or word in ("false", NO_LIMIT.get(key)):
+    if not value or is_off or word in ("false", "off", NO_LIMIT.get(key)):
         return None
     return consequence_of_flag(key)

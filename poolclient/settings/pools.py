@@ -1,6 +1,7 @@
 """The settings of one pool, and the checks that they are consistent with each other."""
 
 import contextlib
+import logging
 import re
 from dataclasses import replace
 from fractions import Fraction
@@ -8,7 +9,8 @@ from typing import Annotated
 
 from pydantic import Field, PlainValidator
 
-from poolclient.algorithms import parse_algorithm
+from poolclient.algorithms import parse_algorithm, parse_coin
+from poolclient.algorithms.coin import Coin
 from poolclient.config import values
 from poolclient.config.fields import (
     NOT_A_SWITCH,
@@ -28,6 +30,8 @@ from poolclient.model.algorithm import Algorithm
 from poolclient.model.errors import UsageError
 from poolclient.protocols.registry import protocol_of, protocols_for
 from poolclient.settings.urls import parse_pool_url
+
+log = logging.getLogger(__name__)
 
 TAKEN_AS_GIVEN = (
     *("tls_ca_file", "tls_fingerprint", "redirects", "silence", "nicehash", "keepalive"),
@@ -53,11 +57,13 @@ Factor = Annotated[Fraction, PlainValidator(_factor)]
 class PoolSettings(Section):
     url: Annotated[PoolUrl, parsed_by(parse_pool_url)]
     user: Annotated[str, parsed_by(str.strip)] = ""
+    worker: Annotated[str, parsed_by(str.strip)] = ""
     password: Secret = None
     password_file: File = None
     cookie_file: File = None
     payout: Annotated[str, parsed_by(str.strip)] = ""
     algorithm: Annotated[Algorithm | None, parsed_by(parse_algorithm)] = None
+    coin: Annotated[Coin | None, parsed_by(parse_coin)] = None
     enabled: bool = True
     devices: SomeDevices = ()
     tls_ca_file: File = None
@@ -96,6 +102,10 @@ class PoolSettings(Section):
         unset = protocol.defaults.keys() - self.model_fields_set
         pool = replace(pool, **{name: protocol.defaults[name] for name in unset})
         self._check_tls(url)
+        if self.worker and url.scheme.is_node:
+            log.warning("%s: the worker's name is ignored, because a node takes none", url)
+        elif self.worker:
+            pool = protocol.with_worker(pool, on_this_host(self.worker))
         return protocol.check_login(pool)
 
     def _check_tls(self, url: PoolUrl) -> None:

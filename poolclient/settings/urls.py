@@ -12,6 +12,7 @@ from poolclient.protocols.registry import POOL_SCHEMES, SCHEMES
 
 URL_FAULTS = {
     r"^[\"'\u2018\u201c<]": "the URL has quotes or angle brackets round it; leave them out",
+    r"^\[[1-3]\]": "Rigel's [1] numbers the coins of dual mining; give one pool, without it",
     r"^-{1,2}\w+[\s=]": "the URL begins with a flag; give the URL alone",
     r"^[\w+.-]+:\\[^@]*$": "a URL has forward slashes, as in stratum+tcp://HOST:PORT",
     r"^[\w+.-]+://[\w+.-]+://": "the URL has two schemes; keep one",

@@ -49,11 +49,51 @@ async def test_a_plain_request_gets_a_plain_reply():
 
 
 @pytest.mark.parametrize(
+    ("command", "parameter", "code", "section", "wanted"),
+    [
+        ("gpu", "0", 17, "GPU", {"GPU": 0, "Temperature": 61, "MHS av": 2.5}),
+        ("gpu", 0, 17, "GPU", {"GPU": 0}),
+        ("gpucount", "", 20, "GPUS", {"Count": 1}),
+        ("asccount", "", 104, "ASCS", {"Count": 0}),
+        ("pgacount", "", 59, "PGAS", {"Count": 0}),
+        ("coin", "", 78, "COIN", {"Hash Method": "sha256d", "LP": False}),
+        ("edevs", "", 9, "DEVS", {"GPU": 0, "Status": "Alive"}),
+        ("estats", "", 70, "STATS", {"ID": "GPU0"}),
+        ("check", "gpu", 72, "CHECK", {"Exists": "Y", "Access": "Y"}),
+        ("check", "quit", 72, "CHECK", {"Exists": "Y", "Access": "N"}),
+        ("check", "dance", 72, "CHECK", {"Exists": "N", "Access": "N"}),
+    ],
+)
+def test_each_command_has_the_code_and_section_that_cgminer_gives_it(
+    command, parameter, code, section, wanted
+):
+    request = json.dumps({"command": command, "parameter": parameter}).encode()
+    reply = json.loads(answer(request, NOW)[:-1])
+    assert (reply["STATUS"][0]["STATUS"], reply["STATUS"][0]["Code"]) == ("S", code)
+    assert wanted.items() <= reply[section][0].items()
+
+
+@pytest.mark.parametrize(
+    ("request_", "row"),
+    [
+        (b"gpu|0", "GPU=0,Enabled=Y,"),
+        (b"gpucount", "GPUS,Count=1"),
+        (b"check|devs", "CHECK,Exists=Y"),
+    ],
+)
+def test_a_plain_request_has_its_parameter_after_a_bar(request_, row):
+    assert answer(request_, NOW).decode().split("|")[1].startswith(row)
+
+
+@pytest.mark.parametrize(
     ("request_", "code"),
     [
         (b'{"command":"quit"}', 45),
         (b'{"command":"switchpool","parameter":"1"}', 45),
         (b'{"command":"dance"}', 14),
+        (b'{"command":"gpu"}', 15),
+        (b'{"command":"gpu","parameter":"7"}', 1),
+        (b'{"command":"check"}', 71),
         (b"{summary}", 23),
         (b"{" * 1024, 23),
     ],

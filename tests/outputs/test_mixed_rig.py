@@ -82,6 +82,29 @@ def test_xmrigs_summary_gives_the_rate_of_the_one_algorithm_that_it_names(now):
     assert summary["hashrate"]["threads"] == [[3000] * 3]
 
 
+def test_xmrigs_backends_and_threads_count_that_algorithm_alone(now):
+    (backend,) = xmrig.backends(now)
+    assert (backend["algo"], backend["hashrate"]) == ("scrypt", [3000] * 3)
+    for threads in (backend["threads"], xmrig.threads(now)["threads"]):
+        assert [(each["index"], each["hashrate"]) for each in threads] == [(0, [3000] * 3)]
+
+
+def test_cgminers_summary_gives_the_rate_of_the_one_algorithm_that_it_names(now):
+    (summary,) = json.loads(replies.answer(b'{"command": "summary"}', now)[:-1])["SUMMARY"]
+    wanted = {"Algorithm": "scrypt", "KHS av": 3, "KHS 5s": 3, "Total MH": 0.06}
+    assert wanted.items() <= summary.items()
+
+
+def test_cgminers_averages_do_not_reach_back_into_another_algorithm():
+    scene = scene_of()
+    scene.hash(10**9, at=100)
+    scene.tell(DeviceReport(0, DeviceState.MINING, algorithm="scrypt"), at=100)
+    scene.tell(HashesDone(0, "scrypt", 5000), at=110)
+    now = scene.statistics.snapshot("rig", 110)
+    (device,) = json.loads(replies.answer(b'{"command": "devs"}', now)[:-1])["DEVS"]
+    assert device["KHS av"] == 0.5
+
+
 def test_cgminers_api_does_not_call_an_unfit_device_alive(now):
     devices = json.loads(replies.answer(b'{"command": "devs"}', now)[:-1])["DEVS"]
     assert [(each["Status"], each["Algorithm"]) for each in devices] == [

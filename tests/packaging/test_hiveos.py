@@ -14,6 +14,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from poolclient.settings.load import load_settings
+from tests.outputs.stage import mixed_scene
 from tests.packaging import ROOT, output_of
 from tests.programs import Program, free_ports, require, until
 
@@ -50,6 +51,13 @@ class Rig:
     async def stats(self):
         script = f'source "{self.folder}/h-stats.sh"; echo "[$khs, $stats]"'
         return json.loads(await asyncio.to_thread(output_of, "bash", "-c", script))
+
+    async def stats_of(self, status):
+        async def serve(request):
+            return web.json_response(status)
+
+        async with RawTestServer(serve, port=self.port):
+            return await self.stats()
 
     @contextlib.asynccontextmanager
     async def running(self):
@@ -128,12 +136,7 @@ async def test_a_card_s_readings_are_given_in_hiveos_s_units(rig):
         "uptime": 12.7,
         "version": "1.2",
     }
-
-    async def serve(request):
-        return web.json_response(status)
-
-    async with RawTestServer(serve, port=rig.port):
-        khs, stats = await rig.stats()
+    khs, stats = await rig.stats_of(status)
     assert khs == 2
     assert stats == {
         "hs": [1500, 500],
@@ -146,3 +149,11 @@ async def test_a_card_s_readings_are_given_in_hiveos_s_units(rig):
         "algo": "sha256d",
         "ver": "1.2",
     }
+
+
+async def test_the_rates_of_different_algorithms_are_reported_apart(rig):
+    now = mixed_scene().statistics.snapshot("rig", 20)
+    khs, stats = await rig.stats_of(now.model_dump(mode="json"))
+    assert (khs, stats["algo"], stats["hs"]) == (3, "scrypt", [3000, 0, 0])
+    assert (stats["total_khs2"], stats["algo2"], stats["hs2"]) == (2000, "sha256d", [0, 2e6, 0])
+    assert "algo3" not in stats

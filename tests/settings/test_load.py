@@ -4,11 +4,16 @@ import socket
 import pytest
 
 from poolclient.algorithms.scrypt_chacha import Schedule
-from poolclient.cli.mining_flags import pool_flags
+from poolclient.cli.pool_flags import PoolFlag, pool_settings
 from poolclient.model.errors import UsageError
 from poolclient.settings.given import Given
 from poolclient.settings.load import load_settings
 from tests.known import HERE
+
+
+def pool_flags(pairs):
+    return pool_settings([PoolFlag(field, value, f"--{field}") for field, value in pairs])
+
 
 CLEAN = """\
 algorithm = "scrypt"

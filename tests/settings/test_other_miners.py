@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from poolclient.algorithms.scrypt_chacha import Schedule
 from poolclient.cli.arguments import Parser
 from poolclient.cli.mining_flags import add_plan_arguments, read_settings
-from poolclient.cli.other_flags import LIMITS
+from poolclient.cli.unused_flags import LIMITS
 from poolclient.model.errors import UsageError
 from poolclient.settings.load import load_settings
 
@@ -173,7 +173,8 @@ def test_an_sgminer_command_line_works_and_its_ignored_flags_are_named(caplog):
     assert (settings.devices.select, settings.power.temperature_limit) == ((0, 1), 85)
     assert (str(settings.cgminer.listen), settings.log.protocol_dump) == ("127.0.0.1:4029", True)
     assert [text.partition(":")[0] for text in caplog.messages] == [
-        "ignoring -I, -w, -g",
+        "ignoring -I, -g",
+        "ignoring -w",
         "ignoring -q",
     ]
 
@@ -191,7 +192,7 @@ def test_an_xmrig_command_line_works():
 
 @pytest.mark.parametrize(
     ("flag", "instead"),
-    [("--coin monero", "-a"), ("--nfactor=11", "scrypt:N"), ("--dry-run", "poolclient check")],
+    [("--variant 1", "-a"), ("--nfactor=11", "scrypt:N"), ("--dry-run", "poolclient check")],
 )
 def test_a_flag_that_would_change_what_is_mined_is_refused(flag, instead):
     with pytest.raises(UsageError, match=f"another miner's flag.*{instead}"):
@@ -292,7 +293,6 @@ def test_the_lowest_temperature_limit_in_a_file_is_followed(from_file, document,
         ({"device": "1"}, "device", "--device"),
         ({"device": 0}, "device", "--device"),
         ({"devices": [0, 2]}, "devices", "--device"),
-        ({"pools": [POOL | {"worker": "rig0"}]}, "pools[0].worker", "USER.WORKER"),
         ({"pause-on-active": True}, "pause-on-active", "while the computer is in use"),
         ({"pause-on-battery": True}, "pause-on-battery", "battery"),
         ({"cpu": {"enabled": False}}, "cpu.enabled", "--device gpu"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from poolclient.algorithms.autolykos.reference import autolykos, row
+from poolclient.algorithms.coin import Coin
 from poolclient.algorithms.common.dag import HEADER_HASH_SIZE, NONCE_SIZE, header_for
 from poolclient.algorithms.family import Family
 from poolclient.model.algorithm import Algorithm
@@ -98,9 +99,7 @@ class AutolykosAlgorithm(Algorithm):
 
 class Autolykos(Family[AutolykosAlgorithm]):
     name = "autolykos2"
-    aliases = dict.fromkeys(
-        ("autolykos", "autolykosv2", "autolykos-v2", "autolykos_v2", "ergo", "erg"), name
-    )
+    aliases = dict.fromkeys(("autolykos", "autolykosv2", "autolykos-v2", "autolykos_v2"), name)
     difficulty_one = CURVE_ORDER
     input_sizes = (HEADER_HASH_SIZE + NONCE_SIZE,)
     input_parts = "the message and then the nonce"
@@ -137,3 +136,6 @@ class Autolykos(Family[AutolykosAlgorithm]):
 
 
 FAMILIES = [Autolykos()]
+COINS = [
+    Coin("Ergo", "ERG", "autolykos2"),
+]

@@ -11,6 +11,7 @@ from typing import Self, cast
 
 from poolclient.algorithms.bismuth import heavy3
 from poolclient.algorithms.bismuth.target import Substring
+from poolclient.algorithms.coin import Coin
 from poolclient.algorithms.family import Family, FileProgress
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.job import HashResult, Header
@@ -95,7 +96,7 @@ class BismuthLegacy(Family[BismuthAlgorithm]):
 
 class Bismuth(BismuthLegacy):
     name = "bismuth"
-    aliases = dict.fromkeys(("heavy3", "bismuth-heavy3", "bis"), name)
+    aliases = dict.fromkeys(("heavy3", "bismuth-heavy3", "sha224"), name)
 
     def resolve(self, parameter: str | None) -> BismuthAlgorithm:
         return replace(super().resolve(parameter), heavy3_file=heavy3.cached_path())
@@ -113,3 +114,6 @@ class Bismuth(BismuthLegacy):
 
 
 FAMILIES = [Bismuth(), BismuthLegacy()]
+COINS = [
+    Coin("Bismuth", "BIS", "bismuth"),
+]

@@ -8,6 +8,7 @@ from typing import Self
 
 from Crypto.Hash.keccak import new as new_keccak
 
+from poolclient.algorithms.coin import NO_CHAIN_KNOWN, Coin
 from poolclient.algorithms.cryptonight.variants import VARIANTS, Rule, Variant, find_variant
 from poolclient.algorithms.family import Family
 from poolclient.model.algorithm import Algorithm
@@ -132,3 +133,14 @@ class CryptoNight(Family[CryptoNightAlgorithm]):
 
 
 FAMILIES = [CryptoNight()]
+COINS = [
+    Coin("Conceal", "CCX", "cn/gpu"),
+    Coin("Ryo", "RYO", "cn/gpu", aliases=("Ryo Currency",)),
+    Coin("Sumokoin", "SUMO", "cn/r"),
+    Coin("Masari", "MSR", "cn/half"),
+    Coin("Haven", "XHV", "cn-heavy/xhv", aliases=("Haven Protocol",)),
+    Coin("BLOC", "BLOC", "cn-heavy/xhv"),
+    Coin("Bytecoin", "BCN", "cn/0", note=NO_CHAIN_KNOWN),
+    Coin("Talleo", "TLO", "cn-pico/tlo", note=NO_CHAIN_KNOWN),
+    Coin("uPlexa", "UPX", "cn/upx2", note=NO_CHAIN_KNOWN),
+]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from poolclient.algorithms.coin import Coin
 from poolclient.algorithms.common.dag import DagAlgorithm, DagFamily
 from poolclient.algorithms.common.dag.epoch import EpochRule
 from poolclient.model.errors import UsageError
@@ -53,6 +54,11 @@ class Ethash(DagFamily[EthashAlgorithm]):
 
 
 FAMILIES = [
-    Ethash("etchash", 26_000_000, "etc", "ethereum-classic", "ethereumclassic", "ecip1099"),
-    Ethash("ethash", 25_680_000, "daggerhashimoto", "dagger-hashimoto", "dagger", "ethw"),
+    Ethash("etchash", 26_000_000, "ecip1099"),
+    Ethash("ethash", 25_680_000, "daggerhashimoto", "dagger-hashimoto", "dagger"),
+]
+COINS = [
+    Coin("Ethereum Classic", "ETC", "etchash", note="ASICs also mine it"),
+    Coin("EthereumPoW", "ETHW", "ethash"),
+    Coin("OctaSpace", "OCTA", "ethash", typical_height=11_100_000),
 ]

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from poolclient.algorithms.coin import Coin
 from poolclient.algorithms.common.dag import DagAlgorithm, DagFamily
 from poolclient.algorithms.common.dag.epoch import EpochRule
 from poolclient.algorithms.kawpow.variants import VARIANTS, Variant
@@ -58,3 +59,14 @@ class KawPow(DagFamily[KawPowAlgorithm]):
 
 
 FAMILIES = [KawPow(variant) for variant in VARIANTS.values()]
+COINS = [
+    Coin("Ravencoin", "RVN", "kawpow", aliases=("Raven",)),
+    Coin("Neurai", "XNA", "kawpow", typical_height=645_000),
+    Coin("Neoxa", "NEOX", "kawpow"),
+    Coin("Quai", "QUAI", "kawpow", aliases=("Quai Network",)),
+    Coin("Firo", "FIRO", "firopow"),
+    Coin("Evrmore", "EVR", "evrprogpow"),
+    Coin("Meowcoin", "MEWC", "meowpow"),
+    Coin("Telestai", "TLS", "meraki"),
+    Coin("Zano", "ZANO", "progpowz"),
+]

@@ -2,6 +2,7 @@
 
 from Crypto.Protocol import KDF
 
+from poolclient.algorithms.coin import MINED_BY_ASICS, Coin
 from poolclient.algorithms.common.romix import RomixAlgorithm, RomixFamily
 from poolclient.algorithms.sha256d import sha256d
 from poolclient.model.errors import UsageError
@@ -13,9 +14,7 @@ SIZES = {str(2**bits): 2**bits for bits in range(1, 25)}
 
 class Scrypt(RomixFamily[RomixAlgorithm]):
     name = "scrypt"
-    aliases = dict.fromkeys(("litecoin", "dogecoin"), name) | dict.fromkeys(
-        ("scrypt2", "scrypt^2", "scryptn2"), "scrypt:1048576"
-    )
+    aliases = dict.fromkeys(("scrypt2", "scrypt^2", "scryptn2"), "scrypt:1048576")
     usage = "scrypt[:N]"
 
     def resolve(self, parameter: str | None) -> RomixAlgorithm:
@@ -45,3 +44,7 @@ class Scrypt(RomixFamily[RomixAlgorithm]):
 
 
 FAMILIES = [Scrypt()]
+COINS = [
+    Coin("Litecoin", "LTC", "scrypt", note=MINED_BY_ASICS),
+    Coin("Dogecoin", "DOGE", "scrypt", note=MINED_BY_ASICS),
+]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from Crypto.Hash import keccak
 
+from poolclient.algorithms.coin import NO_CHAIN_KNOWN, Coin
 from poolclient.algorithms.common.romix import RomixAlgorithm, RomixFamily
 from poolclient.algorithms.family import HEADER_SIZE
 from poolclient.model.errors import UsageError
@@ -65,9 +66,7 @@ def _pbkdf2(password: bytes, salt: bytes, size: int) -> bytes:
 
 class ScryptChacha(RomixFamily[ChachaAlgorithm]):
     name = "scrypt-chacha"
-    aliases = dict.fromkeys(
-        ("scrypt-jane", "scryptjane", "scrypt-chacha20", "chacha", "yacoin"), name
-    )
+    aliases = dict.fromkeys(("scrypt-jane", "scryptjane", "scrypt-chacha20", "chacha"), name)
     usage = "scrypt-chacha[:NFACTOR]"
     input_sizes = (HEADER_SIZE, LONG_HEADER_SIZE)
 
@@ -110,4 +109,17 @@ class ScryptChacha(RomixFamily[ChachaAlgorithm]):
         return 2**24 / (algorithm.n + 64)
 
 
+def _relative(name: str, ticker: str, start: int) -> Coin:
+    """Describe a copy of Yacoin, whose N-factor schedule starts at another time."""
+    parameters = {"schedule": Schedule(start)}
+    return Coin(name, ticker, ScryptChacha.name, parameters=parameters, note=NO_CHAIN_KNOWN)
+
+
 FAMILIES = [ScryptChacha()]
+COINS = [
+    Coin("Yacoin", "YAC", "scrypt-chacha", note="it has no pool, and is mined at a node"),
+    _relative("YBCoin", "YBC", 1372386273),
+    _relative("UltraCoin", "UTC", 1388361600),
+    _relative("CacheCoin", "CACH", 1388949883),
+    _relative("LEOcoin", "LEO", 1402845776),
+]

@@ -24,9 +24,11 @@ class NfactorSettings(Section):
 
 
 def _apply(algorithm: Algorithm, nfactor: NfactorSettings) -> Algorithm:
-    if isinstance(algorithm, ChachaAlgorithm) and algorithm.schedule:
-        return replace(algorithm, schedule=Schedule(nfactor.start, nfactor.min, nfactor.max))
-    return algorithm
+    if not (isinstance(algorithm, ChachaAlgorithm) and algorithm.schedule):
+        return algorithm
+    # A coin has a start of its own, which only a start that was given replaces.
+    start = nfactor.start if "start" in nfactor.model_fields_set else algorithm.schedule.start
+    return replace(algorithm, schedule=Schedule(start, nfactor.min, nfactor.max))
 
 
 FLAGS = (

@@ -2,6 +2,7 @@
 
 import hashlib
 
+from poolclient.algorithms.coin import MINED_BY_ASICS, Coin
 from poolclient.algorithms.family import Family
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.job import HashResult
@@ -13,7 +14,7 @@ def sha256d(data: bytes) -> bytes:
 
 class Sha256d(Family[Algorithm]):
     name = "sha256d"
-    aliases = dict.fromkeys(("sha256", "sha-256", "sha-256d", "sha", "bitcoin"), name)
+    aliases = dict.fromkeys(("sha256", "sha-256", "sha-256d", "sha"), name)
 
     def hash(self, algorithm: Algorithm, data: bytes) -> HashResult:
         return HashResult(sha256d(data))
@@ -23,3 +24,9 @@ class Sha256d(Family[Algorithm]):
 
 
 FAMILIES = [Sha256d()]
+COINS = [
+    Coin("Bitcoin", "BTC", "sha256d", note=MINED_BY_ASICS),
+    Coin("Bitcoin Cash", "BCH", "sha256d", note=MINED_BY_ASICS),
+    Coin("Bitcoin SV", "BSV", "sha256d", note=MINED_BY_ASICS),
+    Coin("eCash", "XEC", "sha256d", note=MINED_BY_ASICS),
+]

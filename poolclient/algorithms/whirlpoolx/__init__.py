@@ -7,6 +7,7 @@ bytes, row by row.
 from functools import reduce
 from operator import xor
 
+from poolclient.algorithms.coin import Coin
 from poolclient.algorithms.family import Family
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.job import HashResult
@@ -82,3 +83,6 @@ class WhirlpoolX(Family[Algorithm]):
 
 
 FAMILIES = [WhirlpoolX()]
+COINS = [
+    Coin("Vanillacoin", "VNL", "whirlpoolx", note="it left WhirlpoolX in 2016"),
+]

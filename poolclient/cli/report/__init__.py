@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from poolclient.algorithms import FAMILIES, family_of, parse_algorithm
+from poolclient.algorithms import FAMILIES, algorithm_for, family_of, parse_algorithm, parse_coin
 from poolclient.cli.arguments import Parser, settings_from
 from poolclient.cli.bench import add_seconds_and_height, until_stopped
 from poolclient.cli.files import provide_files
@@ -34,7 +34,7 @@ def add_arguments(parser: Parser) -> None:
         default="poolclient-report.md",
         help="the file to write, or - for standard output (default: %(default)s)",
     )
-    parser.add_algorithm(unless_given="some of each family", dest="algorithms", action="append")
+    parser.add_algorithm(unless_given="some of each family", repeatable=True)
     add_seconds_and_height(parser, seconds=3)
     parser.add_devices()
     parser.add_tuning()
@@ -42,11 +42,17 @@ def add_arguments(parser: Parser) -> None:
     parser.epilog = "The file holds no pool, wallet, user name or host name, and nothing is sent."
 
 
+def _asked_for(options: argparse.Namespace) -> list[Algorithm]:
+    by_coin = [algorithm_for(parse_coin(name)) for name in options.coins or ()]
+    return [*map(parse_algorithm, options.algorithms or ()), *by_coin]
+
+
 def _algorithms(options: argparse.Namespace, settings: Settings) -> list[Algorithm]:
-    if options.height is not None and not options.algorithms:
+    asked_for = _asked_for(options)
+    if options.height is not None and not asked_for:
         raise UsageError("each chain has its own height, so --height needs -a")
     by_default = [name for family in FAMILIES.values() for name in family.representative_names]
-    named = map(parse_algorithm, options.algorithms or by_default)
+    named = asked_for or map(parse_algorithm, by_default)
     chosen = (settings.require_algorithm(each).at_height(options.height) for each in named)
     return list(dict.fromkeys(family_of(each).typical(each) for each in chosen))
 
@@ -90,7 +96,7 @@ async def _run_trials(
     for place, trial in enumerate(trials, 1):
         algorithm = trial.algorithm
         step = f"{place} of {len(trials)}, {algorithm} on device {trial.device.number}"
-        if family_of(algorithm).file_of(algorithm) and not options.algorithms:
+        if family_of(algorithm).file_of(algorithm) and not _asked_for(options):
             trial.end(Result.NOT_TRIED, f"it needs a large file; -a {algorithm} asks for it")
         else:
             # If this trial freezes the machine, the file will say which one it was.

@@ -21,6 +21,11 @@ class BismuthProtocol(PoolProtocol):
     def source(self, pool: Pool, listener: SourceListener) -> Source:
         return BismuthSource(pool, listener)
 
+    def with_worker(self, pool: Pool, worker: str) -> Pool:
+        if pool.payout and not pool.user:
+            return replace(pool, user=worker)
+        return super().with_worker(pool, worker)
+
     def check_login(self, pool: Pool) -> Pool:
         """Return the pool with its payout address and worker name. Raises UsageError.
 

@@ -1,5 +1,7 @@
 """The CryptoNote pool protocol's entry in the registry of protocols."""
 
+from dataclasses import replace
+
 from poolclient.config.pool import Pool
 from poolclient.config.url import STRATUM_TCP, STRATUM_TLS
 from poolclient.protocols.common.stream import StreamSource
@@ -16,6 +18,10 @@ class CryptoNote(PoolProtocol):
 
     def source(self, pool: Pool, listener: SourceListener) -> Source:
         return StreamSource(pool, CryptoNoteSession(pool), listener)
+
+    def with_worker(self, pool: Pool, worker: str) -> Pool:
+        """Send the name in its own field, since these pools read a difficulty after a dot."""
+        return replace(pool, rig_id=pool.rig_id or worker)
 
     def advice_on_rejections(self, pool: Pool) -> str:
         cure = "If it mines another variant, name that algorithm with -a"

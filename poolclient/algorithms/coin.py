@@ -1,0 +1,31 @@
+"""A coin: the names by which people know it, and the algorithm that mines it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+MINED_BY_ASICS = "ASICs dominate it"
+NO_CHAIN_KNOWN = "no live chain is known"
+
+
+@dataclass(frozen=True)
+class Coin:
+    name: str
+    ticker: str
+    algorithm: str
+    """The algorithm's name, as -a takes it."""
+    aliases: tuple[str, ...] = ()
+    parameters: Mapping[str, object] = field(default_factory=dict, compare=False)
+    """The fields of the algorithm that this chain sets to values of its own."""
+    typical_height: int | None = None
+    """The height expected in December 2026, for a chain that is not its algorithm's main one."""
+    note: str = ""
+
+    @property
+    def spellings(self) -> list[str]:
+        return [spelling_of(name) for name in (self.name, self.ticker, *self.aliases)]
+
+
+def spelling_of(name: str) -> str:
+    """Reduce a coin's name to the form in which names are compared: no case and no separators."""
+    return re.sub(r"[\s_.$-]", "", name.lower())
