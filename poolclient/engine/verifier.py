@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 
 MOST_THREADS = 512
 """This is only a backstop. A thread is made when the queues start a hash and no thread is idle."""
-REMEMBERED_TIPS = 64
+REMEMBERED_TIPS = 1024
+"""On a test chain, hundreds of blocks may pass while a hit waits in the backlog."""
 WARNING_INTERVAL = 60
 
 
