@@ -14,11 +14,24 @@ PAGE_WORDS = 2 * ITEM_WORDS
 
 def hashimoto(epoch: Epoch, data: bytes) -> HashResult:
     """Hash a header hash that is followed by a big-endian nonce."""
-    header_hash, nonce = data[:HEADER_HASH_SIZE], data[HEADER_HASH_SIZE:]
-    seed = keccak(header_hash + nonce[::-1], 512)
+    seed = _seed_of(data)
     state, mix = np.frombuffer(bytearray(2 * seed), np.uint32), np.empty(8, np.uint32)
     _mix_pages(state, mix, cache_of(epoch), epoch.parents, epoch.pages)
-    return HashResult(keccak(seed + mix.tobytes(), 256), mix.tobytes())
+    return HashResult(_final_hash(seed, mix.tobytes()), mix.tobytes())
+
+
+def digest_with_mix(data: bytes, mix: bytes) -> bytes:
+    """Return the hash that follows from a claimed mix, which takes no dataset and proves none."""
+    return _final_hash(_seed_of(data), mix)
+
+
+def _final_hash(seed: bytes, mix: bytes) -> bytes:
+    return keccak(seed + mix, 256)
+
+
+def _seed_of(data: bytes) -> bytes:
+    header_hash, nonce = data[:HEADER_HASH_SIZE], data[HEADER_HASH_SIZE:]
+    return keccak(header_hash + nonce[::-1], 512)
 
 
 @compiled

@@ -41,6 +41,21 @@ draw, fnv1a = njit()(program.draw), njit()(program.fnv1a)
 
 def progpow(variant: Variant, epoch: Epoch, period: int, data: bytes) -> HashResult:
     """Hash a header hash that is followed by a big-endian nonce."""
+    seed, before_mix = _first_hash(variant, data)
+    registers, mix = np.empty((LANES, variant.registers), np.int64), np.empty(8, np.uint32)
+    steps = np.array(program.program_of(variant, period))
+    dataset = cache_of(epoch), epoch.parents, epoch.pages // 2
+    _mix(mix, registers, seed[0], seed[1], steps, variant.rounds, _table_of(epoch), *dataset)
+    return HashResult(_final_hash(variant, before_mix, mix.tobytes()), mix.tobytes())
+
+
+def digest_with_mix(variant: Variant, data: bytes, mix: bytes) -> bytes:
+    """Return the hash that follows from a claimed mix, which takes no dataset and proves none."""
+    return _final_hash(variant, _first_hash(variant, data)[1], mix)
+
+
+def _first_hash(variant: Variant, data: bytes) -> tuple[Sequence[int], Sequence[int]]:
+    """Return the seed, and the words that come before the mix in the final hash."""
     header_hash = struct.unpack_from("<8I", data)
     high, low = struct.unpack_from(">2I", data, 32)
     seed = _keccak_f800(*header_hash, low, high, *variant.first_padding)
@@ -48,13 +63,12 @@ def progpow(variant: Variant, epoch: Epoch, period: int, data: bytes) -> HashRes
     if variant.has_short_seed:
         seed = struct.unpack("<2I", struct.pack(">2I", seed[1], seed[0]))
         before_mix = (*header_hash, *seed)
+    return seed, before_mix
 
-    registers, mix = np.empty((LANES, variant.registers), np.int64), np.empty(8, np.uint32)
-    steps = np.array(program.program_of(variant, period))
-    dataset = cache_of(epoch), epoch.parents, epoch.pages // 2
-    _mix(mix, registers, seed[0], seed[1], steps, variant.rounds, _table_of(epoch), *dataset)
-    digest = _keccak_f800(*before_mix, *mix.tolist(), *variant.last_padding)
-    return HashResult(struct.pack("<8I", *digest), mix.tobytes())
+
+def _final_hash(variant: Variant, before_mix: Sequence[int], mix: bytes) -> bytes:
+    digest = _keccak_f800(*before_mix, *struct.unpack("<8I", mix), *variant.last_padding)
+    return struct.pack("<8I", *digest)
 
 
 def _keccak_f800(*state: int) -> Sequence[int]:

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any, ClassVar
 
 from poolclient.config.pool import Pool
-from poolclient.model.job import Job, Outcome, ShareStatus
+from poolclient.model.job import Job, Outcome, Share, ShareStatus
 from poolclient.model.token_bucket import TokenBucket
 from poolclient.net.errors import MisconfiguredError, SourceError
 from poolclient.net.json_text import read_json
@@ -107,6 +107,17 @@ class JsonLineSession(Session):
                 yield Received(line.decode(errors="replace").strip())
                 yield from self._handle_or_name_the_pool(read_line(line), now)
         self._extend_line(rest)
+
+    def request_for(self, share: Share) -> Json | None:
+        """Return the request that would submit a share, or None if the share's job has ended."""
+        submission = self._submission(0, share)
+        return json.loads(submission.data) if submission else None
+
+    def submit_request(self, request: Json, share: Share, now: float) -> list[Event]:
+        """Send a request with no check, and take its answer as the verdict on `share`."""
+        number = next(self._numbers)
+        self._awaited[str(number)] = share, now
+        return [send_json(request | {"id": number})]
 
     def _extend_line(self, piece: bytes) -> None:
         if len(self._unfinished_line) + len(piece) > LONGEST_MESSAGE:

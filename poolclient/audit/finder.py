@@ -1,0 +1,123 @@
+"""Finds an audit's shares: on the host while that is quick enough, and otherwise on a device."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable
+
+from poolclient.algorithms import reference_hash
+from poolclient.audit.findings import OutOfTimeError
+from poolclient.devices.process import choose_devices
+from poolclient.engine.scheduler import Scheduler
+from poolclient.engine.solver import Solver, open_solver
+from poolclient.model.algorithm import Algorithm
+from poolclient.model.errors import FatalError
+from poolclient.model.job import Job, Share
+from poolclient.model.text import format_duration, format_rate
+from poolclient.protocols.common.audit.bad_shares import InconclusiveError
+from poolclient.settings.schema import Settings
+
+log = logging.getLogger(__name__)
+
+SECONDS_PER_SHARE = 0.4
+"""An audit needs about fifty shares, and at this pace it finds them in twenty seconds."""
+MEASURING_SECONDS = 0.5
+
+
+class Finder:
+    """Never finds the same share twice. The solvers that it opens end with `stack`."""
+
+    def __init__(self, settings: Settings, deadline: float, stack: contextlib.AsyncExitStack):
+        self._settings, self._deadline, self._stack = settings, deadline, stack
+        self._scheduler = Scheduler()
+        self._solvers: list[Solver] = []
+        self._has_tried_a_device = False
+        self._device_problem = ""
+        self._latest_job: Job | None = None
+        self.busy_seconds = 0.0
+
+    async def find(self, job: Job, is_wanted: Callable[[], bool]) -> Share | None:
+        """Return a new share of a job, or None as soon as none is wanted any more."""
+        self._latest_job, began = job, time.monotonic()
+        try:
+            while is_wanted():
+                shares = await self._search(job)
+                if shares and is_wanted():
+                    return shares[0]
+                if not shares:
+                    await self._keep_pace(job)
+        finally:
+            self.busy_seconds += time.monotonic() - began
+        return None
+
+    def explain_slowness(self) -> str:
+        """Say how long a share takes, and which difficulty would do."""
+        job = self._latest_job
+        if job is None or not self._solvers or not (rate := self._fastest.hashrate):
+            return "the hash took too long to prepare"
+        seconds = job.target.expected_hashes / rate
+        difficulty = float(job.difficulty)
+        duration = format_duration(seconds) if seconds >= 10 else f"{seconds:.1f} s"
+        return (
+            f"the difficulty of {difficulty:.6g} is too high: a share takes {duration} at "
+            f"{format_rate(rate)}{self._device_problem}; set the pool's difficulty to "
+            f"{difficulty * min(SECONDS_PER_SHARE / seconds, 0.5):.2g} or less"
+        )
+
+    @property
+    def _fastest(self) -> Solver:
+        """The solver with the highest rate, or the newest while its rate is being measured."""
+        if self._solvers[-1].busy_seconds < MEASURING_SECONDS:
+            return self._solvers[-1]
+        return max(self._solvers, key=lambda solver: solver.hashrate)
+
+    async def _search(self, job: Job) -> list[Share]:
+        if not self._solvers:
+            await self._open_the_host(job)
+        solver = self._fastest
+        if (lease := self._scheduler.lease(job, solver.lease_size(job))) is None:
+            raise InconclusiveError("the job has too few nonces for another share")
+        try:
+            return await solver.search(lease)
+        except FatalError as error:
+            if solver is self._solvers[0]:
+                raise
+            self._solvers.remove(solver)
+            self._note_device_problem(error)
+            return []
+
+    async def _keep_pace(self, job: Job) -> None:
+        """Turn to a device if shares are slow to come, and give up if even one would be late."""
+        solver = self._fastest
+        if solver.busy_seconds < MEASURING_SECONDS:
+            return
+        seconds = job.target.expected_hashes / solver.hashrate
+        if seconds > SECONDS_PER_SHARE and not self._has_tried_a_device:
+            self._has_tried_a_device = True
+            await self._open_a_device(job.algorithm)
+        elif seconds > self._deadline - time.monotonic():
+            raise OutOfTimeError(self.explain_slowness())
+
+    async def _open_the_host(self, job: Job) -> None:
+        host = await self._stack.enter_async_context(open_solver(None, None, self._settings.tuning))
+        await host.prepare(job.algorithm)
+        # The first hash may compile its code, which must not count towards the rate.
+        await asyncio.to_thread(reference_hash, job.algorithm, job.template.header(0).data)
+        self._solvers.append(host)
+
+    async def _open_a_device(self, algorithm: Algorithm) -> None:
+        threads, tuning = self._settings.devices.threads, self._settings.tuning
+        try:
+            device = (await choose_devices(self._settings.devices, keep_warm=True))[0]
+            log.info("the host is too slow for this difficulty, so %s finds the shares", device)
+            solver = await self._stack.enter_async_context(open_solver(device, threads, tuning))
+            await solver.prepare(algorithm)
+        except FatalError as error:
+            self._note_device_problem(error)
+        else:
+            self._solvers.append(solver)
+
+    def _note_device_problem(self, error: FatalError) -> None:
+        log.warning("the host finds the shares, because no device can: %s", error)
+        self._device_problem = " on the host, since no device could be used"

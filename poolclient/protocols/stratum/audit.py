@@ -1,0 +1,67 @@
+"""The bad shares of Stratum V1."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from poolclient.model.job import Job
+from poolclient.protocols.common.audit import coinbase
+from poolclient.protocols.common.audit.auditor import ProtocolAudit
+from poolclient.protocols.common.audit.bad_shares import Flaw, Recipe
+from poolclient.protocols.common.audit.json_auditor import (
+    JsonAuditor,
+    short_nonce,
+    too_long,
+    unknown_job,
+    with_param,
+)
+from poolclient.protocols.common.coinbase import CoinbaseTemplate
+from poolclient.protocols.common.json_lines import Json
+from poolclient.protocols.stratum.session import StratumSession
+
+JOB, EXTRANONCE2, TIME, NONCE, VERSION_BITS = 1, 2, 3, 4, 5
+"""These are the places of mining.submit's parameters."""
+
+
+def _with_time(request: Json, time: int) -> Json:
+    return with_param(request, TIME, f"{time:08x}")
+
+
+def _with_extranonce(request: Json, extranonce2: bytes) -> Json:
+    return with_param(request, EXTRANONCE2, extranonce2.hex())
+
+
+def _with_forbidden_bit(request: Json) -> Json:
+    bits = int(request["params"][VERSION_BITS], 16) | coinbase.FORBIDDEN_BIT
+    return with_param(request, VERSION_BITS, f"{bits:08x}")
+
+
+class StratumAuditor(JsonAuditor):
+    hex_params = EXTRANONCE2, TIME, NONCE
+
+    def _new_session(self) -> StratumSession:
+        return StratumSession(self._pool)
+
+    def recipes(self, flaw: Flaw, job: Job) -> Sequence[Recipe[Json]]:
+        match flaw:
+            case Flaw.UNKNOWN_JOB:
+                return [unknown_job(JOB)]
+            case Flaw.EARLY_TIME | Flaw.LATE_TIME:
+                return [coinbase.wrong_time(flaw, _with_time)]
+            case Flaw.EXTRANONCE_LENGTH:
+                return coinbase.wrong_extranonces(job, _with_extranonce, _with_time)
+            case Flaw.TIME_LENGTH:
+                return too_long("time", TIME)
+            case Flaw.NONCE_LENGTH:
+                return [*too_long("nonce", NONCE), short_nonce(NONCE)]
+            case Flaw.FORBIDDEN_VERSION if cast(CoinbaseTemplate, job.template).version_mask:
+                return [coinbase.forbidden_version(job, _with_forbidden_bit)]
+        return []
+
+    def work_of(self, job: Job) -> bytes:
+        return coinbase.header_without_time(job)
+
+    def coinbase(self, job: Job) -> bytes | None:
+        return coinbase.coinbase_of(job)
+
+
+AUDIT = ProtocolAudit([StratumAuditor])
