@@ -150,7 +150,7 @@ async def test_it_follows_the_nfactor_as_the_pools_clock_moves_on(programs):
             await miner.logs(f"scrypt-chacha:{nfactor} self-test passed")
             status = await miner.status(accepted(pool.tally.accepted + 5))
             assert status["pools"][0]["algorithm"] == f"scrypt-chacha:{nfactor}"
-            pool.clock_offset += 1000
+            pool.chain.clock_offset += 1000
             pool.move_tip()
     assert invalid(pool) == {}
 

@@ -23,6 +23,8 @@ class PoolProtocol(ABC):
     """The command-line flags that name the account to be paid, as shown in hints."""
     defaults: ClassVar[Mapping[str, Any]] = {}
     """The fields of `Pool` whose default is different for this protocol."""
+    answers_in_batches = False
+    """Whether a healthy pool may leave some shares without an answer for any length of time."""
 
     @abstractmethod
     def source(self, pool: Pool, listener: SourceListener) -> Source: ...

@@ -16,6 +16,7 @@ from poolclient.protocols.source import Source, SourceListener
 
 FOLDERS = (
     "stratum",
+    "stratum_v2",
     "cryptonote",
     "kawpow",
     "bismuth",

@@ -2,7 +2,7 @@
 
 Received bytes and the time go in, and events come out. A connection can die without a sign, so
 there are timeouts for the first job, for the answer to each share, and for silence from the pool.
-Nothing here depends on how messages are framed, or on each share having an answer of its own.
+Nothing here depends on how messages are framed.
 """
 
 import itertools
@@ -67,20 +67,15 @@ class Phase(Enum):
     MINING = auto()
 
 
-class Session(ABC):
+class BaseSession(ABC):
     """The state of one pool connection. `receive` and `tick` raise SourceError to end it."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool, self._phase = pool, Phase.LOGGING_IN
         self.address = pool.url.address
         """Where the connection goes, which after a redirect is not the configured address."""
-        self._numbers = itertools.count(FIRST_SHARE)
-        self._awaited: dict[str, tuple[Share, float]] = {}
-        """Maps the request id of each unanswered share to the share and the time it was sent."""
         self._has_warned_of_a_flood = False
-        self._opened = self._last_heard_at = self._last_verdict_at = self._ticked = (
-            self._keepalive_sent
-        ) = 0.0
+        self._opened = self._last_heard_at = self._ticked = 0.0
 
     @abstractmethod
     def receive(self, data: bytes, now: float) -> Iterator[Event]:
@@ -90,20 +85,21 @@ class Session(ABC):
         """
 
     @abstractmethod
-    def _greeting(self) -> list[Event]:
-        """Return what is sent as soon as the connection is open."""
+    def submit(self, share: Share, now: float) -> list[Event]:
+        """Send a share, or discard it. Its outcome comes now or later, and exactly once."""
 
     @abstractmethod
-    def _submission(self, number: int, share: Share) -> Send | None:
-        """Return the request that submits a share, or None if the share's job has ended."""
-
-    @abstractmethod
-    def _keepalive(self) -> Send:
-        """Return a request that shows whether a silent pool is still there."""
+    def close(self) -> list[Event]:
+        """Report every share that still awaits an answer as unanswered."""
 
     @property
+    @abstractmethod
     def awaited(self) -> int:
-        return len(self._awaited)
+        """The number of shares that have been sent, and have no outcome yet."""
+
+    @abstractmethod
+    def _greeting(self) -> list[Event]:
+        """Return what is sent as soon as the connection is open."""
 
     @property
     def is_resuming(self) -> bool:
@@ -123,16 +119,6 @@ class Session(ABC):
         self._opened = self._last_heard_at = self._ticked = now
         return self._greeting()
 
-    def submit(self, share: Share, now: float) -> list[Event]:
-        number = next(self._numbers)
-        request = self._submission(number, share) if self._phase is Phase.MINING else None
-        if request is None:
-            return [Outcome(share, ShareStatus.DISCARDED, JOB_ENDED)]
-        if len(self._awaited) >= MOST_AWAITED and not share.is_first_block:
-            return self._discard_in_a_flood(share)
-        self._awaited[str(number)] = share, now
-        return [request]
-
     def refresh(self, now: float) -> list[Event]:
         """Ask for more work, because the job has no nonces left. Most protocols have no way to."""
         return [Notice(OUT_OF_NONCES, warning=True)]
@@ -145,13 +131,7 @@ class Session(ABC):
         if now - self._last_heard_at >= self._pool.silence:
             raise SourceError(f"it has been silent for {self._pool.silence:g} s")
         self._ticked = now
-        return [*self._keepalive_if_silent(now), *self._expire_old_shares(now)]
-
-    def close(self) -> list[Event]:
-        """Report every share that still awaits an answer as unanswered."""
-        awaited, self._awaited = self._awaited, {}
-        reason = "the connection ended"
-        return [Outcome(share, ShareStatus.UNANSWERED, reason) for share, _ in awaited.values()]
+        return []
 
     def _discard_in_a_flood(self, share: Share) -> list[Event]:
         discarded = Outcome(share, ShareStatus.DISCARDED, "too many await an answer")
@@ -160,8 +140,50 @@ class Session(ABC):
         self._has_warned_of_a_flood = True
         return [Notice(FLOODED, warning=True), discarded]
 
+
+class Session(BaseSession):
+    """A connection on which each share has an answer of its own, and a keep-alive has one too."""
+
+    def __init__(self, pool: Pool) -> None:
+        super().__init__(pool)
+        self._numbers = itertools.count(FIRST_SHARE)
+        self._awaited: dict[str, tuple[Share, float]] = {}
+        """Maps the request id of each unanswered share to the share and the time it was sent."""
+        self._last_verdict_at = self._keepalive_sent = 0.0
+
+    @abstractmethod
+    def _submission(self, number: int, share: Share) -> Send | None:
+        """Return the request that submits a share, or None if the share's job has ended."""
+
+    @abstractmethod
+    def _keepalive(self) -> Send:
+        """Return a request that shows whether a silent pool is still there."""
+
+    @property
+    def awaited(self) -> int:
+        return len(self._awaited)
+
+    def submit(self, share: Share, now: float) -> list[Event]:
+        number = next(self._numbers)
+        request = self._submission(number, share) if self._phase is Phase.MINING else None
+        if request is None:
+            return [Outcome(share, ShareStatus.DISCARDED, JOB_ENDED)]
+        if len(self._awaited) >= MOST_AWAITED and not share.is_first_block:
+            return self._discard_in_a_flood(share)
+        self._awaited[str(number)] = share, now
+        return [request]
+
+    def tick(self, now: float) -> list[Event]:
+        events = super().tick(now)
+        return [*events, *self._keepalive_if_silent(now), *self._expire_old_shares(now)]
+
+    def close(self) -> list[Event]:
+        awaited, self._awaited = self._awaited, {}
+        reason = "the connection ended"
+        return [Outcome(share, ShareStatus.UNANSWERED, reason) for share, _ in awaited.values()]
+
     def _record_verdict(self, number: str, status: ShareStatus, reason: str, now: float) -> Outcome:
-        """Record the pool's verdict on one share. For a batched answer, call this per share."""
+        """Record the pool's verdict on one share."""
         share, sent = self._awaited.pop(number)
         self._last_heard_at = self._last_verdict_at = now
         return Outcome(share, status, reason, delay=now - sent)

@@ -13,11 +13,11 @@ from poolclient.net.errors import CONNECTION_BROKEN, ReconnectError, SourceError
 from poolclient.net.transport import describe, open_stream
 from poolclient.protocols.common.session import (
     LONGEST_MESSAGE,
+    BaseSession,
     Event,
     Notice,
     Received,
     Send,
-    Session,
 )
 from poolclient.protocols.source import SourceListener
 
@@ -32,14 +32,14 @@ MOST_HELD, HOLD_SECONDS = 64, 120
 
 
 class StreamSource:
-    """A pool client that connects a socket to a `Session`, the protocol's state machine.
+    """A pool client that connects a socket to a session, the protocol's state machine.
 
-    Each connection gets a new session, which inherits only what `Session.successor` passes on.
+    Each connection gets a new session, which inherits only what its `successor` passes on.
     """
 
     _writer: asyncio.StreamWriter
 
-    def __init__(self, pool: Pool, session: Session, listener: SourceListener) -> None:
+    def __init__(self, pool: Pool, session: BaseSession, listener: SourceListener) -> None:
         self._pool, self._session, self._listener = pool, session, listener
         self._redirect: Address | None = None
         self._has_received_a_message = False

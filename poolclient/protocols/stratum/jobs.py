@@ -16,6 +16,7 @@ from poolclient.model.job import Job, Share
 from poolclient.model.target import Target
 from poolclient.protocols.common.coinbase import CoinbaseTemplate
 from poolclient.protocols.common.fields import swap_words
+from poolclient.protocols.common.version_rolling import BIP320_MASK
 from poolclient.protocols.stratum.messages import Extranonce, Notify
 
 REMEMBERED_JOBS = 32
@@ -47,6 +48,8 @@ class JobBook:
         self._latest_is_new = False
         self._live: dict[str, tuple[Job, CoinbaseTemplate, str | int]] = {}
         self.current: Job | None = None
+        self.version_mask: int | None = None
+        """The version bits that the pool lets us roll, or None if it has not agreed to that."""
         self.raises_at_once = False
         """Whether the pool has been seen to apply a raised difficulty to jobs already sent."""
 
@@ -65,6 +68,10 @@ class JobBook:
 
     def set_extranonce(self, extranonce: Extranonce) -> None:
         self._extranonce = extranonce
+
+    def set_version_mask(self, mask: int) -> None:
+        """Change the mask, which applies at once, even to the current job."""
+        self.version_mask, self._latest_is_new = mask, True
 
     def set_difficulty(self, difficulty: Fraction, now: float) -> None:
         latest, is_first = self._latest, self._difficulty is None
@@ -130,6 +137,8 @@ class JobBook:
             bits=notify.nbits,
             # The time is not rolled if the N-factor depends on it.
             may_roll_time=self._algorithm.is_settled,
+            # Some pools answer with their own mask, which may be wider than the one asked for.
+            version_mask=(self.version_mask or 0) & BIP320_MASK,
         )
         job = Job(
             id=str(notify.job_id),
@@ -155,13 +164,17 @@ class JobBook:
     def submission(self, share: Share) -> list[str | int] | None:
         """Return mining.submit's parameters after the user, or None if the share is stale.
 
-        A share also counts as stale if its job's id has been reused for other work, or if it misses
-        a difficulty that has since been raised.
+        A share also counts as stale if its job's id has been reused for other work, if it misses
+        a difficulty that has since been raised, or if it rolls a bit that is no longer allowed.
         """
-        if share.job.id not in self._live:
+        mined = share.job.template
+        if share.job.id not in self._live or not isinstance(mined, CoinbaseTemplate):
             return None
         job, template, job_id = self._live[share.job.id]
-        if not job.would_take(share):
+        job = replace(job, template=replace(template, version_mask=mined.version_mask))
+        version, mask = mined.version_at(share.index), self.version_mask
+        if not job.would_take(share) or (version ^ mined.version) & ~(mask or 0):
             return None
-        extranonce2, time = template.choices(share.index)
-        return [job_id, extranonce2.hex(), f"{time:08x}", f"{share.nonce:08x}"]
+        extranonce2, time = mined.choices(share.index)
+        params = [job_id, extranonce2.hex(), f"{time:08x}", f"{share.nonce:08x}"]
+        return params if mask is None else [*params, f"{version & mask:08x}"]

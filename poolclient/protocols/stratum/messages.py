@@ -1,5 +1,6 @@
 """Parses a Stratum pool's messages. An unusable field raises a SourceError that names it."""
 
+import re
 from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Self
@@ -49,6 +50,12 @@ def read_difficulty(params: object) -> Fraction | None:
         return None
     usable = number.is_finite() and number > 0 and abs(number.adjusted()) <= 80
     return Fraction(number) if usable else None
+
+
+def read_version_mask(value: object) -> int | None:
+    """Return a version mask, or None unless it is up to eight hex digits."""
+    is_valid = isinstance(value, str) and re.fullmatch("[0-9a-fA-F]{1,8}", value)
+    return int(str(value), 16) if is_valid else None
 
 
 def read_session_id(subscriptions: object) -> str | None:

@@ -8,6 +8,7 @@ What pools do, and what is done about it:
 - A good login may be answered with a null result; a good share only ever with true.
 - An optional request can go unanswered or end the connection, so it is sent only if the operator
   configured it. If the pool hangs up straight after such requests twice running, they are left out.
+- Version rolling (BIP 310) is such a request. It is sent first, and its answer is not waited for.
 - A pool may resume the last session, which shows in an unchanged extranonce. If the pool refuses a
   subscription with that session's id, the next connection offers no id.
 - If a pool rejects a share for missing a difficulty that came after the share's job, every later
@@ -25,6 +26,7 @@ from poolclient.protocols.common.answers import LOW_DIFFICULTY, NO_REASON_GIVEN,
 from poolclient.protocols.common.json_lines import Json, JsonLineSession, send_json
 from poolclient.protocols.common.pool_kinds import PoolKind
 from poolclient.protocols.common.session import AGENT, Event, Notice, Phase, Send
+from poolclient.protocols.common.version_rolling import BIP320_MASK
 from poolclient.protocols.stratum import messages
 from poolclient.protocols.stratum.jobs import JobBook
 from poolclient.protocols.stratum.messages import Extranonce, Notify
@@ -37,6 +39,7 @@ SUBSCRIBE_TIMEOUT = 2
 Some pools drop a login that comes before their answer to the subscription, while others answer
 neither request until they have both.
 """
+ROLLING_OPTIONS = {"version-rolling.mask": f"{BIP320_MASK:08x}", "version-rolling.min-bit-count": 2}
 HANG_UP_SECONDS, MOST_HANG_UPS = 3, 2
 ENFORCES_AT_ONCE = (
     "it holds shares of earlier jobs to a raised difficulty, so raises now apply at once"
@@ -63,6 +66,8 @@ class StratumSession(JsonLineSession):
         self._jobs = JobBook(pool)
         self._subscription, self._login = Request.SENT, Request.UNSENT
         self._sent_optional_request = False
+        self._configure_id: str | None = None
+        """The id of our mining.configure, while it is unanswered."""
         self._id: str | None = None
         self._earlier: tuple[str, JobBook] | None = None
         """The session id and the jobs of the last connection, if that session may be resumed."""
@@ -94,12 +99,28 @@ class StratumSession(JsonLineSession):
 
     def _greeting(self) -> list[Event]:
         earlier_id = self._earlier[:1] if self._earlier else ()
-        events: list[Event] = [
-            send_json(_request(SUBSCRIBE, "mining.subscribe", AGENT, *earlier_id))
-        ]
+        events = self._configure()
+        events.append(send_json(_request(SUBSCRIBE, "mining.subscribe", AGENT, *earlier_id)))
         if self._hang_ups >= MOST_HANG_UPS:
             events.append(Notice("it hangs up on optional requests, so none is sent", warning=True))
         return events
+
+    def _configure(self) -> list[Event]:
+        """Ask for version rolling, if it is configured and the pool's headers are Bitcoin's."""
+        if not (self._pool.version_rolling and self.kind is PoolKind.BITCOIN):
+            return []
+        number = next(self._numbers)
+        self._configure_id = str(number)
+        return self._optional(number, "mining.configure", ["version-rolling"], ROLLING_OPTIONS)
+
+    def _configured(self, result: object) -> list[Event]:
+        self._configure_id = None
+        match result:
+            case {"version-rolling": True, "version-rolling.mask": text}:
+                if (mask := messages.read_version_mask(text)) is not None:
+                    self._jobs.set_version_mask(mask)
+                    return [Notice(f"it allows version rolling, with the mask {mask:08x}")]
+        return [Notice("it does not allow version rolling, so we mine without", warning=True)]
 
     def _optional(self, number: int, method: str, *params: object) -> list[Event]:
         """Return an optional request to send, or nothing if the pool hangs up on such requests."""
@@ -170,6 +191,11 @@ class StratumSession(JsonLineSession):
                 texts = params if isinstance(params, list) else [params]
                 shown = " ".join(text for text in texts if isinstance(text, str))
                 return [Notice(f"it says: {shown}"), *reply(True)]
+            case "mining.set_version_mask" if self._jobs.version_mask is not None:
+                text = params[0] if isinstance(params, list) and params else None
+                if (mask := messages.read_version_mask(text)) is None:
+                    return [Notice("ignoring a version mask that is not in hex", warning=True)]
+                self._jobs.set_version_mask(mask)
             case "pong" | "mining.set_version_mask":
                 pass
             case _:
@@ -177,8 +203,10 @@ class StratumSession(JsonLineSession):
         return []
 
     def _answer(self, number: str, answer: Json) -> list[Event]:
-        """Handle the pool's reply to our subscription or login. Other replies are ignored."""
+        """Handle the pool's reply to a request of the handshake. Other replies are ignored."""
         result, failed = answer.get("result"), answer.get("error") is not None
+        if number == self._configure_id:
+            return self._configured(None if failed else result)
         events: list[Event] = []
         if number == str(SUBSCRIBE) and self._subscription is Request.SENT:
             if failed or not isinstance(result, list):

@@ -2,27 +2,24 @@
 
 import asyncio
 import logging
-import os
-import time
 from decimal import Decimal
 from typing import Any
 
-from poolclient.algorithms import family_of, for_input, reference_hash
-from poolclient.algorithms.scrypt_chacha import TYPICAL_TIME
+from poolclient.algorithms import reference_hash
 from poolclient.model.algorithm import Algorithm
 from poolclient.protocols.common.testpool.base import Code, RejectionError
 from poolclient.protocols.common.testpool.lines import LinePool, Miner
 from poolclient.protocols.stratum.testpool.account import Account
-from poolclient.protocols.stratum.testpool.jobs import PoolJob
+from poolclient.protocols.stratum.testpool.jobs import EXTRANONCE1_SIZE, Chain, difficulty_for
 
 log = logging.getLogger("poolclient.testpool")
 
-EXTRANONCE1_SIZE = 4
 MOST_WORKERS = 64
 
 
 class StratumPool(LinePool[Account]):
     options = ("extranonce2_size", "start_time")
+    difficulty_for = staticmethod(difficulty_for)
 
     def __init__(
         self,
@@ -32,39 +29,22 @@ class StratumPool(LinePool[Account]):
         extranonce2_size: int = 4,
         start_time: int | None = None,
     ) -> None:
-        """Set up the pool, whose job timestamps count on from `start_time`.
-
-        The timestamp matters for scrypt-chacha, whose N-factor can depend on it.
-        """
         super().__init__(algorithm, difficulty, job_interval)
         self._extranonce2_size = extranonce2_size
-        start_time = start_time or (int(time.time()) if algorithm.is_settled else TYPICAL_TIME)
-        self.clock_offset = start_time - time.monotonic()
-        self._job = self._invent_job(os.urandom(32))
-        first = for_input(algorithm, self._job.header(b"", start_time, 0))
-        family_of(algorithm).require_host_memory(first)
-
-    @staticmethod
-    def difficulty_for(algorithm: Algorithm, hashes_per_share: float) -> Decimal:
-        return Decimal(f"{hashes_per_share * family_of(algorithm).difficulty_one / 2**256:.2g}")
+        self.chain = Chain(algorithm, EXTRANONCE1_SIZE + extranonce2_size, start_time)
+        self._job = self.chain.job()
 
     def set_difficulty(self, difficulty: Decimal) -> None:
         """Send every miner the new difficulty, and a job that leaves earlier jobs valid."""
         self.difficulty = difficulty
-        self._job = self._invent_job(self._job.previous)
+        self._job = self.chain.job(self._job.previous)
         for miner in self._miners.values():
             self._send_job(miner, clean=False, with_difficulty=True)
 
     def move_tip(self) -> None:
-        self._job = self._invent_job(os.urandom(32))
+        self._job = self.chain.job()
         for miner in self._miners.values():
             self._send_job(miner, clean=True)
-
-    def _invent_job(self, previous: bytes) -> PoolJob:
-        size = EXTRANONCE1_SIZE + self._extranonce2_size
-        return PoolJob.invent(
-            next(self._job_numbers), previous, size, int(self.clock_offset + time.monotonic())
-        )
 
     def _send_job(self, miner: Miner[Account], clean: bool, with_difficulty: bool = False) -> None:
         if not miner.account.workers:
@@ -86,7 +66,7 @@ class StratumPool(LinePool[Account]):
             account.extranonce1 = next(self._miner_numbers).to_bytes(EXTRANONCE1_SIZE)
             params = [account.extranonce1.hex(), account.extranonce2_size]
             miner.send({"id": None, "method": "mining.set_extranonce", "params": params})
-            self._job = self._invent_job(self._job.previous)
+            self._job = self.chain.job(self._job.previous)
             self._send_job(miner, clean=True)
 
     async def _answer(self, miner: Miner[Account], request: dict[str, Any]) -> None:
@@ -112,8 +92,8 @@ class StratumPool(LinePool[Account]):
                 account.subscribed = True
                 session = account.extranonce1.hex()
                 return [[["mining.notify", session]], session, account.extranonce2_size]
-            case "mining.configure", [list(extensions), *_]:
-                return dict.fromkeys(map(str, extensions), False)
+            case "mining.configure", [list(extensions), *rest]:
+                return account.configure(extensions, rest[0] if rest else {})
             case "mining.extranonce.subscribe" | "mining.suggest_difficulty", _:
                 return True
             case "mining.authorize" | "mining.submit", _ if not account.subscribed:

@@ -1,0 +1,1 @@
+"""Stratum V2's Mining Protocol, as a mining device speaks it."""

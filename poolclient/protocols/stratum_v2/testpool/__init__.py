@@ -1,0 +1,1 @@
+"""The built-in pool that speaks Stratum V2."""
