@@ -44,7 +44,7 @@ class RunOutput:
         await end_all(self._views)
 
 
-def _wants_view(options: argparse.Namespace, settings: Settings) -> bool:
+def wants_view(options: argparse.Namespace, settings: Settings) -> bool:
     """Tell whether a person at a terminal has started the command, and has not asked for lines.
 
     A script's background job has no terminal on stdin, and that alone tells it from the script.
@@ -63,7 +63,7 @@ async def run_output(
     options: argparse.Namespace, settings: Settings, stop: asyncio.Event
 ) -> AsyncIterator[RunOutput]:
     """Keep the log file while the block runs, and put the terminal back however it ends."""
-    has_view = _wants_view(options, settings)
+    has_view = wants_view(options, settings)
     output = RunOutput(settings, stop, has_view)
     file = LogFile(output.log_file)
     async with contextlib.AsyncExitStack() as stack:
