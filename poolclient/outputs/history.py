@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 import logging
+import re
 from collections import deque
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import NoReturn
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from poolclient.model.snapshot import Snapshot
 from poolclient.model.text import printable
@@ -17,6 +18,10 @@ SAMPLE_SECONDS, SAMPLES = 5, 720
 EVENTS = 100
 ROUTINE = ("poolclient.outputs.log", "poolclient.wire", "poolclient.testpool")
 """These loggers are left out, because their lines for each job or share would bury the others."""
+FOLDING_GAP = timedelta(minutes=10)
+"""A line that recurs within this time is folded into its earlier event."""
+MEASUREMENT = re.compile(r"\b[\d.]+ (s|ms|°C)\b")
+"""Lines that differ only in such figures, as in "next try in 2.5 s", count as the same line."""
 
 
 class AlgorithmSample(BaseModel):
@@ -25,6 +30,8 @@ class AlgorithmSample(BaseModel):
 
 
 class Sample(BaseModel):
+    time: datetime | None = None
+    """When the sample was taken. An older daemon sends no time."""
     uptime: float
     hashrate: float
     accepted: float
@@ -34,9 +41,18 @@ class Sample(BaseModel):
 
 
 class Event(BaseModel):
+    """A line of the log. If it has recurred, `time` and `text` are those of its latest repeat."""
+
     time: datetime
     level: str
     text: str
+    count: int = 1
+    first_time: datetime = Field(default_factory=lambda fields: fields.get("time"))
+
+    def repeats(self, earlier: "Event") -> bool:
+        if self.level != earlier.level or self.time - earlier.time > FOLDING_GAP:
+            return False
+        return MEASUREMENT.sub("", self.text) == MEASUREMENT.sub("", earlier.text)
 
 
 class Past(BaseModel):
@@ -62,20 +78,30 @@ class History(logging.Handler):
         # An error in formatting a record must not reach the code that logged it.
         with contextlib.suppress(Exception):
             time, text = datetime.fromtimestamp(record.created, UTC), printable(record.getMessage())
-            self._events.append(Event(time=time, level=record.levelname.lower(), text=text))
+            self._add(Event(time=time, level=record.levelname.lower(), text=text))
+
+    def take_sample(self, time: datetime) -> None:
+        self._samples.append(_sample_of(self._snapshot(), time))
 
     async def run(self) -> NoReturn:
         while True:
-            self._samples.append(_sample_of(self._snapshot()))
+            self.take_sample(datetime.now(UTC))
             await asyncio.sleep(SAMPLE_SECONDS)
 
+    def _add(self, event: Event) -> None:
+        if earlier := next(filter(event.repeats, reversed(self._events)), None):
+            self._events.remove(earlier)
+            event.count, event.first_time = earlier.count + 1, earlier.first_time
+        self._events.append(event)
 
-def _sample_of(now: Snapshot) -> Sample:
+
+def _sample_of(now: Snapshot, time: datetime) -> Sample:
     algorithms = {
         each.algorithm: AlgorithmSample(hashrate=each.hashrate, accepted=each.hashrates.accepted)
         for each in now.algorithms_in_use
     }
     return Sample(
+        time=time,
         uptime=now.uptime,
         hashrate=now.hashrate,
         accepted=now.hashrates.accepted,

@@ -1,65 +1,108 @@
-// Draws the hashrate charts afresh, at the size that they have on the screen.
+// Shows the last hour as charts, with one cursor that follows the pointer, a finger or the keys.
 
-const MARGIN = { top: 10, right: 2, bottom: 22, left: 74 };
-const SHORTEST_SECONDS = 60;
-const NO_RATES = { hashrate: 0, accepted: 0 };
+import { byId, element, fill } from "./dom.js";
+import { clockTime, measured, number, rate } from "./format.js";
+import { plot, timeScale } from "./plot.js";
 
-export function formatRate(hashes) {
-  const rounded = Number(hashes.toPrecision(3));
-  const power = Math.min(Math.max(Math.floor(Math.log10(rounded) / 3), 0), 5);
-  return `${Number((rounded / 1000 ** power).toPrecision(3))} ${"kMGTP"[power - 1] ?? ""}H/s`;
+const HOUR_MS = 3600e3;
+const RATES_HEIGHT = 190, SMALL_HEIGHT = 120;
+/** How many samples each key moves the cursor by. Twelve samples make a minute. */
+const KEY_STEPS = {
+  ArrowLeft: -1, ArrowRight: 1, ArrowDown: -1, ArrowUp: 1,
+  PageDown: -12, PageUp: 12, Home: -Infinity, End: Infinity,
+};
+
+let samples = [];
+/** The time at which the cursor stands, or null while the legends follow the latest sample. */
+let cursor = null;
+
+export function showChart(past) {
+  const timed = past.samples.map((sample) => ({ ...sample, time: Date.parse(sample.time) }));
+  // Samples fall outside the hour if the rig has slept, or if its clock has been set.
+  const latest = timed.at(-1)?.time;
+  samples = timed.filter(({ time }) => time <= latest && time >= latest - HOUR_MS);
+  draw();
 }
 
-/** Draws one chart for each algorithm in use, since their rates can differ a millionfold. */
-export function drawCharts(holder, samples) {
-  const latest = samples.findLast((each) => Object.keys(each.algorithms).length) ?? samples.at(-1);
-  const charts = Object.keys(latest.algorithms).map((algorithm) => ({
-    algorithm,
-    heading: Object.assign(document.createElement("h3"), { textContent: algorithm }),
-    svg: shape("svg", { role: "img", "aria-label": `The ${algorithm} hash rate over the last hour` }),
-  }));
-  holder.replaceChildren(...charts.flatMap(({ heading, svg }) => [heading, svg]));
-  for (const { algorithm, svg } of charts) {
-    const ratesAt = ({ uptime, algorithms }) => ({ uptime, ...(algorithms[algorithm] ?? NO_RATES) });
-    drawChart(svg, samples.map(ratesAt));
-  }
+export function startChart() {
+  const chart = byId("chart");
+  const pointAt = ({ clientX }) => {
+    if (!samples.length) return;
+    const { left, width } = chart.getBoundingClientRect();
+    moveCursor(timeScale(samples, width).timeAt(clientX - left));
+  };
+  chart.addEventListener("pointerdown", pointAt);
+  chart.addEventListener("pointermove", pointAt);
+  // A finger leaves the chart whenever it is lifted, and its cursor should stay to be read.
+  chart.addEventListener("pointerleave", (event) => event.pointerType === "touch" || moveCursor(null));
+  chart.addEventListener("blur", () => moveCursor(null));
+  chart.addEventListener("keydown", (event) => {
+    if (!(event.key in KEY_STEPS && samples.length)) return;
+    event.preventDefault();
+    const wanted = indexAtCursor() + KEY_STEPS[event.key];
+    moveCursor(samples[Math.min(Math.max(wanted, 0), samples.length - 1)].time);
+  });
+  addEventListener("resize", draw);
 }
 
-function drawChart(svg, samples) {
-  const { width, height } = svg.getBoundingClientRect();
-  const [left, right, bottom] = [MARGIN.left, width - MARGIN.right, height - MARGIN.bottom];
-  const now = samples.at(-1).uptime;
-  const span = Math.max(now - samples[0].uptime, SHORTEST_SECONDS);
-  const highest = Math.max(1, ...samples.flatMap((each) => [each.hashrate, each.accepted]));
-  const step = roundUp(highest / 4);
-  const steps = Math.ceil(highest / step);
-  const x = (uptime) => right - ((now - uptime) / span) * (right - left);
-  const y = (rate) => bottom - (rate / (step * steps)) * (bottom - MARGIN.top);
-  const points = (field) => samples.map((each) => `${x(each.uptime)},${y(each[field])}`).join(" ");
-  const ago = span < 120 ? `${Math.round(span)} s ago` : `${Math.round(span / 60)} min ago`;
-  const floor = `${right},${bottom} ${x(samples[0].uptime)},${bottom}`;
+function moveCursor(time) {
+  cursor = time;
+  draw();
+}
 
-  svg.replaceChildren(
-    ...Array.from({ length: steps + 1 }, (_, at) => at * step).flatMap((rate) => [
-      shape("line", { x1: left, x2: right, y1: y(rate), y2: y(rate) }),
-      shape("text", { x: left - 8, y: y(rate) + 4, "text-anchor": "end" }, formatRate(rate)),
+function indexAtCursor() {
+  if (cursor === null) return samples.length - 1;
+  const distances = samples.map(({ time }) => Math.abs(time - cursor));
+  return distances.indexOf(Math.min(...distances));
+}
+
+/** There is a chart for each algorithm in use, since their rates can differ a millionfold. */
+function charts() {
+  const lastBusy = samples.findLast((sample) => Object.keys(sample.algorithms).length);
+  const algorithms = lastBusy ? Object.keys(lastBusy.algorithms) : ["Hashrate"];
+  const all = algorithms.map((algorithm) => {
+    const field = (name) => (sample) => sample.algorithms[algorithm]?.[name] ?? 0;
+    return {
+      title: algorithm,
+      height: algorithms.length > 1 ? SMALL_HEIGHT : RATES_HEIGHT,
+      formatTick: rate,
+      format: rate,
+      series: [
+        { style: "local", label: "local", valueOf: field("hashrate"), isFilled: true },
+        { style: "pool", label: "at the pool", valueOf: field("accepted") },
+      ],
+    };
+  });
+  return samples.some(({ watts }) => watts !== null) ? [...all, POWER_CHART] : all;
+}
+
+const POWER_CHART = {
+  title: "Power",
+  height: SMALL_HEIGHT,
+  formatTick: (watts) => `${number(watts)} W`,
+  format: (watts) => measured(watts, "W"),
+  series: [{ style: "power", label: "drawn", valueOf: ({ watts }) => watts, isFilled: true }],
+};
+
+function draw() {
+  if (!samples.length) return;
+  const holder = byId("chart"), at = indexAtCursor(), sample = samples[at], shown = charts();
+  const reading = (chart, series) => `${chart.format(series.valueOf(sample))} ${series.label}`;
+  const legend = (chart) =>
+    chart.series.map((series) => element("span", { class: series.style }, reading(chart, series)));
+  fill(
+    "chart",
+    shown.flatMap((chart) => [
+      element("div", { class: "legend" }, element("h3", {}, chart.title), legend(chart)),
+      plot(chart, samples, holder.clientWidth, cursor === null ? null : sample),
     ]),
-    shape("text", { x: left, y: height - 4 }, ago),
-    shape("text", { x: right, y: height - 4, "text-anchor": "end" }, "now"),
-    shape("polygon", { class: "local", points: `${points("hashrate")} ${floor}` }),
-    shape("polyline", { class: "pool", points: points("accepted") }),
-    shape("polyline", { class: "local", points: points("hashrate") }),
   );
-}
-
-function roundUp(value) {
-  const decade = 10 ** Math.floor(Math.log10(value));
-  return [1, 2, 5, 10].map((factor) => factor * decade).find((round) => round >= value);
-}
-
-function shape(name, attributes, text = "") {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", name);
-  for (const [key, value] of Object.entries(attributes)) made.setAttribute(key, value);
-  made.append(text);
-  return made;
+  const time = clockTime(sample.time, { withSeconds: true });
+  const readings = shown.flatMap((chart) => chart.series.map((series) => reading(chart, series)));
+  fill("chart-time", time);
+  Object.assign(holder, {
+    ariaValueMax: samples.length - 1,
+    ariaValueNow: at,
+    ariaValueText: `${time}: ${readings.join(", ")}`,
+  });
 }
