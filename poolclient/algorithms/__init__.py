@@ -69,7 +69,7 @@ def parse_coin(text: str) -> Coin:
     if coin := _find_coin(text):
         return coin
     shown = printable(text, 80)
-    if algorithm := _find_algorithm(text):
+    if algorithm := _find_algorithm(spelling_of(text)):
         raise UnknownCoinError(f"'{shown}' is an algorithm and not a coin; write -a {algorithm}")
     if spelling_of(text) in SEVERAL_ALGORITHMS:
         raise UnknownCoinError(f"'{shown}' has several algorithms; name one of them with -a")
@@ -97,8 +97,7 @@ def _find_coin(text: str) -> Coin | None:
             f"'{text}' is dual mining, and a device mines one algorithm here: "
             f"write {several[1]} alone, and leave out the second coin's pool and login"
         )
-    # Pools' pages write a coin as "Ravencoin (RVN)".
-    name = spelling_of(re.sub(r"\(\w{2,5}\)\s*$", "", text))
+    name = spelling_of(text)
     if name in CAUSES:
         raise UsageError(f"'{printable(text, 80)}' cannot be mined: {CAUSES[name]}")
     return _COIN_BY_SPELLING.get(name)

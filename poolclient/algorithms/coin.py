@@ -27,5 +27,8 @@ class Coin:
 
 
 def spelling_of(name: str) -> str:
-    """Reduce a coin's name to the form in which names are compared: no case and no separators."""
-    return re.sub(r"[\s_.$-]", "", name.lower())
+    """Reduce a coin's name to the form in which names are compared.
+
+    That has no case, no separators, and no ticker in brackets as in "Ravencoin (RVN)".
+    """
+    return re.sub(r"[\s_.$-]|\(\w{2,5}\)", "", name.lower())

@@ -10,6 +10,7 @@ from pathlib import Path
 from poolclient.cli.arguments import Parser
 from poolclient.cli.output import start_logging
 from poolclient.model.errors import FatalError
+from poolclient.system import SYSTEM_NAME
 
 log = logging.getLogger(__name__)
 
@@ -61,8 +62,8 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     start_logging(to_stderr=True)
     text = (FOLDER / FILES[options.file]).read_text(encoding="utf-8")
     if START in text:
-        if sys.platform == "win32":
-            raise FatalError("systemd's units are for Linux; docs/windows.md is for Windows")
+        if SYSTEM_NAME != "Linux":
+            raise FatalError("systemd's units are for Linux; for Windows, see docs/windows.md")
         command = this_command()
         text = text.replace(START, f"ExecStart={' '.join(map(quote_for_systemd, command))} ")
         _warn_if_hidden(Path(command[0]), _PACKAGE, Path(sys.base_prefix))
