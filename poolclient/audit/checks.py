@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
-from poolclient.audit.connection import Connection, Submission
+from poolclient.audit.connection import Connection, Submission, Verdict
 from poolclient.audit.finder import Finder
 from poolclient.audit.findings import CutShortError, Finding, OutOfTimeError
 from poolclient.audit.payouts import check_coinbase
@@ -284,6 +284,8 @@ class _Audit:
         # The share is marked as one of the present job, since its own job is meant to have ended.
         exchange = connection.send(replace(held, job=connection.latest_job))
         finding = await self._submitter.judge(connection, exchange, "a share for an earlier block")
+        if exchange.verdict is Verdict.ACCEPTED and held.is_block:
+            return Finding(None, "it accepted a stale share that is a block, which might still win")
         return finding or Finding(None, "another job came before the answer")
 
     async def _still_running(self) -> Finding:

@@ -13,7 +13,7 @@ from poolclient.config.pool import Pool
 from poolclient.model.job import Job, Outcome, Share, ShareStatus
 from poolclient.net.errors import ReconnectError, SourceError
 from poolclient.protocols.common.audit.auditor import Auditor
-from poolclient.protocols.common.session import Event, Received, Send
+from poolclient.protocols.common.session import Event, Notice, Received, Send
 from poolclient.protocols.common.stream import StreamSource
 from poolclient.tasks import end_all
 
@@ -36,6 +36,11 @@ class Submission:
     job: Job
     request: Any
     solution: Share
+
+    @property
+    def is_block(self) -> bool:
+        target = self.job.network_target
+        return target is not None and target.met_by(self.solution.digest)
 
 
 @dataclass
@@ -120,8 +125,10 @@ class Connection(StreamSource):
     def send(self, submission: Submission) -> Exchange:
         exchange = Exchange(submission)
         if self.is_open:
-            # With a perfect hash, a refusal does not make the session raise its difficulty.
-            share = replace(submission.solution, job=submission.job, digest=bytes(32))
+            share = replace(submission.solution, job=submission.job)
+            if not share.job.target.met_by(share.digest):
+                # The session must not take this share's refusal for a raise of the difficulty.
+                share = replace(share, digest=bytes(len(share.digest)))
             self._unanswered[id(share)] = exchange
             events = self.auditor.submit(submission.request, share, time.monotonic())
             exchange.sent = [self._quote(each.shown) for each in events if isinstance(each, Send)]
@@ -177,7 +184,9 @@ class Connection(StreamSource):
                 if isinstance(event, Received):
                     for exchange in self._unanswered.values():
                         exchange.received.append(self._quote(event.shown))
-                super()._dispatch([event])
+                # Each of the many connections would repeat the same notices.
+                if not isinstance(event, Notice) or event.warning:
+                    super()._dispatch([event])
         except ReconnectError:
             self._was_closed_by_the_pool = True
             raise

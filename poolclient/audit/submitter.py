@@ -18,6 +18,7 @@ from poolclient.config.pool import Pool
 from poolclient.net.errors import MisconfiguredError, ReconnectError, SourceError
 from poolclient.protocols.common.audit.auditor import Auditor
 from poolclient.protocols.common.audit.bad_shares import InconclusiveError, Recipe
+from poolclient.protocols.registry import protocol_of
 
 GOOD: Recipe[Any] = Recipe()
 TRIES = 4
@@ -184,7 +185,7 @@ class Submitter:
         def is_answered() -> bool:
             return exchange.verdict is not Verdict.NONE
 
-        for _ in range(LARGEST_BATCH if connection.auditor.answers_in_batches else 0):
+        for _ in range(LARGEST_BATCH if protocol_of(self._pool).answers_in_batches else 0):
             await connection.until(is_answered, BATCH_STEP_SECONDS)
             if is_answered() or (filler := await self.prepare(connection, GOOD)) is None:
                 break
@@ -193,18 +194,20 @@ class Submitter:
         if connection.is_open and not is_answered():
             # A late answer, or a late hang-up, must not be taken for that of another share.
             await connection.close(f"no answer came in {seconds:.2g} s")
+        job = exchange.submission.job
         if exchange.is_called_stale and not exchange.crossed_a_job:
             # A pool may know of a new block a moment before it tells its miners.
-            job = exchange.submission.job
             await connection.until(lambda: connection.latest_job is not job, NEW_JOB_SECONDS)
             exchange.crossed_a_job = connection.latest_job is not job
+        elif connection.latest_job.target != job.target:
+            # The refusal itself may have shown the session that the difficulty has risen.
+            exchange.crossed_a_job = True
         return exchange
 
     async def _wait_for_the_block(self, connection: Connection, sent: Submission) -> None:
         """If a share was a block, as all are on regtest, wait for the job that follows it."""
         job = sent.job
-        is_block = job.network_target and job.network_target.met_by(sent.solution.digest)
-        if is_block and self._blocks_bring_jobs:
+        if sent.is_block and self._blocks_bring_jobs:
             await connection.until(lambda: connection.latest_job is not job, NEW_BLOCK_SECONDS)
             self._blocks_bring_jobs = connection.latest_job is not job or not connection.is_open
 

@@ -47,7 +47,6 @@ class _Session(StratumV2Session):
 
 class StratumV2Auditor(Auditor[SubmitShares]):
     session: _Session
-    answers_in_batches = True
 
     def __init__(self, pool: Pool, logged_in: Self | None = None) -> None:
         super().__init__(pool, logged_in)

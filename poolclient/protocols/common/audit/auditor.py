@@ -19,8 +19,6 @@ class Auditor(ABC, Generic[Request]):
     """
 
     session: Session
-    answers_in_batches = False
-    """Whether an acceptance may not come until further shares have been sent."""
     has_hex = False
     """Whether a share's fields are sent as hex text."""
     separates_miners = True
