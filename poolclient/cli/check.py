@@ -23,6 +23,7 @@ from poolclient.model.text import printable
 from poolclient.outputs import sharelog
 from poolclient.outputs.log import dump_protocol
 from poolclient.outputs.mqtt.client import try_broker
+from poolclient.outputs.notices.notifier import try_notice
 from poolclient.plan import log_priorities, warn_of_unmatched
 from poolclient.protocols.registry import protocol_of
 from poolclient.settings.schema import Settings
@@ -87,6 +88,7 @@ async def run_checks(options: argparse.Namespace, stop: asyncio.Event) -> AsyncI
     settings.http.read_token()
     sharelog.require_writable(settings.log.shares_file)
     broker = settings.mqtt.resolve(settings.name)
+    notice_url = settings.notify.resolve()
     dump_protocol(settings.log.protocol_dump)
     yield Finding("settings", "the settings", True, "")
 
@@ -95,7 +97,10 @@ async def run_checks(options: argparse.Namespace, stop: asyncio.Event) -> AsyncI
         run_check("pool", f"{pool.url} for {pool.beneficiary}", try_pool(pool, present))
         for pool in pools
     ]
-    logins += [run_check("broker", broker.url, try_broker(broker))] if broker else []
+    if broker:
+        logins.append(run_check("broker", broker.url, try_broker(broker)))
+    if notice_url:
+        logins.append(run_check("notify", notice_url, try_notice(notice_url, settings.name)))
     for login in list(map(asyncio.create_task, logins)):
         yield await login
     devices = await choose_devices(settings.devices, pools)

@@ -1,5 +1,6 @@
 """What becomes of a found block, as the command line and the share log show it."""
 
+import asyncio
 import base64
 import json
 import signal
@@ -156,3 +157,26 @@ async def test_no_part_of_a_login_that_the_node_repeats_is_shown(
     shown = miner.out + json.dumps(status)
     assert "correct" not in shown
     assert base64.b64encode(f"me:{secret}".encode()).decode()[:12] not in shown
+
+
+async def test_the_device_rests_while_its_block_is_judged_and_goes_on_if_that_is_refused(
+    node, programs
+):
+    async def refuse_when_told(_):
+        await may_answer.wait()
+        return "bad-txns"
+
+    def has_settled(now):
+        return now["state"] == "idle" and now["shares_pending"] == 1
+
+    may_answer = asyncio.Event()
+    node.answers["submitblock"] = in_turn(refuse_when_told, None)
+    miner = await programs.start(*node.login(), "--shares", 1, "--http", ":0")
+    await until(node.offers)
+    resting = await miner.status(has_settled)
+    assert resting["reason"] == "our block is on its way to the node"
+    assert resting["shares"]["discarded"] == resting["shares_found"] - 1
+    may_answer.set()
+    assert await miner.ended() == 0
+    first, second, *_ = node.offers()
+    assert (first != second, first[8:72]) == (True, second[8:72])
