@@ -15,7 +15,7 @@ from aiohttp.test_utils import RawTestServer
 
 from poolclient.algorithms import parse_algorithm, reference_result
 from poolclient.config.pool import Pool
-from poolclient.config.url import HTTP, PoolUrl
+from poolclient.config.url import HTTP, STRATUM2_TCP, PoolUrl
 from poolclient.config.values import Address
 from poolclient.engine.router import Router
 from poolclient.engine.scheduler import Scheduler
@@ -41,7 +41,7 @@ WITH_A_DATASET = [
     "autolykos2 network-target",
 ]
 """Each is an algorithm, and the only dialect that its pool speaks if there are several."""
-LINES = ["sha256d", "cn/upx2", *map(slow_case, WITH_A_DATASET)]
+LINES = ["sha256d", "cn/upx2", *map(slow_case, ["v2", *WITH_A_DATASET])]
 NODES = ["node", *map(slow_case, ["etchash node", "kawpow node", "autolykos2 node"])]
 EVERY_PROTOCOL = [*LINES, "bismuth-legacy", *NODES]
 FOR_GOOD = 10**6
@@ -135,7 +135,9 @@ class Farm:
         self._stack.push_async_callback(asyncio.wait, [task])
         self._stack.callback(task.cancel)
 
-    async def open(self, kind="sha256d"):
+    async def open(self, kind="sha256d", **v2_options):
+        if kind == "v2":
+            return await self._open_v2(v2_options)
         name, _, dialect = kind.partition(" ")
         if "node" in (name, dialect):
             server, scheme = FAULTY_NODES[name](), HTTP
@@ -152,6 +154,12 @@ class Farm:
             scheme = server.scheme
         payout = "a" * 56 if kind in ("bismuth-legacy", "kawpow node") else None
         server.pool = Pool(PoolUrl(address, scheme), algorithm, "me", payout=payout)
+        return server
+
+    async def _open_v2(self, options):
+        server = pool_type(SHA256D, STRATUM2_TCP)(SHA256D, Decimal("1e-12"), 30, **options)
+        address = await self._stack.enter_async_context(server.listening(Address("127.0.0.1", 0)))
+        server.pool = Pool(server.url(address), SHA256D, "me")
         return server
 
     def mine(self, *servers):
@@ -285,6 +293,29 @@ async def test_no_fault_makes_us_send_an_invalid_share(farm, kind):
         await farm.seconds_until_paid_by(only)
         await only.inject(fault, 2)
     assert set(only.tally.refused) <= {Code.STALE}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"batch": 10, "groups": True, "future_jobs": True},
+        {"standard_only": True, "future_jobs": True},
+        {"standard_only": True, "groups": True, "batch": 3},
+        {"standard_only": True, "fixed_version": True},
+    ],
+    ids=" ".join,
+)
+async def test_a_v2_backup_of_any_kind_takes_over_from_v1_and_gets_no_invalid_share(farm, options):
+    primary, backup = await farm.open(), await farm.open("v2", **options)
+    farm.mine(primary, backup)
+    await farm.suffer(primary, Fault.HANG_UP)
+    for fault in (Fault.EXTRANONCE, Fault.DIFFICULTY, Fault.RECONNECT, Fault.GARBAGE):
+        await farm.seconds_until_paid_by(backup)
+        await backup.inject(fault, 1)
+    await farm.seconds_until_paid_by(backup)
+    assert set(backup.tally.refused) <= {Code.STALE}
+    assert farm.outcomes.count((backup.pool, True)) <= backup.tally.accepted
 
 
 @pytest.mark.slow

@@ -78,6 +78,12 @@ class StratumSession(JsonLineSession):
     def is_resuming(self) -> bool:
         return self._earlier is not None and self._phase is not Phase.MINING
 
+    def explain_hang_up(self, has_said_anything: bool) -> str:
+        text = super().explain_hang_up(has_said_anything)
+        if has_said_anything or self.kind is not PoolKind.BITCOIN:
+            return text
+        return f"{text} A Stratum V2 port takes stratum2+tcp://HOST:PORT/KEY"
+
     def successor(self) -> Self:
         successor = super().successor()
         successor._jobs.raises_at_once = self._jobs.raises_at_once

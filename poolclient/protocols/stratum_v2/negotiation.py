@@ -23,10 +23,12 @@ def _all_choices(pool: Pool) -> list[MinerFlags]:
 
 
 class Negotiation:
-    def __init__(self, pool: Pool, choices: list[MinerFlags] | None = None) -> None:
-        self._pool = pool
+    def __init__(
+        self, pool: Pool, choices: list[MinerFlags] | None = None, is_a_guess: bool = False
+    ) -> None:
+        self._pool, self._is_a_guess = pool, is_a_guess
         self._choices = choices or _all_choices(pool)
-        """The requirements that are still worth trying, starting with this connection's."""
+        """The requirements that are still worth trying. With none, a connection starts afresh."""
         self.flags = self._choices[0]
         self.extranonce_size: int | None = None if STANDARD in self.flags else EXTRANONCE_SIZES[0]
         """The extranonce size to ask for, or None to ask for a standard channel."""
@@ -39,13 +41,14 @@ class Negotiation:
         """Return the negotiation for the next connection, which starts with what worked last.
 
         Some pools ignore a request for an extended channel, or hang up. So if a request has had no
-        answer, the next connection asks for the other kind of channel.
+        answer, the next channel is a standard one. That is a guess, and holds for one channel.
         """
         if not self.is_awaiting_channel:
-            return Negotiation(self._pool, self._choices)
-        if self.extranonce_size is None:
+            return Negotiation(self._pool, self._choices, self._is_a_guess and bool(self._choices))
+        if STANDARD in self.flags:
             return Negotiation(self._pool)
-        return Negotiation(self._pool, [each for each in self._choices if STANDARD in each])
+        standard = [each for each in self._choices if STANDARD in each]
+        return Negotiation(self._pool, standard, is_a_guess=True)
 
     def setup_accepted(self, flags: int) -> None:
         self.may_roll_version = not flags & PoolFlags.FIXED_VERSION
@@ -60,6 +63,11 @@ class Negotiation:
         if self._choices:
             return ReconnectError(f"{problem}; asking for other features", None, 0)
         return SourceError(problem)
+
+    def channel_opened(self) -> None:
+        self.is_awaiting_channel = False
+        if self._is_a_guess:
+            self._choices = []
 
     def channel_refused(self, code: str) -> None:
         """Move on to the next kind of channel, or raise SourceError to end the connection."""

@@ -231,7 +231,7 @@ class StratumV2Session(BaseSession):
                 negotiation.channel_refused(message.code)
                 return self._open_channel()
         if isinstance(message, m.ChannelOpened) and request and message.request == request:
-            negotiation.is_awaiting_channel = False
+            negotiation.channel_opened()
             self.channel = Channel(self._pool, message, negotiation.may_roll_version)
             self._phase = Phase.AWAITING_JOB
             return [] if self.channel.is_extended else [Notice("mining on a standard channel")]

@@ -14,7 +14,8 @@ from poolclient.model.job import Outcome, Share, ShareStatus
 from poolclient.net.errors import SharesError
 from poolclient.protocols.common.session import ANSWER_SECONDS, MOST_AWAITED
 
-LATE_ANSWER_SECONDS = 10
+GRACE_SECONDS = 10
+"""A pool has this long to answer once the limit on unanswered shares has been reached."""
 FIRST_LIMIT = 20
 """A pool may leave this many shares unanswered, which is twice the usual batch."""
 HIGHEST_GUESSED_LIMIT, HIGHEST_LIMIT = 160, MOST_AWAITED // 2
@@ -87,13 +88,14 @@ class OpenShares:
         """Stop waiting for late refusals, or raise SharesError if the pool ignores shares."""
         if len(self._waiting) >= self._limit:
             oldest, *_, at_the_limit = itertools.islice(self._waiting.values(), self._limit)
-            if now >= max(oldest.at + ANSWER_SECONDS, at_the_limit.at + LATE_ANSWER_SECONDS):
+            if now >= max(oldest.at + ANSWER_SECONDS, at_the_limit.at + GRACE_SECONDS):
                 self._is_ignored = True
                 raise SharesError(
                     f"it has not answered the last {len(self._waiting)} shares, "
                     f"sent over {now - oldest.at:.0f} s"
                 )
-        return self._settle(now) if now >= self._spanned_since + LATE_ANSWER_SECONDS else []
+        is_overdue = now - self._spanned_since >= ANSWER_SECONDS
+        return self._settle(now) if is_overdue or len(self._spanned) >= HIGHEST_LIMIT else []
 
     def close(self, now: float) -> list[Outcome]:
         waiting, self._waiting = self._waiting, {}

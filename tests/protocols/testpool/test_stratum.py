@@ -43,8 +43,9 @@ class Miner:
         await self.read()
         await self.read()
 
-    def share(self, good=True):
+    def share(self, good=True, rolled=None):
         job, previous, start, end, branches, version, bits, time, _ = self.told["mining.notify"]
+        version = rolled or version
         root = double_sha256(bytes.fromhex(start + self.extranonce1 + "01020304" + end))
         for branch in branches:
             root = double_sha256(root + bytes.fromhex(branch))
@@ -94,6 +95,18 @@ async def test_each_broken_rule_is_named(miner, field, value, code, reason):
     assert error[0] == code
     assert reason in error[1]
     assert miner.pool.tally.refused == {code: 1}
+
+
+async def test_version_rolling_is_granted_within_the_usual_mask_and_then_enforced(miner):
+    await miner.log_in()
+    assert "five strings" in (await miner.ask("mining.submit", *miner.share(), "00000000"))[1]
+    asked = ["version-rolling", "info"], {"version-rolling.mask": "0000f000"}
+    granted = {"version-rolling": True, "version-rolling.mask": "0000e000", "info": False}
+    assert await miner.ask("mining.configure", *asked) == granted
+    assert await miner.ask("mining.submit", *miner.share(rolled="20006000"), "00006000") is True
+    outside = await miner.ask("mining.submit", *miner.share(rolled="20010000"), "00010000")
+    assert "within the mask" in outside[1]
+    assert "six strings" in (await miner.ask("mining.submit", *miner.share()))[1]
 
 
 async def test_a_low_difficulty_share_is_rejected_with_its_header_hash_and_target(miner):

@@ -99,7 +99,7 @@ class StratumV2Pool(MinerPool[Account]):
         self._uses_groups, self._sends_jobs_early = groups, future_jobs
         self._is_standard_only = standard_only
         self._version_mask = 0 if fixed_version else BIP320_MASK
-        self._authority_secret = authority_secret or os.urandom(32)
+        self._authority_secret = os.urandom(32) if authority_secret is None else authority_secret
         try:
             self.authority_key = noise.authority_key_of(self._authority_secret)
         except ValueError:
