@@ -1,6 +1,7 @@
 """Supplies one device process with work, handles its reports and runs its watchdog."""
 
 import asyncio
+import math
 import time
 from dataclasses import dataclass
 from typing import NoReturn, Protocol
@@ -26,6 +27,11 @@ That allows for one that is ending, one that is beginning, and one in reserve.
 """
 MOST_LEASES = 96
 """A process with this many unfinished leases, dropped ones included, is sent no more work."""
+BLOCKS_PER_LEASE = 2
+"""A solo job's lease holds about this many blocks at most, since only one of them can be used.
+
+That matters on a test chain, where every second hash may be a block.
+"""
 LOOK_SECONDS = 1
 CHECKS_PER_REMINDER = 5
 
@@ -167,6 +173,8 @@ class Feeder:
     def _take_progress(self, progress: messages.Progress, lease: Lease) -> None:
         self._lease_size, self.has_hashed = progress.lease_size, True
         self._batch_seconds = (self._batch_seconds or 0) if progress.batch_done < 1 else None
+        if self._size_for(lease.job) < self._lease_size and not self.self_test:
+            self._watchdog.begin()  # Short leases leave the device idle, which is no slowdown.
         self._watchdog.alive(0 if self.self_test else progress.hashes)
         self._work.verify(HitSource(self._number, self._watchdog), lease, progress)
         name = lease.work.algorithm.name
@@ -189,7 +197,7 @@ class Feeder:
         if not self._is_prepared:
             return
         while self._job and self._needs_a_lease:
-            if lease := self._work.lease(self._job, self._lease_size):
+            if lease := self._work.lease(self._job, self._size_for(self._job)):
                 self._leases[lease.work.serial] = lease
                 self._active_serials.add(lease.work.serial)
                 self._process.send(lease.work)
@@ -197,6 +205,11 @@ class Feeder:
                 self._is_exhausted = True
                 self._reporter.publish(JobExhausted(self._job))
         self._reporter.update(state=DeviceState.MINING if self._leases else DeviceState.IDLE)
+
+    def _size_for(self, job: Job) -> int:
+        if not job.is_solo:
+            return self._lease_size
+        return min(self._lease_size, math.ceil(BLOCKS_PER_LEASE * job.target.expected_hashes))
 
     @property
     def _needs_a_lease(self) -> bool:
