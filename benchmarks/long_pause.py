@@ -1,7 +1,7 @@
 """Measures the memory that a paused card gives back, and how soon it then mines again.
 
-It mines at the built-in pool, and reads the first NVIDIA card with nvidia-smi. Arguments after --
-go to the miner.
+It mines at the built-in pool, with datasets of today's size, and reads the first NVIDIA card with
+nvidia-smi. Arguments after -- go to the miner.
 """
 
 import argparse
@@ -12,6 +12,8 @@ import time
 
 import aiohttp
 from stage import Stage, counted_rate, perform
+
+from poolclient.algorithms import family_of, parse_algorithm
 
 TOKEN = "benchmark"
 SETTLE_SECONDS = 3
@@ -33,7 +35,10 @@ async def order(miner, command):
 
 async def measure(name, options):
     async with Stage() as stage:
-        pool = await stage.pool(name)
+        algorithm = parse_algorithm(name)
+        typical = family_of(algorithm).typical(algorithm)
+        chain = {"height": typical.height} if algorithm.needs_height else {}
+        pool = await stage.pool(name, **chain)
         miner = await stage.miner([pool], *options.miner)
         await miner.hashing()
         result = {"algorithm": name, "hashrate": round(await counted_rate(miner, SETTLE_SECONDS))}

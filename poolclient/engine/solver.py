@@ -27,6 +27,7 @@ from poolclient.settings.tuning import TuningSettings
 from poolclient.tasks import end_all
 
 LEASES_AT_ONCE = 16
+GPU_SHARES_PER_LEASE, LAUNCHES_PER_LEASE = 3, 32
 HOST_LEASE_SECONDS = 0.005
 """A lease on the host is what a kernel would do in this time. The reference hash is far slower."""
 
@@ -145,8 +146,17 @@ class _HostSolver(Solver):
 class _DeviceSolver(Solver):
     def __init__(self, device: DeviceInfo, process: DeviceProcess, tuning: Tuning) -> None:
         super().__init__(device.number)
-        self._process, self._tuning = process, tuning
+        self._process, self._tuning, self._is_gpu = process, tuning, device.kind == "gpu"
         process.send(messages.Open(device, has_small_leases=True))
+
+    def lease_size(self, job: Job) -> int:
+        """Give a GPU several shares' worth, where that takes it no longer than one hash does."""
+        size = super().lease_size(job)
+        if not self._is_gpu:
+            return size
+        return max(
+            size, min(GPU_SHARES_PER_LEASE * size, self._largest_lease // LAUNCHES_PER_LEASE)
+        )
 
     async def _prepare(self, algorithm: Algorithm) -> int:
         command = messages.Prepare(algorithm, tuning=self._tuning.settings_for(algorithm))
