@@ -105,9 +105,9 @@ async def _new_process(threads: int | None) -> AsyncIterator[DeviceProcess]:
     async with contextlib.AsyncExitStack() as stack:
         environment |= await stack.enter_async_context(driver_caches())
         ours, theirs = connected_pair()
-        reader, writer = await asyncio.open_connection(sock=ours)
-        stack.callback(writer.close)
         with theirs:
+            reader, writer = await asyncio.open_connection(sock=ours)
+            stack.callback(writer.close)
             process = await start_child("poolclient.devices.worker", environment, theirs)
         try:
             yield DeviceProcess(process, reader, writer)
