@@ -6,6 +6,7 @@ only the caller, never the middle of the coroutine's work.
 
 import asyncio
 import contextlib
+import threading
 from collections.abc import Callable, Coroutine
 from concurrent import futures
 from typing import Any, Generic, Self, TypeVar
@@ -28,23 +29,34 @@ class Background(Generic[T]):
 
     def __enter__(self) -> Self:
         self.loop = new_event_loop()
-        self._thread = futures.ThreadPoolExecutor(1, "poolclient")
+        self.outcome: futures.Future[T] = futures.Future()
+        self._thread = threading.Thread(target=self._run, name="poolclient")
         try:
-            self.outcome = self._thread.submit(self._run)
-        except KeyboardInterrupt:  # It came while the thread was starting.
-            self.loop.call_soon_threadsafe(self._stop)
+            self._thread.start()
+        except BaseException:  # A KeyboardInterrupt may come before or after `main` has begun.
+            self.__exit__()
             raise
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with contextlib.suppress(RuntimeError):  # The loop is closed, so `main` has ended.
+        if self.outcome.cancel():
+            self.loop.close()
+        with contextlib.suppress(RuntimeError):  # The loop is closed, so `main` is not running.
             self.loop.call_soon_threadsafe(self._stop)
         wait_for_any(self.outcome)
-        self._thread.shutdown()
+        if self._thread.is_alive():
+            self._thread.join()
 
-    def _run(self) -> T:
-        with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
-            return runner.run(self._main())
+    def _run(self) -> None:
+        if not self.outcome.set_running_or_notify_cancel():
+            return
+        try:
+            with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
+                result = runner.run(self._main())
+        except BaseException as error:
+            self.outcome.set_exception(error)
+        else:
+            self.outcome.set_result(result)
 
 
 def wait_for_any(*awaited: futures.Future[Any]) -> None:

@@ -13,6 +13,7 @@ import logging
 import os
 import shutil
 import tempfile
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -80,6 +81,8 @@ class CheckedFolder:
         require_room(path)
         self.path, self._record = path, path / "checksums"
         self._lock = os.open(path / "lock", os.O_RDWR | os.O_CREAT, 0o666)
+        # If the task that waits for this folder is cancelled, nobody is left to close it.
+        self._close_lock = weakref.finalize(self, os.close, self._lock)
         try:
             self._remove_damaged_files()
         except OSError:
@@ -104,7 +107,7 @@ class CheckedFolder:
             write_checked(self._record, json.dumps(after).encode())
 
     def close(self) -> None:
-        os.close(self._lock)
+        self._close_lock()
 
     def _remove_damaged_files(self) -> None:
         is_alone = try_lock(self._lock)

@@ -170,9 +170,10 @@ async def test_a_failure_that_nobody_awaited_is_raised_at_the_end_of_the_block()
 
 
 @pytest.mark.slow
-def test_a_time_limit_ends_even_the_listing_of_devices():
+@pytest.mark.parametrize("seconds", [0.001, 0.003, 0.01, 0.03])
+def test_a_time_limit_ends_even_the_listing_of_devices(seconds):
     with leaving_nothing():
-        result = poolclient.mine(**LOGIN, url="127.0.0.1:1", shares=1, time_limit=0.05)
+        result = poolclient.mine(**LOGIN, url="127.0.0.1:1", shares=1, time_limit=seconds)
     assert (result.timed_out, result.accepted, result.shares) == (True, 0, ())
 
 
