@@ -66,10 +66,10 @@ class Daemon:
 
     async def pause(self, hold: str = OPERATOR, seconds: float | None = None) -> Snapshot:
         body = _naming(hold) | ({} if seconds is None else {"seconds": seconds})
-        return await self.control(routes.PAUSE_ROUTE, body, Snapshot, "not paused")
+        return await self._change_hold(routes.PAUSE_ROUTE, body, "not paused")
 
     async def resume(self, hold: str = OPERATOR) -> Snapshot:
-        return await self.control(routes.RESUME_ROUTE, _naming(hold), Snapshot, "not resumed")
+        return await self._change_hold(routes.RESUME_ROUTE, _naming(hold), "not resumed")
 
     async def choose_pool(self, place: int | None) -> Snapshot:
         return await self.control(routes.POOL_ROUTE, {"pool": place}, Snapshot, "not chosen")
@@ -112,6 +112,15 @@ class Daemon:
         if status != HTTPStatus.OK:
             raise self._failure(status, printable(text.strip(), 1000), failed)
         return self._parse(text, answer)
+
+    async def _change_hold(self, route: str, body: dict[str, object], failed: str) -> Snapshot:
+        # An older daemon would ignore the body, and begin or end the operator's own pause.
+        if body and "holds" not in (await self.status()).model_fields_set:
+            raise FatalError(
+                f"{failed}: the daemon at {self.address} is an older poolclient, which has no "
+                "named or timed pauses; upgrade and restart it"
+            )
+        return await self.control(route, body, Snapshot, failed)
 
     async def _read(self, route: str, model: type[M]) -> M:
         url = f"http://{self.address}{route}"

@@ -54,8 +54,9 @@ def _texts_in(value: object) -> list[str]:
             raise UsageError('write a list with quotes, as ["23:00-06:00", "Sat,Sun"]') from None
     if value == "":
         return []
-    texts = value if isinstance(value, list) else [value]
-    if not all(isinstance(text, str) for text in texts):
+    items = value if isinstance(value, list) else [value]
+    texts = [item for item in items if isinstance(item, str)]
+    if len(texts) < len(items):
         raise UsageError(f"must be text in quotes, such as {EXAMPLES}")
     return texts
 
@@ -144,7 +145,7 @@ def _start_and_end(word: str) -> tuple[int, int]:
 
 def _could_be_am_or_pm(text: str) -> bool:
     """Tell whether the hour is from 1 to 12, with nothing to show which clock is meant."""
-    return bool(re.fullmatch(r"([1-9]|1[0-2])([:.]\d\d)*", text))
+    return bool(re.fullmatch(r"([1-9]|1[0-2])([:.]?\d\d)*", text))
 
 
 def _minutes(text: str) -> int:

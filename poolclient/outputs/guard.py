@@ -38,8 +38,8 @@ def admit(request: web.BaseRequest, access: Access) -> None:
         return
     if not access.token:
         raise web.HTTPForbidden(
-            text="until http.token is set, only the daemon's own user may control it, with "
-            "'poolclient pause' or a new link from 'poolclient dashboard'\n"
+            text="until http.token is set, only the daemon's own user may control it; "
+            "for a browser, that user's 'poolclient dashboard' prints a link\n"
         )
     if not carries(request, access.token):
         challenge = {"WWW-Authenticate": "Bearer"}

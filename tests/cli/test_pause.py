@@ -13,7 +13,7 @@ from poolclient.cli import daemon, dashboard, pause, resume
 from poolclient.cli.arguments import Parser
 from poolclient.config.values import Address
 from poolclient.model.errors import FatalError
-from tests.outputs.stage import staged
+from tests.outputs.stage import scene_of, staged
 from tests.programs import free_ports
 from tests.systems import linux_only
 
@@ -161,6 +161,21 @@ async def test_a_token_is_not_sent_to_another_program_even_one_that_relays_the_p
     assert "Poolclient-Challenge" in heard[0]
     assert len(heard) == 2
     assert content["token"] not in str(heard)
+
+
+async def test_a_daemon_that_has_no_holds_is_sent_only_plain_pauses(run):
+    async def older(request):
+        if request.method == "POST":
+            posted.append(await request.json())
+        return web.Response(text=status)
+
+    posted, status = [], scene_of().statistics.snapshot("old", 0).model_dump_json(exclude={"holds"})
+    async with test_utils.RawTestServer(older) as server:
+        for command, flags in [(pause, ("--for", "1h")), (resume, ("--hold", "desk"))]:
+            code, text = await run(command, "--http", server.port, *flags)
+            assert (code, "an older poolclient" in text) == (1, True)
+        assert (await run(pause, "--http", server.port))[0] == 0
+    assert posted == [{}]
 
 
 async def test_with_no_flags_it_is_the_daemon_at_the_default_address_or_else_the_only_one(

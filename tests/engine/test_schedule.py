@@ -49,6 +49,7 @@ SPELLINGS = {
 REFUSALS = {
     "9-5": "'5' may be morning or evening",
     "11:00-6:00": "'6:00' may be morning or evening",
+    "900-500": "'500' may be morning or evening",
     "9-5pm": "'9' may be morning or evening",
     "13pm-6am": "the hour is from 1 to 12",
     "25:00-06:00": "'25:00' is not a time from 00:00 to 24:00",
