@@ -26,11 +26,16 @@ MEASURING_SECONDS = 0.5
 
 
 class Finder:
-    """Never finds the same share twice. The solvers that it opens end with `stack`."""
+    """Finds shares, with solvers that end with `stack`.
+
+    No two shares have the same nonce, even for different headers. A pool that tells duplicates by
+    the nonce alone would otherwise have a second reason to refuse a bad share.
+    """
 
     def __init__(self, settings: Settings, deadline: float, stack: contextlib.AsyncExitStack):
         self._settings, self._deadline, self._stack = settings, deadline, stack
         self._scheduler = Scheduler()
+        self._used_nonces: set[int] = set()
         self._solvers: list[Solver] = []
         self._has_tried_a_device = False
         self._device_problem = ""
@@ -42,11 +47,13 @@ class Finder:
         self._latest_job, began = job, time.monotonic()
         try:
             while is_wanted():
-                shares = await self._search(job)
-                if shares and is_wanted():
-                    return shares[0]
-                if not shares:
+                found = await self._search(job)
+                share = next((each for each in found if each.nonce not in self._used_nonces), None)
+                if share is None:
                     await self._keep_pace(job)
+                elif is_wanted():
+                    self._used_nonces.add(share.nonce)
+                    return share
         finally:
             self.busy_seconds += time.monotonic() - began
         return None

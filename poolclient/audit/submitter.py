@@ -64,6 +64,7 @@ class Submitter:
         """An auditor for each dialect that the pool may speak, from which others are derived."""
         self._main: Connection | None = None
         self._patience = LEAST_PATIENCE
+        self._has_logged_in = False
         self._blocks_bring_jobs = True
 
     async def main_connection(self) -> Connection:
@@ -81,9 +82,12 @@ class Submitter:
         for auditor in [logged_in.auditor] if logged_in else self._auditors:
             connection = await self._log_in(auditor, is_stranger=logged_in is not None)
             if connection.jobs:
-                self._auditors = self._auditors if logged_in else [connection.auditor]
+                if not logged_in:
+                    self._auditors, self._has_logged_in = [connection.auditor], True
                 return connection
-            causes.append(connection.cause_of_the_end)
+            # A hint at a wrong URL follows a semicolon, and is of no use once a login has worked.
+            cause = connection.cause_of_the_end
+            causes.append(cause.partition(";")[0] if self._has_logged_in else cause)
             if isinstance(connection.error, MisconfiguredError):
                 break
         raise LoginError("; ".join(dict.fromkeys(causes)), _shows_a_closed_port(connection.error))

@@ -10,8 +10,8 @@ from poolclient.protocols.common.coinbase import CoinbaseTemplate
 
 HOURS_OUT = 3
 """Nodes refuse a block whose time is two hours ahead, or about one hour behind."""
-FORBIDDEN_BIT = 1 << 31
-"""No mask frees this bit, which makes a block's version negative."""
+FORBIDDEN_BIT = 1 << 30
+"""No mask frees this bit of the version, which BIP 9 wants to be clear."""
 VERSION_SIZE, TIME_OFFSET = 4, 68
 
 
@@ -57,7 +57,7 @@ def forbidden_version(job: Job, with_bit: Callable[[Request], Request]) -> Recip
         return version.to_bytes(VERSION_SIZE, "little") + share.header[VERSION_SIZE:]
 
     return Recipe(
-        "a share that changes the top bit of the version",
+        "a share that changes bit 30 of the version",
         lambda job: _with_template(job, version=_template_of(job).version ^ FORBIDDEN_BIT),
         lambda request, share: with_bit(request),
         misses_as(job, without_the_bit),

@@ -3,8 +3,10 @@
 import itertools
 import os
 from dataclasses import replace
+from functools import partial
 
 from poolclient.algorithms.kawpow import KawPowAlgorithm
+from poolclient.model.algorithm import Algorithm
 from poolclient.model.job import Job, Share
 from poolclient.protocols.common.audit.bad_shares import InconclusiveError, Recipe
 from poolclient.protocols.common.audit.json_auditor import short_nonce, too_long, with_param
@@ -66,7 +68,8 @@ def false_mix(job: Job, place: int) -> Recipe[Json]:
     def claim(request: Json, share: Share) -> Json:
         _require_an_easy_target(share.job)
         mixes = (number.to_bytes(32) for number in itertools.count(1))
-        mix = next(mix for mix in mixes if share.job.target.met_by(_digest_with(share, mix)))
+        hash_with = partial(digest_with_mix, share.job.algorithm, share.header)
+        mix = next(mix for mix in mixes if share.job.target.met_by(hash_with(mix)))
         return with_param(request, place, f"0x{mix.hex()}")
 
     return Recipe("a share with an invented mix", edit=claim)
@@ -80,11 +83,12 @@ def _require_an_easy_target(job: Job) -> None:
         )
 
 
-def _digest_with(share: Share, mix: bytes) -> bytes:
+def digest_with_mix(algorithm: Algorithm, data: bytes, mix: bytes) -> bytes:
+    """Return the hash as a pool would compute it if it trusted the mix."""
     # These modules load numba, which is slow.
     from poolclient.algorithms.ethash import reference as ethash
     from poolclient.algorithms.kawpow import reference as kawpow
 
-    if isinstance(algorithm := share.job.algorithm, KawPowAlgorithm):
-        return kawpow.digest_with_mix(algorithm.variant, share.header, mix)
-    return ethash.digest_with_mix(share.header, mix)
+    if isinstance(algorithm, KawPowAlgorithm):
+        return kawpow.digest_with_mix(algorithm.variant, data, mix)
+    return ethash.digest_with_mix(data, mix)

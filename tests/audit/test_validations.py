@@ -1,0 +1,348 @@
+"""The audit passes each built-in pool, and fails exactly the check for a rule that it loses.
+
+A pool that has lost one rule still applies the others, and hashes each share. So these tests also
+prove that every bad share has only the one flaw.
+"""
+
+import sys
+
+import pytest
+
+from poolclient.audit.checks import CHECKS
+from poolclient.protocols.autolykos.testpool import AutolykosAccount, AutolykosPool
+from poolclient.protocols.common.testpool.dag import DagPool
+from poolclient.protocols.cryptonote.testpool import CryptoNotePool
+from poolclient.protocols.ethash import testpool as ethash
+from poolclient.protocols.ethash.testpool import EthashPool
+from poolclient.protocols.kawpow.testpool import account as kawpow
+from poolclient.protocols.kawpow.testpool import pool as kawpow_pool
+from poolclient.protocols.stratum.testpool import account as stratum
+from poolclient.protocols.stratum.testpool.pool import StratumPool
+from poolclient.protocols.stratum_v2.testpool.channel import PoolChannel
+from poolclient.protocols.stratum_v2.testpool.pool import StratumV2Pool
+from tests.audit.pools import SETUPS, checks_that, without_rejection
+from tests.builders import slow_case
+
+pytestmark = pytest.mark.usefixtures("clock", "quick_cryptonight")
+
+TIMES = "time-too-early time-too-late"
+DUPLICATES = "duplicate duplicate-in-upper-case"
+ALWAYS = "login good-shares duplicate above-target unknown-job before-login stale still-running"
+JSON = "duplicate-in-upper-case nonce-length"
+STRATUM = f"{JSON} coinbase different-work {TIMES} extranonce-length time-length"
+V2 = f"different-work {TIMES} forbidden-version"
+FURTHER_CHECKS = {
+    "stratum": STRATUM,
+    "rolling": f"{STRATUM} forbidden-version",
+    "one-byte": STRATUM,
+    "no-bytes": STRATUM,
+    "v2": f"{V2} coinbase extranonce-length",
+    "v2-batches": f"{V2} coinbase extranonce-length",
+    "v2-standard": V2,
+    "cryptonote": f"{JSON} different-work false-hash",
+    "nicehash": f"{JSON} different-work false-hash foreign-nonce",
+    "kawpow": f"{JSON} different-work false-hash foreign-nonce wrong-header",
+    "ethereum-stratum": f"{JSON} different-work",
+    "eth-proxy": f"{JSON} false-hash",
+    "plain": f"{JSON} false-hash wrong-header",
+    "autolykos": f"{JSON} different-work foreign-nonce",
+    "network-target": f"{JSON} different-work foreign-nonce",
+}
+QUICK = ("stratum", "v2", "cryptonote")
+
+
+@pytest.mark.parametrize("name", [n if n in QUICK else slow_case(n) for n in FURTHER_CHECKS])
+async def test_a_built_in_pool_passes_every_check_that_its_protocol_allows(name):
+    report = await SETUPS[name].audit()
+    expected = {*ALWAYS.split(), *FURTHER_CHECKS[name].split()}
+    assert (checks_that(report, True), checks_that(report, False)) == (expected, set()), report
+    assert list(report.findings) == list(CHECKS)
+
+
+async def test_at_bismuth_only_the_work_can_be_checked():
+    server = SETUPS["bismuth"].make()
+    report = await SETUPS["bismuth"].audit(server)
+    assert checks_that(report, None) == set(CHECKS) - {"login", "coinbase"}
+    assert checks_that(report, True) == {"login", "coinbase"}
+    assert report.findings["coinbase"].detail.endswith(server._address)
+
+
+def drop(function, words, instead="pass"):
+    """Take one rejection out of a pool."""
+
+    def apply(monkeypatch):
+        module, (*classes, name) = (
+            sys.modules[function.__module__],
+            function.__qualname__.split("."),
+        )
+        owner = getattr(module, classes[0]) if classes else module
+        monkeypatch.setattr(owner, name, without_rejection(function, words, instead))
+
+    return apply
+
+
+def wrap(owner, name, wrapper):
+    """Give a pool's function to `wrapper`, with the arguments of each call."""
+
+    def apply(monkeypatch):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, **k: wrapper(real, *a, **k))
+
+    return apply
+
+
+def never_clean(real, *arguments, clean=None):
+    return real(*arguments[: len(arguments) - (clean is None)], clean=False)
+
+
+def one_account(real, pool, number):
+    return real(pool, 1)
+
+
+def remember_nonces_as_text(real, account, params):
+    """Tell duplicates by their text, as node-stratum-pool does."""
+    issued, header = real(account, params)
+    seen = vars(account).setdefault("texts", set())
+    if tuple(params) not in seen:
+        issued.seen.discard(header)
+    seen.add(tuple(params))
+    return issued, header
+
+
+def take_shares_from_anyone(real, pool, miner, request):
+    """Treat a miner that submits a share as logged in, and as having been sent the job."""
+    account = miner.account
+    if request["method"] == "mining.submit" and not account.workers:
+        account.workers.add(request["params"][0])
+        pool._send_job(miner, clean=False)
+    return real(pool, miner, request)
+
+
+def take_ethash_from_anyone(real, pool, miner, request):
+    account = miner.account
+    if request["method"] in ("mining.submit", "eth_submitWork") and account.login is None:
+        account.login, account.dialect = "me.rig", pool.dialect
+        pool._issue(account, clean=False)
+    return real(pool, miner, request)
+
+
+STRATUM_RULES, V2_RULES = stratum.Account.read_share, PoolChannel.read_share
+NOTE_RULES, DAG_RULES = CryptoNotePool._judge, DagPool._credit
+KAWPOW_RULES, ERGO_RULES = kawpow.Account.read_share, AutolykosAccount.read_share
+LATEST_JOB = "job_id = next(reversed(self._issued))"
+NO_TARGET = drop(stratum.Issued.judge, "LOW_DIFFICULTY")
+NO_DUPLICATES = drop(stratum.Issued.judge, "DUPLICATE")
+NO_DAG_TARGET, NO_DAG_DUPLICATES = drop(DAG_RULES, "LOW_DIFFICULTY"), drop(DAG_RULES, "DUPLICATE")
+TRUSTED_MIX = drop(
+    DAG_RULES,
+    "wrong mix",
+    "from poolclient.protocols.common.audit.header_hash import digest_with_mix\n"
+    "result = type(result)(digest_with_mix(work.algorithm, data, mix), mix)",
+)
+
+
+def lengths(field, reading):
+    """Let Stratum's pool read one field of the wrong length in this way, and refuse the others."""
+    refuse = "raise RejectionError(Code.MALFORMED, name)"
+    return drop(STRATUM_RULES, "hex digits", f"if name != '{field}': {refuse}\n{field} = {reading}")
+
+
+def only_if(condition, then="pass"):
+    return f"if not ({condition}): raise RejectionError(Code.MALFORMED, 'wrong')\n{then}"
+
+
+def extranonce_if(condition, reading="extranonce2"):
+    wanted = f"name == 'extranonce2' and len(text) {condition} 2 * size"
+    return drop(STRATUM_RULES, "hex digits", only_if(wanted, f"extranonce2 = {reading}"))
+
+
+LOST_RULES = [
+    ("stratum", "above-target", NO_TARGET),
+    ("stratum", DUPLICATES, NO_DUPLICATES),
+    (
+        "stratum",
+        "duplicate-in-upper-case",
+        wrap(stratum.Account, "read_share", remember_nonces_as_text),
+    ),
+    ("stratum", "unknown-job", drop(STRATUM_RULES, "unknown job", LATEST_JOB)),
+    ("stratum", "stale", wrap(stratum.Account, "issue", never_clean)),
+    ("stratum", TIMES, drop(STRATUM_RULES, "ntime must be from")),
+    (
+        "stratum",
+        "time-too-early",
+        drop(STRATUM_RULES, "ntime must be from", only_if("int(ntime, 16) < issued.job.time")),
+    ),
+    ("stratum", "extranonce-length", extranonce_if(">")),
+    ("stratum", "extranonce-length", extranonce_if(">", "text[:8]")),
+    ("stratum", "extranonce-length", extranonce_if("<")),
+    ("stratum", "extranonce-length", extranonce_if("<", "text + '00'")),
+    ("stratum", "time-length", lengths("ntime", "text[:8]")),
+    ("stratum", "time-length", lengths("ntime", "text")),
+    ("stratum", "nonce-length", lengths("nonce", "text[:8]")),
+    (
+        "stratum",
+        "nonce-length",
+        drop(STRATUM_RULES, "hex digits", only_if("len(text) == 6 and name == 'nonce'")),
+    ),
+    ("stratum", "before-login", wrap(StratumPool, "_answer", take_shares_from_anyone)),
+    ("stratum", "different-work", wrap(StratumPool, "_open_account", one_account)),
+    ("rolling", "forbidden-version", drop(stratum.Account._version, "within the mask")),
+    ("v2", "above-target", NO_TARGET),
+    ("v2", "duplicate", NO_DUPLICATES),
+    ("v2-batches", "duplicate", NO_DUPLICATES),
+    ("v2-batches", "extranonce-length", drop(V2_RULES, "bad-extranonce-size")),
+    (
+        "v2",
+        "unknown-job",
+        drop(
+            V2_RULES,
+            "invalid-job-id",
+            "from dataclasses import replace\nshare = replace(share, job=max(self._active))",
+        ),
+    ),
+    ("v2", "stale", wrap(PoolChannel, "start", never_clean)),
+    ("v2", TIMES, drop(V2_RULES, "invalid-ntime")),
+    ("v2-standard", TIMES, drop(V2_RULES, "invalid-ntime")),
+    ("v2", "forbidden-version", drop(V2_RULES, "version-bit")),
+    (
+        "v2",
+        "before-login",
+        drop(
+            StratumV2Pool._judge,
+            "invalid-channel-id",
+            "for other in self._miners.values():\n"
+            "    miner.account.channels.update(other.account.channels)",
+        ),
+    ),
+    (
+        "v2",
+        "different-work",
+        wrap(StratumV2Pool, "_new_prefix", lambda real, *a: bytes(len(real(*a)))),
+    ),
+    ("cryptonote", "above-target", drop(NOTE_RULES, "LOW_DIFFICULTY")),
+    ("cryptonote", DUPLICATES, drop(NOTE_RULES, "DUPLICATE")),
+    ("cryptonote", "false-hash", drop(NOTE_RULES, "Wrong result")),
+    ("cryptonote", "stale", drop(NOTE_RULES, "Block expired", only_if("job"))),
+    (
+        "cryptonote",
+        "unknown-job",
+        drop(
+            NOTE_RULES,
+            "Block expired",
+            only_if("not job", "job = [*[*self._miners.values()][0].account.jobs.values()][-1]"),
+        ),
+    ),
+    (
+        "cryptonote",
+        "nonce-length",
+        drop(NOTE_RULES, "8 hex digits", only_if("len(nonce) > 8", "nonce = nonce[:8]")),
+    ),
+    (
+        "nicehash",
+        "nonce-length",
+        drop(
+            NOTE_RULES, "8 hex digits", only_if("len(nonce) < 8", "nonce += job.blob[42:43].hex()")
+        ),
+    ),
+    ("nicehash", "foreign-nonce", drop(NOTE_RULES, "Invalid nonce")),
+    (
+        "cryptonote",
+        "before-login",
+        drop(
+            CryptoNotePool._result,
+            "Unauthenticated",
+            "other = [*self._miners.values()][0]\n"
+            "return await self._result(other, method, params | {'id': other.account.id})",
+        ),
+    ),
+    ("kawpow", "above-target", NO_DAG_TARGET),
+    ("kawpow", "duplicate", NO_DAG_DUPLICATES),
+    ("kawpow", "false-hash", TRUSTED_MIX),
+    ("kawpow", "unknown-job", drop(KAWPOW_RULES, "unknown job", LATEST_JOB)),
+    ("kawpow", "stale", wrap(kawpow.Account, "issue", never_clean)),
+    (
+        "kawpow",
+        "nonce-length",
+        drop(
+            KAWPOW_RULES, "lower-case hex digits", only_if("len(text) > 18", "nonce = nonce[:18]")
+        ),
+    ),
+    ("kawpow", "wrong-header", drop(KAWPOW_RULES, "header hash is not")),
+    (
+        "kawpow",
+        "wrong-header",
+        drop(
+            KAWPOW_RULES,
+            "header hash is not",
+            "from dataclasses import replace\n"
+            "work = replace(work, header_hash=bytes.fromhex(header_hash[2:]))",
+        ),
+    ),
+    ("kawpow", "foreign-nonce", drop(KAWPOW_RULES, "must begin with", only_if("len(nonce) == 18"))),
+    ("kawpow", "before-login", wrap(kawpow_pool.KawpowPool, "_answer", take_shares_from_anyone)),
+    ("kawpow", "different-work", wrap(kawpow_pool.KawpowPool, "_open_account", one_account)),
+    *(
+        (dialect, checks, loss)
+        for dialect in ("ethereum-stratum", "eth-proxy", "plain")
+        for checks, loss in [
+            ("above-target", NO_DAG_TARGET),
+            ("duplicate", NO_DAG_DUPLICATES),
+            ("stale", wrap(EthashPool, "_issue", never_clean)),
+            (
+                "nonce-length",
+                drop(
+                    ethash._hex,
+                    "lower-case",
+                    only_if(
+                        "len(text) < digits + len(start)",
+                        "return text.removeprefix(start).zfill(digits)",
+                    ),
+                ),
+            ),
+            ("before-login", wrap(EthashPool, "_answer", take_ethash_from_anyone)),
+        ]
+    ),
+    ("ethereum-stratum", "different-work", wrap(EthashPool, "_open_account", one_account)),
+    (
+        "ethereum-stratum",
+        "unknown-job",
+        drop(ethash._work_of, "unknown job", "job_id = [*account.jobs][-1]"),
+    ),
+    (
+        "eth-proxy",
+        "unknown-job",
+        drop(ethash._read_share, "unknown work", "work = [*account.jobs.values()][-1]"),
+    ),
+    ("eth-proxy", "false-hash", TRUSTED_MIX),
+    ("plain", "unknown-job", drop(ethash._work_of, "unknown job", "job_id = [*account.jobs][-1]")),
+    ("plain", "false-hash", drop(DAG_RULES, "wrong mix")),
+    ("plain", "wrong-header", drop(ethash._read_share, "header hash is not")),
+    ("autolykos", "above-target", NO_DAG_TARGET),
+    ("network-target", "above-target", NO_DAG_TARGET),
+    ("autolykos", "duplicate", NO_DAG_DUPLICATES),
+    ("autolykos", "unknown-job", drop(ERGO_RULES, "unknown job", LATEST_JOB)),
+    ("autolykos", "stale", wrap(kawpow.Account, "issue", never_clean)),
+    (
+        "autolykos",
+        "nonce-length",
+        drop(
+            ERGO_RULES,
+            "lower-case",
+            only_if("len(own_part) > digits", "own_part, nonce = own_part[:digits], nonce[:16]"),
+        ),
+    ),
+    ("autolykos", "foreign-nonce", drop(ERGO_RULES, "the whole nonce must")),
+    ("autolykos", "before-login", wrap(AutolykosPool, "_answer", take_shares_from_anyone)),
+    ("autolykos", "different-work", wrap(AutolykosPool, "_open_account", one_account)),
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "checks", "lose_a_rule"), LOST_RULES)
+async def test_a_pool_that_lacks_a_rule_fails_the_check_for_it(
+    monkeypatch, name, checks, lose_a_rule
+):
+    lose_a_rule(monkeypatch)
+    report = await SETUPS[name].audit()
+    assert checks_that(report, False) == set(checks.split()), report
+    assert all(report.findings[check].evidence for check in checks.split())
