@@ -38,147 +38,131 @@ tests:
             exp_annotations:
               summary: bad is neither mining nor paused
 
-  - name: A pool that fails at each try, but not a backup in waiting
+  - name: Each kind of problem once it has lasted, but not one that is new or has ended
     interval: 1m
     input_series:
-      - series: poolclient_pool_state{instance="bad", pool="0", state="failed"}
-        values: 1x9 0 1x9
-      - series: poolclient_pool_state{instance="bad", pool="0", state="connecting"}
-        values: 0x9 1 0x9
-      - series: poolclient_pool_state{instance="good", pool="1", state="failed"}
-        values: 0x20
-      - series: poolclient_pool_state{instance="good", pool="1", state="standby"}
-        values: 1x20
+      - series: poolclient_problem_age_seconds{instance="bad", kind="no_pool", severity="error"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="backup_pool", severity="warning", pool="0"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="shares_rejected", severity="error", pool="0"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="shares_ignored", severity="error", pool="0"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="low_pool_rate", severity="warning", pool="0"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="device_failed", severity="error", device="1"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="device_failed", severity="warning", device="2"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="device_unfit", severity="warning", device="1"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="device_idle", severity="warning", device="1"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="device_hot", severity="warning", device="1"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="hardware_errors", severity="warning", device="1"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="forgotten_pause", severity="warning"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="reload_failed", severity="warning"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="power_fallback", severity="warning"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="bad", kind="broker_down", severity="warning"}
+        values: 0+60x5
+      - series: poolclient_problem_age_seconds{instance="new", kind="no_pool", severity="error"}
+        values: _ _ _ _ 10 70
+      - series: poolclient_problem_age_seconds{instance="ended", kind="no_pool", severity="error"}
+        values: 0+60x3 stale
     alert_rule_test:
+      - alertname: PoolclientNoPool
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { instance: bad, kind: no_pool, severity: critical }
+            exp_annotations:
+              summary: No pool works for bad
       - alertname: PoolclientPoolFailing
-        eval_time: 20m
+        eval_time: 5m
         exp_alerts:
-          - exp_labels: { instance: bad, pool: 0, severity: warning }
+          - exp_labels: { instance: bad, kind: backup_pool, pool: 0, severity: warning }
             exp_annotations:
-              summary: bad cannot use pool 0
-
-  - name: One share in ten refused, but not one in a hundred, nor a single one
-    interval: 1m
-    input_series:
-      - series: poolclient_shares_total{instance="bad", outcome="accepted"}
-        values: 0+9x30
-      - series: poolclient_shares_total{instance="bad", outcome="rejected"}
-        values: 0+1x30
-      - series: poolclient_shares_total{instance="good", outcome="accepted"}
-        values: 0+99x30
-      - series: poolclient_shares_total{instance="good", outcome="stale"}
-        values: 0+1x30
-      - series: poolclient_shares_total{instance="slow", outcome="stale"}
-        values: 0x9 1x20
-    alert_rule_test:
+              summary: bad cannot use pool 0, and mines at a backup
       - alertname: PoolclientSharesRefused
-        eval_time: 30m
+        eval_time: 5m
         exp_alerts:
-          - exp_labels: { instance: bad, severity: warning }
+          - exp_labels: { instance: bad, kind: shares_rejected, pool: 0, severity: critical }
             exp_annotations:
-              summary: Over 5% of the shares of bad are refused
-
-  - name: A quarantined device, but not its neighbour
-    interval: 1m
-    input_series:
-      - series: poolclient_device_state{instance="bad", device="0", state="failed"}
-        values: 0 1
-      - series: poolclient_device_state{instance="bad", device="1", state="failed"}
-        values: 0 0
-    alert_rule_test:
+              summary: Pool 0 of bad rejects shares
+      - alertname: PoolclientSharesIgnored
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { instance: bad, kind: shares_ignored, pool: 0, severity: critical }
+            exp_annotations:
+              summary: Pool 0 of bad answers no shares
+      - alertname: PoolclientPoolRateLow
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { instance: bad, kind: low_pool_rate, pool: 0, severity: warning }
+            exp_annotations:
+              summary: Pool 0 of bad gets too few shares for the hashrate
       - alertname: PoolclientDeviceFailed
-        eval_time: 1m
+        eval_time: 5m
         exp_alerts:
-          - exp_labels: { instance: bad, device: 0, severity: critical }
+          - exp_labels: { instance: bad, kind: device_failed, device: 1, severity: critical }
             exp_annotations:
-              summary: Device 0 of bad is quarantined
-
-  - name: A device that fits no pool, but not one that has moved on to the next pool
-    interval: 1m
-    input_series:
-      - series: poolclient_device_state{instance="bad", device="0", state="unfit"}
-        values: 1x10
-      - series: poolclient_device_state{instance="good", device="0", state="unfit"}
-        values: 0x8 1 0
-    alert_rule_test:
-      - alertname: PoolclientDeviceUnfit
-        eval_time: 10m
-        exp_alerts:
-          - exp_labels: { instance: bad, device: 0, severity: warning }
-            exp_annotations:
-              summary: Device 0 of bad fits none of its pools
-
-  - name: Three faults in an hour, but not two
-    interval: 1m
-    input_series:
-      - series: poolclient_device_faults_total{instance="bad", device="0"}
-        values: 0x19 1x19 2x9 3x10
-      - series: poolclient_device_faults_total{instance="good", device="0"}
-        values: 0x19 1x19 2x20
-    alert_rule_test:
+              summary: Device 1 of bad is quarantined
       - alertname: PoolclientDeviceRestarting
-        eval_time: 1h
+        eval_time: 5m
         exp_alerts:
-          - exp_labels: { instance: bad, device: 0, severity: warning }
+          - exp_labels: { instance: bad, kind: device_failed, device: 2, severity: warning }
             exp_annotations:
-              summary: Device 0 of bad keeps failing
-
-  - name: A new wrong hash, but not old ones
-    interval: 1m
-    input_series:
-      - series: poolclient_hardware_errors_total{instance="bad", device="0"}
-        values: 0x5 1x4
-      - series: poolclient_hardware_errors_total{instance="good", device="0"}
-        values: 7x10
-    alert_rule_test:
-      - alertname: PoolclientHardwareErrors
-        eval_time: 10m
+              summary: Device 2 of bad keeps failing
+      - alertname: PoolclientDeviceUnfit
+        eval_time: 5m
         exp_alerts:
-          - exp_labels: { instance: bad, device: 0, severity: warning }
+          - exp_labels: { instance: bad, kind: device_unfit, device: 1, severity: warning }
             exp_annotations:
-              summary: Device 0 of bad gives wrong hashes
-
-  - name: Lasting heat, but not a peak
-    interval: 1m
-    input_series:
-      - series: poolclient_device_temperature_celsius{instance="bad", device="0"}
-        values: 90x10
-      - series: poolclient_device_temperature_celsius{instance="good", device="0"}
-        values: 70x8 90 90
-    alert_rule_test:
+              summary: Device 1 of bad cannot hold the algorithm of its pool
+      - alertname: PoolclientDeviceIdle
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { instance: bad, kind: device_idle, device: 1, severity: warning }
+            exp_annotations:
+              summary: Device 1 of bad has no work
       - alertname: PoolclientDeviceHot
-        eval_time: 10m
+        eval_time: 5m
         exp_alerts:
-          - exp_labels: { instance: bad, device: 0, severity: warning }
+          - exp_labels: { instance: bad, kind: device_hot, device: 1, severity: warning }
             exp_annotations:
-              summary: Device 0 of bad is at 90 °C
-
-  - name: Settings left wrong, but not ones that were mended
-    interval: 1m
-    input_series:
-      - series: poolclient_reload_failed{instance="bad"}
-        values: 1x10
-      - series: poolclient_reload_failed{instance="good"}
-        values: 1x3 0x6
-    alert_rule_test:
-      - alertname: PoolclientReloadFailed
-        eval_time: 10m
+              summary: Device 1 of bad is too hot
+      - alertname: PoolclientHardwareErrors
+        eval_time: 5m
         exp_alerts:
-          - exp_labels: { instance: bad, severity: warning }
+          - exp_labels: { instance: bad, kind: hardware_errors, device: 1, severity: warning }
+            exp_annotations:
+              summary: Device 1 of bad gives wrong hashes
+      - alertname: PoolclientPauseForgotten
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { instance: bad, kind: forgotten_pause, severity: warning }
+            exp_annotations:
+              summary: bad has been paused for long, with no end set
+      - alertname: PoolclientReloadFailed
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { instance: bad, kind: reload_failed, severity: warning }
             exp_annotations:
               summary: bad refused its new settings, and would not start with them
-
-  - name: A broker that stays away, but not one that restarts
-    interval: 1m
-    input_series:
-      - series: poolclient_mqtt_connected{instance="bad"}
-        values: 0x15
-      - series: poolclient_mqtt_connected{instance="good"}
-        values: 1x13 0 0
-    alert_rule_test:
-      - alertname: PoolclientBrokerLost
-        eval_time: 15m
+      - alertname: PoolclientPowerFallback
+        eval_time: 5m
         exp_alerts:
-          - exp_labels: { instance: bad, severity: warning }
+          - exp_labels: { instance: bad, kind: power_fallback, severity: warning }
+            exp_annotations:
+              summary: bad has heard nothing from its power controller
+      - alertname: PoolclientBrokerLost
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { instance: bad, kind: broker_down, severity: warning }
             exp_annotations:
               summary: bad cannot reach its MQTT broker

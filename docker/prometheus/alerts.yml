@@ -16,66 +16,98 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is neither mining nor paused"
 
+      # Each rule below fires when one kind of the daemon's own problems has lasted two minutes.
+      # A problem's severity can change while it lasts, so that label is dropped.
+      # `poolclient status` gives the cause and the cure.
+
+      - alert: PoolclientNoPool
+        expr: max without (severity) (poolclient_problem_age_seconds{kind="no_pool"}) >= 120
+        labels: { severity: critical }
+        annotations:
+          summary: "No pool works for {{ $labels.instance }}"
+
       - alert: PoolclientPoolFailing
-        # A pool that is being retried moves between these two states.
-        expr: sum without (state) (poolclient_pool_state{state=~"failed|connecting"}) == 1
-        for: 15m
+        expr: max without (severity) (poolclient_problem_age_seconds{kind="backup_pool"}) >= 120
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.instance }} cannot use pool {{ $labels.pool }}"
+          summary: "{{ $labels.instance }} cannot use pool {{ $labels.pool }}, and mines at a backup"
 
       - alert: PoolclientSharesRefused
-        # At least five shares must be refused, since one among a few can be chance.
-        expr: |
-          sum without (outcome) (increase(poolclient_shares_total{outcome=~"rejected|stale"}[30m])) >= 5
-            > 0.05 * sum without (outcome) (increase(poolclient_shares_total[30m]))
-        for: 5m
+        expr: max without (severity) (poolclient_problem_age_seconds{kind="shares_rejected"}) >= 120
+        labels: { severity: critical }
+        annotations:
+          summary: "Pool {{ $labels.pool }} of {{ $labels.instance }} rejects shares"
+
+      - alert: PoolclientSharesIgnored
+        expr: max without (severity) (poolclient_problem_age_seconds{kind="shares_ignored"}) >= 120
+        labels: { severity: critical }
+        annotations:
+          summary: "Pool {{ $labels.pool }} of {{ $labels.instance }} answers no shares"
+
+      - alert: PoolclientPoolRateLow
+        expr: max without (severity) (poolclient_problem_age_seconds{kind="low_pool_rate"}) >= 120
         labels: { severity: warning }
         annotations:
-          summary: "Over 5% of the shares of {{ $labels.instance }} are refused"
+          summary: "Pool {{ $labels.pool }} of {{ $labels.instance }} gets too few shares for the hashrate"
 
       - alert: PoolclientDeviceFailed
-        expr: sum without (state) (poolclient_device_state{state="failed"}) == 1
+        expr: |
+          max without (severity) (poolclient_problem_age_seconds{kind="device_failed", severity="error"}) >= 120
         labels: { severity: critical }
         annotations:
           summary: "Device {{ $labels.device }} of {{ $labels.instance }} is quarantined"
 
-      - alert: PoolclientDeviceUnfit
-        expr: sum without (state) (poolclient_device_state{state="unfit"}) == 1
-        for: 5m
-        labels: { severity: warning }
-        annotations:
-          summary: "Device {{ $labels.device }} of {{ $labels.instance }} fits none of its pools"
-
       - alert: PoolclientDeviceRestarting
-        expr: increase(poolclient_device_faults_total[1h]) > 2.5
+        expr: |
+          max without (severity) (poolclient_problem_age_seconds{kind="device_failed", severity="warning"}) >= 120
         labels: { severity: warning }
         annotations:
           summary: "Device {{ $labels.device }} of {{ $labels.instance }} keeps failing"
 
+      - alert: PoolclientDeviceUnfit
+        expr: max without (severity) (poolclient_problem_age_seconds{kind="device_unfit"}) >= 120
+        labels: { severity: warning }
+        annotations:
+          summary: "Device {{ $labels.device }} of {{ $labels.instance }} cannot hold the algorithm of its pool"
+
+      - alert: PoolclientDeviceIdle
+        expr: max without (severity) (poolclient_problem_age_seconds{kind="device_idle"}) >= 120
+        labels: { severity: warning }
+        annotations:
+          summary: "Device {{ $labels.device }} of {{ $labels.instance }} has no work"
+
+      - alert: PoolclientDeviceHot
+        expr: max without (severity) (poolclient_problem_age_seconds{kind="device_hot"}) >= 120
+        labels: { severity: warning }
+        annotations:
+          summary: "Device {{ $labels.device }} of {{ $labels.instance }} is too hot"
+
       - alert: PoolclientHardwareErrors
-        expr: increase(poolclient_hardware_errors_total[1h]) > 0
+        expr: max without (severity) (poolclient_problem_age_seconds{kind="hardware_errors"}) >= 120
         labels: { severity: warning }
         annotations:
           summary: "Device {{ $labels.device }} of {{ $labels.instance }} gives wrong hashes"
 
-      - alert: PoolclientDeviceHot
-        expr: poolclient_device_temperature_celsius > 85
-        for: 5m
+      - alert: PoolclientPauseForgotten
+        expr: max without (severity) (poolclient_problem_age_seconds{kind="forgotten_pause"}) >= 120
         labels: { severity: warning }
         annotations:
-          summary: "Device {{ $labels.device }} of {{ $labels.instance }} is at {{ $value }} °C"
+          summary: "{{ $labels.instance }} has been paused for long, with no end set"
 
       - alert: PoolclientReloadFailed
-        expr: poolclient_reload_failed == 1
-        for: 5m
+        expr: max without (severity) (poolclient_problem_age_seconds{kind="reload_failed"}) >= 120
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} refused its new settings, and would not start with them"
 
+      - alert: PoolclientPowerFallback
+        expr: max without (severity) (poolclient_problem_age_seconds{kind="power_fallback"}) >= 120
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has heard nothing from its power controller"
+
       - alert: PoolclientBrokerLost
-        expr: poolclient_mqtt_connected == 0
-        for: 10m
+        expr: max without (severity) (poolclient_problem_age_seconds{kind="broker_down"}) >= 120
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} cannot reach its MQTT broker"

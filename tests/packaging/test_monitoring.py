@@ -7,7 +7,8 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from poolclient.model.snapshot import Snapshot
+from poolclient.model.problems import ProblemKind
+from poolclient.model.snapshot import Severity, Snapshot
 from poolclient.outputs import metrics
 from tests.packaging import ROOT, output_of
 from tests.programs import free_ports
@@ -30,6 +31,13 @@ def test_each_alert_fires_when_it_should():
     cases = FOLDER / "alerts.test.yml"
     output_of("promtool", "test", "rules", cases)
     assert set(re.findall(r"alertname: (\w+)", cases.read_text())) == ALERTS
+
+
+def test_each_kind_of_problem_has_an_alert_and_is_documented():
+    alerted = re.findall(r'kind="(\w+)"', (FOLDER / "alerts.yml").read_text())
+    page = (ROOT / "docs/problems.md").read_text(encoding="utf-8")
+    assert set(alerted) == set(ProblemKind)
+    assert [kind for kind in ProblemKind if f"| `{kind}` |" not in page] == []
 
 
 def test_each_alert_is_documented():
@@ -64,8 +72,13 @@ def offers(exposition):
             yield from ((sample.name, *pair) for pair in sample.labels.items())
 
 
-def with_sensors(status):
-    """Add sensor readings, because a CPU has none and the metrics leave unknown ones out."""
+def with_sensors_and_problems(status):
+    """Add what a healthy CPU has none of, because the metrics leave that out."""
+    status["problems"] = [
+        {"kind": kind, "severity": severity, "since": 0, "seconds": 1, "message": ""}
+        for kind in ProblemKind
+        for severity in Severity
+    ]
     status["devices"][0] |= {"temperature": 60, "power": 200, "energy": 9000}
     status["power"] |= {"target_watts": 200, "temperature_limit": 80}
     return Snapshot.model_validate(status)
@@ -81,4 +94,7 @@ async def test_the_daemon_serves_all_that_the_rules_and_the_dashboard_ask_for(pr
     queries += [variable["query"] for variable in DASHBOARD["templating"]["list"]]
     wanted = {selection for query in queries for selection in selections(query)}
     assert ("poolclient_state", "state", "paused") in wanted
-    assert not wanted - {*offers(served), *offers(metrics.render(with_sensors(status)))}
+    assert not wanted - {
+        *offers(served),
+        *offers(metrics.render(with_sensors_and_problems(status))),
+    }
