@@ -45,6 +45,8 @@ class PoolReport:
     advice: str | None = None
     """The likely cure, if the pool's rejections suggest that a setting is wrong."""
     answers_in_batches: bool = False
+    failed_over_shares: bool = False
+    """Whether `error` says that the pool was dropped for rejecting or ignoring shares."""
 
     @property
     def present_algorithm(self) -> Algorithm:

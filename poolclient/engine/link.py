@@ -50,7 +50,13 @@ class Link(PoolHealth):
         self._publish, self._on_change = publish, on_change
         self.source = source_for(pool, self)
         self.task: asyncio.Task[NoReturn] | None = None
-        self.report = PoolReport(number, str(pool.url), pool.user, pool.algorithm)
+        self.report = PoolReport(
+            number,
+            str(pool.url),
+            pool.user,
+            pool.algorithm,
+            answers_in_batches=protocol_of(pool).answers_in_batches,
+        )
         """The pool's status.
 
         The router publishes a copy, in which it fills in the devices that mine the pool, whether
@@ -197,6 +203,7 @@ class Link(PoolHealth):
         log.log(level, "%s: %s%s", self._place, reason, retry)
         self._update(
             error=reason,
+            failed_over_shares=isinstance(error, SharesError),
             job=None,
             state=PoolState.FAILED if self.failing else PoolState.CONNECTING,
             failures=self.report.failures + 1 if self.failing else self.report.failures,

@@ -141,6 +141,14 @@ def test_a_rejecting_pool_is_one_unbroken_problem_through_every_failover(rig):
     assert rig.problems == []
 
 
+@pytest.mark.parametrize("over_shares", [True, False])
+def test_a_rejecting_pool_that_also_goes_down_says_both(rig, over_shares):
+    rig.answer(REJECTED, 20)
+    rig.change(0, failed_over_shares=over_shares)
+    rig.drop(0, "no route")
+    assert rig.only.message.endswith("its connection fails too: no route.") != over_shares
+
+
 def test_a_rejecting_pool_is_no_problem_once_the_operator_has_chosen_another(rig):
     rig.answer(REJECTED, 20)
     rig.drop(0, None, PoolState.STANDBY)

@@ -114,8 +114,7 @@ class PoolSymptoms:
     def _share_trouble(self, pool: PoolReport) -> Iterator[Symptom]:
         if self._is_spare(pool):
             return
-        record, backups = self._record(pool), self._backups_for(pool)
-        meanwhile = f" Mining at the backup {' and '.join(backups)} meanwhile." if backups else ""
+        record = self._record(pool)
         if record.answer_check.has_failed(self._now):
             message = (
                 f"{pool.url} gives jobs but answers no shares, so it may not pay for them. "
@@ -127,7 +126,11 @@ class PoolSymptoms:
             message = _describe_rejections(pool, check)
             kind = ProblemKind.SHARES_REJECTED
             severity = Severity.ERROR if check.fraction >= NEARLY_ALL else Severity.WARNING
-        yield Symptom(kind, severity, message + meanwhile, pool.number)
+        if pool.error and pool.job is None and not pool.failed_over_shares:
+            message += f" Now its connection fails too: {_quote(pool.error)}."
+        if backups := self._backups_for(pool):
+            message += f" Mining at the backup {' and '.join(backups)} meanwhile."
+        yield Symptom(kind, severity, message, pool.number)
 
     def _low_rate(self, pool: PoolReport) -> Iterator[Symptom]:
         check = self._record(pool).rate_check

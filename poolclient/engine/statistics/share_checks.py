@@ -13,7 +13,7 @@ from poolclient.model.job import Outcome, ShareStatus
 EVIDENCE_SECONDS = 3600
 """A rejected or ignored share says nothing about a pool after this long."""
 
-STREAK_SHARES, STREAK_SECONDS = 5, 8
+STREAK_SHARES, STREAK_SECONDS = 5, 6
 """A pool rejects every share once it has rejected this many in a row, over this long."""
 MANY_SHARES, MANY_SECONDS, MANY_FRACTION = 20, 120, 0.2
 """A pool rejects many shares once it has rejected this many, over this long, and this fraction."""
@@ -22,7 +22,7 @@ REMEMBERED_ANSWERS = 200
 LEAST_ACCEPTED_IN_A_ROW, LUCK = 3, 1e-5
 """Rejections have ended when the shares accepted since would be this unlikely if they had not."""
 
-IGNORED_SHARES, IGNORED_SECONDS = 5, 12
+IGNORED_SHARES, IGNORED_SECONDS = 5, 10
 """A pool ignores shares once this many await an answer, and the first has waited this long."""
 TIMED_OUT_SECONDS = 30
 """A share that is given up sooner than this was lost with its connection, and was not ignored."""
