@@ -48,9 +48,9 @@ CHECKS = (
 GOOD_SHARES = 3
 NEAREST_MISS, FARTHEST_MISS = 1.5, 3
 """A share above the target misses it by a factor in this range, which no rounding explains."""
-GRACE_SECONDS = 2
-"""A stale share is sent this long after the new block, since pools may allow for slow networks."""
-CLOSING_SECONDS = 6
+GRACE_SECONDS = 6
+"""A stale share waits this long after the new block. Blitzpool allows 5 s for slow networks."""
+CLOSING_SECONDS = GRACE_SECONDS + 3
 """The wait for a new block ends this long before the time limit."""
 NO_ROOM = "the shares that it takes cannot have this flaw"
 
@@ -59,8 +59,8 @@ NO_ROOM = "the shares that it takes cannot have this flaw"
 class Report:
     findings: dict[str, Finding]
     """The finding of each check, in the order of CHECKS."""
-    out_of_time: str | None = None
-    """Why some checks did not fit into the time limit, if that was so."""
+    incomplete: str | None = None
+    """Why the audit ran out of time, or could not even begin on bad shares, if that was so."""
 
 
 async def audit(pool: Pool, settings: Settings, seconds: float) -> Report:
@@ -123,8 +123,10 @@ class _Audit:
             "still-running": self._still_running,
         }
         findings = {name: await self._try(checks[name]) for name in CHECKS}
-        is_out_of_time = isinstance(self._obstacle, OutOfTimeError)
-        return Report(findings, str(self._obstacle) if is_out_of_time else None)
+        good_shares = findings["good-shares"]
+        if isinstance(self._obstacle, OutOfTimeError):
+            return Report(findings, str(self._obstacle))
+        return Report(findings, good_shares.summary if good_shares.passed is None else None)
 
     async def _try(self, check: Callable[[], Awaitable[Finding]]) -> Finding:
         # A pool that no longer takes shares may have crashed, which the last check is there to see.
@@ -277,7 +279,7 @@ class _Audit:
             await connection.until(lambda: connection.blocks > blocks, seconds)
         if connection.is_open and connection.blocks == blocks:
             return Finding(None, "no new block came in time")
-        await connection.until(lambda: False, GRACE_SECONDS)
+        await asyncio.sleep(connection.last_block_at + GRACE_SECONDS - time.monotonic())
         if not connection.is_open:
             return Finding(None, f"the waiting connection ended: {connection.cause_of_the_end}")
         await self._submitter.send_good_share(connection)

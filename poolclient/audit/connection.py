@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -72,6 +73,7 @@ class Connection(StreamSource):
         self.jobs = deque[Job](maxlen=REMEMBERED_JOBS)
         self.blocks = 0
         """How many new blocks the pool has announced."""
+        self.last_block_at = -math.inf
         self.error: SourceError | None = None
         """Why the connection has ended, or None while it lasts."""
         self._was_closed_by_the_pool = self._has_lost_a_share = False
@@ -137,7 +139,7 @@ class Connection(StreamSource):
 
     def job(self, job: Job) -> None:
         if self.jobs and self.auditor.is_new_block(self.latest_job, job):
-            self.blocks += 1
+            self.blocks, self.last_block_at = self.blocks + 1, time.monotonic()
         self.jobs.append(job)
         self._changed.set()
 

@@ -132,6 +132,8 @@ class Submitter:
                 break
         if exchange is None:
             raise CutShortError(f"it ends each connection early: {used.cause_of_the_end}")
+        if exchange.crossed_a_job:
+            raise CutShortError("its jobs end faster than it answers shares")
         raise GoodShareError(exchange, _describe(used, exchange, "a good share"))
 
     async def try_bad_share(self, recipe: Recipe[Any]) -> Finding:

@@ -68,6 +68,6 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         print_findings(report)
     if failed := [check for check, finding in report.findings.items() if finding.passed is False]:
         raise FatalError(f"the pool failed these checks: {', '.join(failed)}")
-    if report.out_of_time:
-        raise UsageError(f"the audit is incomplete, because {report.out_of_time}")
+    if report.incomplete:
+        raise UsageError(f"the audit is incomplete, because {report.incomplete}")
     return 0

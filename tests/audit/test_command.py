@@ -45,6 +45,7 @@ async def test_a_failure_is_shown_with_its_evidence_and_exits_with_1(run, monkey
     assert "\nduplicate:\n  sent SubmitSharesExtended" in printed
 
 
+@pytest.mark.slow
 async def test_a_difficulty_that_is_too_high_is_named_and_is_no_success(run, monkeypatch, capsys):
     async def no_devices(*arguments, **options):
         raise FatalError("no OpenCL device was found")

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 
 import pytest
 
@@ -48,6 +49,7 @@ async def test_a_hang_up_is_a_refusal_and_the_audit_connects_again():
     assert all("it hung up on" in report.findings[check].summary for check in BAD_SHARES)
 
 
+@pytest.mark.slow
 async def test_silence_is_neither_a_pass_nor_a_failure():
     report = await audit(Ignoring)
     assert checks_that(report, None) == BAD_SHARES | NOT_IN_STRATUM
@@ -143,6 +145,7 @@ async def test_a_refusal_proves_nothing_if_the_job_has_ended_meanwhile(monkeypat
     assert checks_that(report, None) == {"time-too-early", "time-too-late"} | NOT_IN_STRATUM
 
 
+@pytest.mark.slow
 async def test_a_pool_at_which_every_share_is_a_block_can_be_audited(monkeypatch):
     monkeypatch.setattr(jobs, "BITS", 0x207FFFFF)
 
@@ -157,6 +160,7 @@ async def test_a_pool_at_which_every_share_is_a_block_can_be_audited(monkeypatch
     assert checks_that(report, True) == set(CHECKS) - NOT_IN_STRATUM
 
 
+@pytest.mark.slow
 async def test_a_difficulty_that_rises_without_a_job_fails_nothing():
     class Raising(StratumPool):
         async def _answer(self, miner, request):
@@ -171,14 +175,16 @@ async def test_a_difficulty_that_rises_without_a_job_fails_nothing():
     assert checks_that(await audit(Raising), True) == set(CHECKS) - NOT_IN_STRATUM
 
 
+@pytest.mark.slow
 async def test_without_a_new_block_the_audit_ends_in_time():
     began = asyncio.get_running_loop().time()
     report = await audit(StratumPool, job_interval=1000)
     assert asyncio.get_running_loop().time() - began <= 55
     assert checks_that(report, None) == {"stale"} | NOT_IN_STRATUM
-    assert report.out_of_time is None
+    assert report.incomplete is None
 
 
+@pytest.mark.slow
 async def test_where_every_hash_is_a_share_none_is_above_the_target():
     report = await audit(StratumPool, hashes=1)
     assert checks_that(report, None) == {"above-target"} | NOT_IN_STRATUM
@@ -196,3 +202,30 @@ async def test_a_redirect_is_not_followed():
     async with elsewhere:
         report = await audit(Redirecting)
     assert (checks_that(report, False), checks_that(report, True), visits) == ({"login"}, set(), [])
+
+
+async def test_a_few_seconds_of_grace_for_stale_shares_are_no_failure():
+    class Gracious(StratumPool):
+        def _send_job(self, miner, clean, with_difficulty=False):
+            super()._send_job(miner, False, with_difficulty)
+            if miner.account.workers:
+                end_earlier_jobs = partial(self._forget, miner.account, list(miner.account._issued))
+                asyncio.get_running_loop().call_later(5, end_earlier_jobs)
+
+        def _forget(self, account, job_ids):
+            for job_id in job_ids[:-1]:
+                account._issued.pop(job_id, None)
+
+    assert (await audit(Gracious)).findings["stale"].passed
+
+
+async def test_a_pool_whose_jobs_end_before_each_answer_is_not_failed_and_not_passed():
+    class Churning(StratumPool):
+        async def _result(self, number, account, method, params):
+            if method == "mining.submit":
+                self.move_tip()
+            return await super()._result(number, account, method, params)
+
+    report = await audit(Churning)
+    assert checks_that(report, False) == set()
+    assert report.incomplete == "its jobs end faster than it answers shares"

@@ -8,7 +8,7 @@ from typing import Any, Generic, Self
 from poolclient.config.pool import Pool
 from poolclient.model.job import Job, Share
 from poolclient.protocols.common.audit.bad_shares import Flaw, Recipe, Request
-from poolclient.protocols.common.session import Event, Session
+from poolclient.protocols.common.session import BaseSession, Event
 
 
 class Auditor(ABC, Generic[Request]):
@@ -18,7 +18,7 @@ class Auditor(ABC, Generic[Request]):
     offers without a login, or else that of the other connection.
     """
 
-    session: Session
+    session: BaseSession
     has_hex = False
     """Whether a share's fields are sent as hex text."""
     separates_miners = True
