@@ -22,6 +22,8 @@ services:
       target: cpu
     environment:
       POOLCLIENT_ALGORITHM: ${ALGORITHM:?set it in .env}
+      POOLCLIENT_SCHEDULE: ${SCHEDULE:-}
+      TZ: ${TZ:-UTC}
       POOLCLIENT_POOLS__0__URL: ${POOL_URL:?set it in .env}
       POOLCLIENT_POOLS__0__USER: ${POOL_USER:?set it in .env}
       POOLCLIENT_POOLS__0__PASSWORD: ${POOL_PASSWORD:-}

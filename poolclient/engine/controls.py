@@ -84,17 +84,14 @@ class Controls:
 
         `takes_orders` says whether the settings enable remote commands.
         """
-        self._pools, self._power, self._schedule = (
-            _by_name(pools),
-            settings.power,
-            settings.schedule,
-        )
-        ways_in = takes_orders, self.admits_owner and not settings.http.listen
-        have_ways_changed = ways_in != (self._takes_orders, self._locks_owner_out)
-        self._takes_orders, self._locks_owner_out = ways_in
+        self._pools = _by_name(pools)
+        self._power, self._schedule = settings.power, settings.schedule
+        access = takes_orders, self.admits_owner and not settings.http.listen
+        has_access_changed = access != (self._takes_orders, self._locks_owner_out)
+        self._takes_orders, self._locks_owner_out = access
         if self._stores_orders:
-            self._open_file(settings.name, have_ways_changed)
-        if have_ways_changed and not self._can_be_ended(self._orders):
+            self._open_file(settings.name, has_access_changed)
+        if has_access_changed and not self._can_be_ended(self._orders):
             self._orders = NO_ORDERS
         self._is_started = True
         if not takes_orders and self._fallback != NO_TARGETS:
@@ -199,13 +196,13 @@ class Controls:
     def _can_be_ended(self, orders: Orders) -> bool:
         return self._takes_orders or (orders.by_owner and not self._locks_owner_out)
 
-    def _open_file(self, name: str, have_ways_changed: bool) -> None:
+    def _open_file(self, name: str, has_access_changed: bool) -> None:
         """Follow the stored orders at the start. Later, the orders in force replace the file's."""
         path = state_path(f"{name}.json")
         if self._file is None or self._file.path != path:
             self.close()
             self._file = OrdersFile(path)
-        elif not have_ways_changed:
+        elif not has_access_changed:
             return
         stored = self._file.read(self._clock.wall())
         if not self._is_started:
