@@ -23,6 +23,8 @@ from poolclient.system.systemd import is_journal
 
 COLOURS = {logging.WARNING: "33", logging.ERROR: "31", logging.DEBUG: "2"}
 KEPT_ENTRIES, LONGEST_KEPT = 500, 2000
+MOST_CAUGHT_UP = 100
+"""Only this many lines follow the view, so that a slow terminal still gets the closing summary."""
 
 
 def is_dumb_terminal() -> bool:
@@ -70,10 +72,11 @@ class LogLines(logging.Handler):
         """Print the latest of the lines that were held back, and go on printing."""
         with self._keeping:
             count, self._held_back = self._held_back or 0, None
-            if (lost := count - len(self._kept)) > 0:
+            shown = min(count, MOST_CAUGHT_UP)
+            if lost := count - shown:
                 gap = f"({lost} earlier lines are not shown; --log-file keeps them all)"
                 self._print(LogEntry(time.time(), logging.INFO, gap))
-            for entry in list(self._kept)[max(len(self._kept) - count, 0) :]:
+            for entry in list(self._kept)[len(self._kept) - shown :]:
                 self._print(entry)
 
     def emit(self, record: logging.LogRecord) -> None:

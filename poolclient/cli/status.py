@@ -51,13 +51,12 @@ def add_arguments(parser: Parser) -> None:
 async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     daemon = await find_daemon(options)
     now = await daemon.status()
-    can_show_view = screen_size() and not is_dumb_terminal()
     if not options.watch:
         print(now.model_dump_json(indent=2) if options.json else _as_text(now))
-    elif can_show_view and not (options.json or options.plain):
-        await _show_view(daemon, now, stop)
-    else:
+    elif options.json or options.plain or is_dumb_terminal() or not screen_size():
         await _repeat(daemon, now, options.json)
+    else:
+        await _show_view(daemon, now, stop)
     return 0
 
 

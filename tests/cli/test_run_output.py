@@ -51,7 +51,7 @@ def test_colours_of_plain_lines_on_a_terminal(monkeypatch, printed, variables, i
     assert ("\x1b[33m" in printed[0]) == is_coloured
 
 
-@pytest.mark.parametrize("count", [0, 2, 503])
+@pytest.mark.parametrize("count", [0, 2, 103])
 def test_lines_that_came_behind_the_view_are_printed_once_after_it(printed, count):
     handler = output.LogLines()
     log_to(handler, "before")
@@ -60,8 +60,8 @@ def test_lines_that_came_behind_the_view_are_printed_once_after_it(printed, coun
         log_to(handler, str(number))
     assert len(printed) == 1
     handler.catch_up()
-    gap = ["(3 earlier lines are not shown; --log-file keeps them all)"] if count > 500 else []
-    expected = ["before", *gap, *map(str, range(count)[-500:])]
+    gap = ["(3 earlier lines are not shown; --log-file keeps them all)"] if count > 100 else []
+    expected = ["before", *gap, *map(str, range(count)[-100:])]
     assert [line.split(" ", 2)[2] for line in printed] == expected
 
 

@@ -24,7 +24,8 @@ CLAIMS = (
     ("pauses", ALL),
     ("log", 4),
     ("pools", ALL),
-    ("log", 6),
+    ("gaps", 2),
+    ("log", 5),
     ("gaps", ALL),
 )
 """In turn, each of these sections gets up to this many lines. The log also gets what is left."""
@@ -43,15 +44,18 @@ def status_lines(now: Snapshot, width: int, height: int) -> list[Text]:
         "gaps": 4 if now.problems else 3,
     }
     given = _share_out(height - 1, wanted)
-    gap = [Text()] if given["gaps"] == wanted["gaps"] else []
-    lines = [sections.title(now, width), *gap]
+
+    def gap(rank: int) -> list[Text]:
+        return [Text()] if rank <= given["gaps"] else []
+
+    lines = [sections.title(now, width)]
     if problems := sections.problems(now.problems, width, given["problems"]):
-        lines += problems + gap
-    lines += pauses[: given["pauses"]] + totals[: given["totals"]]
-    lines += tables.pool_table(now, width, given["pools"]) + gap
+        lines += gap(4) + problems
+    lines += gap(2) + pauses[: given["pauses"]] + totals[: given["totals"]]
+    lines += tables.pool_table(now, width, given["pools"])
     if given["devices"]:
-        lines += tables.device_table(now, width, given["devices"]) + gap
-    return lines
+        lines += gap(1) + tables.device_table(now, width, given["devices"])
+    return lines + gap(3)
 
 
 def silence_lines(cause: str, width: int) -> list[Text]:

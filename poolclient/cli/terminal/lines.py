@@ -43,7 +43,8 @@ def fields(parts: Iterable[Text], width: int, gap: str = "   ") -> Text:
 def paragraph(label: Text, text: str, style: str, width: int, most_lines: int) -> list[Text]:
     """Wrap text to the right of its label. If it needs more lines, the last one is cropped."""
     indent = label.cell_len
-    rows = textwrap.wrap(printable(text, LONGEST_TEXT), max(width - indent, 1)) or [""]
+    wrapper = textwrap.TextWrapper(max(width - indent, 1), break_on_hyphens=False)
+    rows = wrapper.wrap(printable(text, LONGEST_TEXT)) or [""]
     if len(rows) > most_lines:
         rows[most_lines - 1 :] = [" ".join(rows[most_lines - 1 :]) + " …"]
     margins = [label, *[Text(" " * indent)] * (len(rows) - 1)]

@@ -86,7 +86,7 @@ class Screen:
         keyboard = Keyboard()
         LOG_LINES.hold_back()
         WRITER.send(sys.stdout, ENTER)
-        self._size = None
+        self._size, self._keys = None, KeyDecoder()
         return keyboard
 
     def _leave(self) -> None:

@@ -1,5 +1,6 @@
 """Prepares the standard streams for our text and colours, and reads keys from the console."""
 
+import contextlib
 import io
 import msvcrt
 import os
@@ -31,9 +32,10 @@ def prepare_console() -> None:
 
 def screen_size() -> os.terminal_size | None:
     """Return the size of the console on standard output, or None if it cannot move its cursor."""
-    handle, mode = msvcrt.get_osfhandle(sys.stdout.fileno()), DWORD()
-    if api.GetConsoleMode(handle, mode) and mode.value & ENABLE_VIRTUAL_TERMINAL_PROCESSING:
-        return os.get_terminal_size(sys.stdout.fileno())
+    with contextlib.suppress(OSError):
+        handle, mode = msvcrt.get_osfhandle(sys.stdout.fileno()), DWORD()
+        if api.GetConsoleMode(handle, mode) and mode.value & ENABLE_VIRTUAL_TERMINAL_PROCESSING:
+            return os.get_terminal_size(sys.stdout.fileno())
     return None
 
 

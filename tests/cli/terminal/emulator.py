@@ -45,6 +45,8 @@ class Terminal:
         self.resize(columns, lines)
         self._usual_modes = termios.tcgetattr(self._slave), set(self.screen.mode)
         self.process = None
+        self.jobs = []
+        """The process groups that a shell in this terminal has started."""
         asyncio.get_running_loop().add_reader(self._master, self._receive)
 
     async def start(self, command, **variables):
@@ -111,6 +113,8 @@ class Terminal:
 
     async def close(self):
         if self.process and self.process.returncode is None:
-            os.killpg(self.process.pid, signal.SIGKILL)
+            for group in (*self.jobs, self.process.pid):
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(group, signal.SIGKILL)
             await self.process.wait()
         self.hang_up()

@@ -111,39 +111,40 @@ async def test_the_view_shows_only_while_the_job_is_in_the_foreground(terminal, 
     await terminal.start("bash --norc --noediting -i", PS1="$ ", HISTFILE=os.devnull)
     terminal.type(f"{pool.run} --http off &\n")
     await terminal.shows("share accepted", view=False)
-    miner = int(re.search(rb"\[1\] (\d+)", terminal.received)[1])
-    try:
-        terminal.type("fg\n")
-        await terminal.shows(" MINING ")
-
-        terminal.type(CTRL_Z)
-        await terminal.shows("Stopped", view=False)
-        assert terminal.is_restored
-        terminal.type("clear; bg\n")
-        await more_shares(pool)
-        await terminal.shows("share accepted", view=False)
-        terminal.type("fg\n")
-        await terminal.shows(" MINING ")
-
-        terminal.type(CTRL_C)
-        await terminal.shows("stopped after", view=False)
-        terminal.type("exit\n")
-        assert await terminal.ended() == 0
-        assert terminal.is_restored
-    except BaseException:
-        os.kill(miner, signal.SIGKILL)  # It has a process group of its own, apart from the shell's.
-        raise
-
-
-async def test_mining_goes_on_after_a_hang_up_as_it_does_with_plain_lines(terminal, pool, tmp_path):
-    await terminal.start(f"{pool.run} --http off --log-file {tmp_path}/log")
+    terminal.jobs.append(int(re.search(rb"\[1\] (\d+)", terminal.received)[1]))
+    terminal.type("fg\n")
     await terminal.shows(" MINING ")
+
+    terminal.type(CTRL_Z)
+    await terminal.shows("Stopped", view=False)
+    assert terminal.is_restored
+    terminal.type("clear; bg\n")
+    await more_shares(pool)
+    await terminal.shows("share accepted", view=False)
+    terminal.type("fg\n")
+    await terminal.shows(" MINING ")
+
+    terminal.type(CTRL_C)
+    await terminal.shows("stopped after", view=False)
+    terminal.type("exit\n")
+    assert await terminal.ended() == 0
+    assert terminal.is_restored
+
+
+async def test_a_hang_up_reloads_the_log_file_and_mining_goes_on(terminal, pool, tmp_path):
+    settings, second = tmp_path / "settings.toml", tmp_path / "second"
+    settings.write_text(f'log.file = "{tmp_path}/first"')
+    await terminal.start(f"{pool.run} --http off -c {settings}")
+    await terminal.shows(" MINING ")
+    settings.write_text(f'log.file = "{second}"')
     terminal.hang_up()
-    await until(lambda: "reloaded" in (tmp_path / "log").read_text())
+    await until(second.exists)
     await more_shares(pool)
     terminal.process.terminate()
     assert await terminal.process.wait() == 0
-    assert "fault" not in (tmp_path / "log").read_text()
+    assert "connecting to" in (tmp_path / "first").read_text()
+    assert "share accepted" in second.read_text()
+    assert "error:" not in second.read_text()
 
 
 async def test_a_fatal_error_and_a_drivers_text_outlast_the_view(terminal, tmp_path):
