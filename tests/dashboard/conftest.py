@@ -1,6 +1,5 @@
 import contextlib
 
-import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright
 
@@ -9,26 +8,21 @@ from tests.dashboard.proxy import Proxy
 from tests.dashboard.tab import DESKTOP, PHONE, Tab
 from tests.programs import require
 
+FLAGS = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-gpu"]
+
 
 @pytest_asyncio.fixture(scope="package", loop_scope="session")
-async def browser():
+async def tabs():
+    """Open one tab of each size for all the tests, since a new one costs more than most tests."""
     async with async_playwright() as playwright:
-        nowhere_else = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = await playwright.chromium.launch(
-            executable_path=require("chromium"), args=[nowhere_else]
-        )
-        yield browser
+        browser = await playwright.chromium.launch(executable_path=require("chromium"), args=FLAGS)
+        yield {"desktop": await Tab.open(browser, DESKTOP), "phone": await Tab.open(browser, PHONE)}
         await browser.close()
 
 
-@pytest.fixture(params=[DESKTOP, PHONE], ids=["desktop", "phone"])
-def screen(request):
-    return request.param
-
-
-@pytest_asyncio.fixture(loop_scope="session")
-async def tab(browser, screen):
-    async with Tab.opened(browser, screen) as tab:
+@pytest_asyncio.fixture(params=["desktop", "phone"], loop_scope="session")
+async def tab(tabs, request):
+    async with tabs[request.param].borrowed() as tab:
         yield tab
 
 

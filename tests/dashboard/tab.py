@@ -2,15 +2,11 @@
 
 import contextlib
 
-from playwright.async_api import expect
-
 from tests.dashboard.farm import NOON
 from tests.programs import TIMEOUT
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
-
-expect.set_options(timeout=1000 * TIMEOUT)
 
 COUNT_REQUESTS = """
 const requests = new Set(), realFetch = fetch;
@@ -34,7 +30,14 @@ window.requestsSettled = async () => {
   } while (requests.size);
 };
 """
-IS_IN_VIEW = """(part) => {
+FORGET = """() => {
+  if (origin === "null") return;
+  sessionStorage.clear();
+  // With another path, the next visit loads the page afresh even if it has the same port.
+  history.replaceState(null, "", "/used");
+}"""
+IS_IN_VIEW = """(css) => {
+  const part = document.querySelector(css);
   const { left, right, top, bottom, height } = part.getBoundingClientRect();
   const onTop = document.elementFromPoint(left + 1, top + 1);
   // A message lets presses through, so what is found at its place is the form around it.
@@ -46,25 +49,34 @@ IS_IN_VIEW = """(part) => {
 class Tab:
     def __init__(self, page, screen):
         self.page, self.is_phone = page, screen is PHONE
+        self.requests, self._errors = [], []
+        page.on("request", lambda request: self.requests.append(request.url))
+        page.on("pageerror", lambda error: self._errors.append(error))
+        page.on("console", self._read_console)
 
     @classmethod
-    @contextlib.asynccontextmanager
-    async def opened(cls, browser, screen, *, stops_the_clock=True):
-        """Yield a tab. A script error or a breach of the security policy fails the test."""
-        errors = []
+    async def open(cls, browser, screen):
         page = await browser.new_page(**screen, locale="en-GB", timezone_id="UTC")
         page.set_default_timeout(1000 * TIMEOUT)
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
+        await page.add_init_script(COUNT_REQUESTS)
+        await page.clock.install(time=NOON.timestamp() - TIMEOUT)
+        await page.clock.pause_at(NOON)
+        return cls(page, screen)
+
+    @contextlib.asynccontextmanager
+    async def borrowed(self):
+        """Lend the tab to one test, which a script error or a breach of the CSP fails."""
+        self.requests, self._errors = [], []
+        await self.page.clock.set_system_time(NOON)
         try:
-            await page.add_init_script(COUNT_REQUESTS)
-            if stops_the_clock:
-                await page.clock.install(time=NOON.timestamp() - TIMEOUT)
-                await page.clock.pause_at(NOON)
-            yield cls(page, screen)
+            yield self
         finally:
-            await page.close()
-        assert not errors
+            await self.page.evaluate(FORGET)
+        assert not self._errors
+
+    def _read_console(self, line):
+        if "Security Policy" in line.text:
+            self._errors.append(line.text)
 
     async def visit(self, url, token=None):
         await self.page.goto(f"{url}#token={token}" if token else url)
@@ -77,7 +89,7 @@ class Tab:
 
     async def toggle_controls(self):
         if self.is_phone:
-            await self.page.tap("#open-controls")
+            await self.page.click("#open-controls")
 
     async def settle(self):
         """Wait until the page has shown the answer to every request that it has sent."""
@@ -94,21 +106,22 @@ class Tab:
         return self.page.get_by_role("button", name=name, exact=True)
 
     async def press(self, name):
-        await (self.button(name).tap() if self.is_phone else self.button(name).click())
+        # Taps would not do, since two that come quickly may or may not count as a double tap.
+        await self.button(name).click()
         await self.settle()
 
     async def text(self, selector):
-        return " ".join((await self.page.inner_text(selector)).split())
+        text = await self.page.evaluate("(css) => document.querySelector(css).innerText", selector)
+        return " ".join(text.split())
 
     async def texts(self, selector):
-        texts = await self.page.locator(selector).all_text_contents()
-        return [" ".join(text.split()) for text in texts]
+        script = "(css) => [...document.querySelectorAll(css)].map((each) => each.textContent)"
+        return [" ".join(text.split()) for text in await self.page.evaluate(script, selector)]
 
     async def column(self, table, heading):
         return await self.texts(f"{table} [data-heading='{heading}']")
 
     async def sees(self, selector):
         """Return an element's text, having checked that all of it is in view with no scrolling."""
-        part = self.page.locator(selector).first
-        assert await part.evaluate(IS_IN_VIEW), f"{selector} is out of view"
+        assert await self.page.evaluate(IS_IN_VIEW, selector), f"{selector} is out of view"
         return await self.text(selector)

@@ -7,7 +7,7 @@ from tests.dashboard import IN_THE_BROWSER
 pytestmark = IN_THE_BROWSER
 
 
-async def test_with_no_token_the_page_says_how_to_get_control(tab, farm):
+async def test_with_no_token_the_page_says_how_to_get_control_and_enter_tries_one(tab, farm):
     await farm.order("pause")
     await tab.visit(farm.url)
     assert "unlock the controls" in await tab.sees("#pause-list")
@@ -15,9 +15,6 @@ async def test_with_no_token_the_page_says_how_to_get_control(tab, farm):
     assert "Run poolclient dashboard on the rig" in await tab.sees("#unlock p")
     assert await tab.texts("form button:enabled") == ["Unlock"]
 
-
-async def test_enter_in_the_token_box_tries_the_token(tab, farm):
-    await tab.control(farm.url, token=None)
     await tab.page.fill("#token", "wrong")
     await tab.page.keyboard.press("Enter")
     await tab.settle()
@@ -28,10 +25,10 @@ async def test_enter_in_the_token_box_tries_the_token(tab, farm):
     await tab.page.keyboard.press("Enter")
     await tab.settle()
     assert await tab.page.is_hidden("#unlock")
-    for key in ("Tab", "Enter"):
+    for key in ("Tab", "Tab", "Enter"):
         await tab.page.keyboard.press(key)
     await tab.settle()
-    assert farm.limits.paused
+    assert not farm.limits.paused
 
 
 async def test_a_links_token_leaves_the_address_bar_and_lasts_until_locked(tab, start_farm):
@@ -43,8 +40,8 @@ async def test_a_links_token_leaves_the_address_bar_and_lasts_until_locked(tab, 
 
     await tab.control(farm.url, token=None)
     await tab.press("Lock")
-    await tab.control(farm.url, token=None)
     assert await tab.button("Pause").is_disabled()
+    assert await tab.page.evaluate("sessionStorage.length") == 0
 
     # Pasting a link into an open tab changes only the fragment, and does not load the page again.
     await tab.visit(farm.url, quote(token))

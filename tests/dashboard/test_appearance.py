@@ -52,7 +52,7 @@ async def test_a_troubled_rig_is_legible_and_fits(tab, start_farm):
     assert await tab.page.evaluate("document.body.scrollWidth") == tab.page.viewport_size["width"]
 
     backgrounds = set()
-    for scheme in ("light", "dark"):
+    for scheme in ("dark", "light"):
         await tab.page.emulate_media(color_scheme=scheme)
         backgrounds.add(await tab.page.evaluate("getComputedStyle(document.body).backgroundColor"))
         contrasts = await tab.page.evaluate(CONTRASTS)

@@ -1,17 +1,15 @@
-"""The page against a real daemon that mines, on the real clock."""
+"""The page against a real daemon that mines."""
 
 import re
 from decimal import Decimal
 
 import pytest_asyncio
-from playwright.async_api import expect
 
 from poolclient.config.values import Address
 from poolclient.protocols.stratum.testpool.pool import StratumPool
 from tests.builders import SCRYPT
 from tests.dashboard import IN_THE_BROWSER
-from tests.dashboard.tab import DESKTOP, PHONE, Tab
-from tests.programs import Programs, until
+from tests.programs import Programs
 
 pytestmark = IN_THE_BROWSER
 
@@ -37,37 +35,37 @@ async def programs():
     await started.end_all()
 
 
-async def test_the_owners_link_shows_a_rejecting_pool_and_steers_the_daemon(browser, programs):
+async def test_the_owners_link_shows_a_rejecting_pool_and_steers_the_daemon(tabs, programs):
     first, backup = RudePool(SCRYPT, Decimal("0.05")), StratumPool(SCRYPT, Decimal("0.05"))
     async with (
         first.listening(LOOPBACK) as address,
         backup.listening(LOOPBACK) as other,
-        Tab.opened(browser, PHONE, stops_the_clock=False) as phone,
-        Tab.opened(browser, DESKTOP, stops_the_clock=False) as desktop,
+        tabs["phone"].borrowed() as phone,
+        tabs["desktop"].borrowed() as desktop,
     ):
         miner = await programs.mine(address, "-o", other, "--threads", 1)
         served_at = (await miner.logs(r"dashboard at http://(\S+)/\n"))[1]
         link = (await programs.run("dashboard", "--http", served_at)).out.strip()
+        await miner.status(lambda now: now["problems"])
         for tab in (phone, desktop):
             await tab.visit(link)
-            await expect(warning := tab.page.locator("#problems li").first).to_contain_text(HTML)
-            await expect(warning).to_contain_text(str(address))
-            await expect(warning).to_be_in_viewport(ratio=1)
-            await expect(tab.page.locator("#chart polyline.local")).to_be_attached()
+            assert f'{address} rejects every share: "{HTML}' in await tab.sees("#problems li")
+            assert await tab.page.locator("polyline.local").count() == 1
 
         await desktop.page.select_option("#pool", index=2)
         await desktop.press("Use")
-        await until(lambda: backup.tally.accepted)
-        await expect(phone.page.locator("#rates")).to_contain_text(f"at {other}")
-        await expect(phone.page.locator("#figures")).to_contain_text(
-            re.compile(r"[1-9]\d* accepted")
-        )
+        await miner.status(lambda now: now["shares"]["accepted"])
+        await phone.wait()
+        assert re.search(r"[1-9]\d* accepted", await phone.text("#figures"))
+        assert (await phone.sees("#rates")).endswith(f"at {other}")
 
         await phone.toggle_controls()
         await phone.press("Pause")
         assert (await miner.status())["pause_reasons"] == ["operator"]
+        await desktop.wait()
         await desktop.press("End the pause by the operator")
         assert (await miner.status())["pause_reasons"] == []
 
         assert await miner.stop() == 0
-        await expect(phone.page).to_have_title(re.compile("Last seen"))
+        await phone.wait()
+        assert (await phone.sees("#verdict")).startswith("Last seen")

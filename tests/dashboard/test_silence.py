@@ -9,7 +9,9 @@ SHOW = "delete document.hidden; document.dispatchEvent(new Event('visibilitychan
 
 
 async def looks_live(tab):
-    return await tab.page.locator("#rates").evaluate("e => getComputedStyle(e).opacity") == "1"
+    return (
+        await tab.page.evaluate("getComputedStyle(document.querySelector('#rates')).opacity") == "1"
+    )
 
 
 async def test_a_stopped_daemon_shows_in_a_hidden_tabs_title_and_on_a_scrolled_page(tab, farm):
@@ -51,12 +53,10 @@ async def test_a_tab_that_has_slept_does_not_look_live_until_it_has_heard_again(
 
 
 async def test_it_works_under_a_prefix_and_never_shows_a_proxys_html(tab, farm, proxy):
-    asked = []
-    tab.page.on("request", lambda request: asked.append(request.url))
     await tab.control(proxy.url)
     await tab.press("Pause")
     assert farm.limits.paused
-    assert [url for url in asked if not url.startswith(proxy.url)] == []
+    assert [url for url in tab.requests if not url.startswith(proxy.url)] == []
 
     proxy.own_page = 502, "<html><h1>502 Bad Gateway</h1></html>"
     await tab.wait()

@@ -40,7 +40,7 @@ export function onSubmit(form, action) {
 }
 
 export function onClick(button, action) {
-  button.addEventListener("click", (event) => isRepeat(event) || attempt(button.form, action));
+  button.addEventListener("click", () => attempt(button.form, action));
 }
 
 export const isRepeat = (click) => click.detail > 1;
