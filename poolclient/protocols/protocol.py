@@ -35,6 +35,10 @@ class PoolProtocol(ABC):
             raise UsageError(f"no user for {pool.url}: give -u or set its 'user'")
         return replace(pool, payout=None, cookie_file=None)
 
+    def with_worker(self, pool: Pool, worker: str) -> Pool:
+        """Return the pool with the worker's name where this protocol expects it."""
+        return pool.with_worker_in_user(worker)
+
     def algorithms_suiting(self, job: Job) -> list[str]:
         """Name the algorithms that a job could be for, in a family whose jobs look alike."""
         return []
