@@ -1,6 +1,7 @@
 """A coin: the names by which people know it, and the algorithm that mines it."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -31,4 +32,4 @@ def spelling_of(name: str) -> str:
 
     That has no case, no separators, and no ticker in brackets as in "Ravencoin (RVN)".
     """
-    return re.sub(r"[\s_.$-]|\(\w{2,5}\)", "", name.lower())
+    return re.sub(r"[\s_.$-]|\(\w{2,5}\)", "", unicodedata.normalize("NFKC", name).lower())

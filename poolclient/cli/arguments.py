@@ -89,6 +89,8 @@ class Parser(argparse.ArgumentParser):
         self.set_defaults(refused={}, typed_as={}, default_algorithm=None)
 
     def error(self, message: str) -> NoReturn:
+        # argparse quotes the rest of a word that begins like a switch, and that may be a password.
+        message = re.sub("(?s)ignored explicit argument .*", "it takes no value", message)
         if message == "argument --coin: expected one argument":
             message = "--coin needs a name from 'poolclient coins'; or name the algorithm with -a"
         elif message.endswith("expected one argument"):

@@ -31,7 +31,14 @@ HIDDEN_FROM_THE_SERVICE = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
 
 def add_arguments(parser: Parser) -> None:
     listed = ", ".join(f"{name} ({file})" for name, file in FILES.items())
-    parser.add_argument("file", choices=FILES, metavar="FILE", help=f"one of: {listed}")
+    parser.add_argument(
+        "file",
+        nargs="?",
+        default="settings",
+        choices=FILES,
+        metavar="FILE",
+        help=f"one of {listed} (default: %(default)s)",
+    )
 
 
 def this_command() -> list[str]:

@@ -40,7 +40,7 @@ def describe_unknown(words: Sequence[str], usable: Collection[str]) -> str | Non
 
     Only flags' names are quoted, because any other word may be a password.
     """
-    flags = []
+    flags: list[str] = []
     for before, word in zip(["", *words], words, strict=False):
         name = word.partition("=")[0]
         if flags and TAKES_A_SECRET.fullmatch(before):

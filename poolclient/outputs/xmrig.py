@@ -6,8 +6,6 @@ from typing import Any
 from poolclient.model.snapshot import DeviceStatus, Rates, Snapshot, State
 from poolclient.outputs.main_algorithm import MainAlgorithm, main_algorithm
 
-ROUTES = ("/1/summary", "/2/summary", "/api.json")
-
 
 def summary(now: Snapshot) -> dict[str, Any]:
     """Return version 1 of the summary, which has every field of version 2 as well."""

@@ -117,6 +117,7 @@ def parse(path: Path, text: str) -> Any:
         hints = {
             **dict.fromkeys("\u2018\u2019\u201c\u201d'", '; text needs straight quotes (")'),
             "\u00a0": "; it has a no-break space where a plain one belongs",
+            "`": "; remove the ``` lines, which only marked the text on the page that it came from",
             "#": "; a comment begins with //",
         }
         hint = hints.get(text[error.pos : error.pos + 1], "")

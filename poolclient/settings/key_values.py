@@ -7,7 +7,8 @@ from poolclient.model.errors import UsageError
 from poolclient.settings.json_table import Pairs
 
 FOR_EACH_POOL = ("pool", "port", "user", "pass", "worker", "tls")
-LINE = re.compile(r"(?:--)?(?P<key>[\w-]+)\s*=\s*(?P<value>.*)")
+LINE = re.compile(r"(?:--)?(?P<key>[\w-]+)\s*=(?P<value>.*)")
+QUOTED = re.compile(r"""\s*["'\u201c\u2018](.*?)["'\u201d\u2019](\s+#.*)?""")
 UNQUOTED_SETTING = re.compile(r"""(?im)^[ \t]*(algo|pool)[ \t]*=[ \t]*[^\s"']""")
 TOML_TABLE = re.compile(r"(?m)^[ \t]*\[")
 
@@ -47,13 +48,16 @@ def parse(path: Path, text: str) -> Pairs:
 def _lines(path: Path, text: str) -> list[tuple[str, str]]:
     """Return each line's key and value. No error quotes a line, which may hold a password."""
     pairs = []
-    for number, line in enumerate(text.split("\n"), 1):
-        # A # inside a word is part of it, as in a user that ends in a referral code.
-        content = re.split(r"(?:^|\s)#", line)[0].strip()
-        if not content:
-            continue
-        if not (match := LINE.fullmatch(content)):
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if match := LINE.fullmatch(line):
+            pairs.append((match["key"].lower(), _value(match["value"])))
+        elif line and not line.startswith("#"):
             raise UsageError(f"{path}: line {number} is not KEY=VALUE, nor a comment after a #")
-        value = re.sub(r"""^["'\u201c\u2018](.*)["'\u201d\u2019]$""", r"\1", match["value"])
-        pairs.append((match["key"].lower(), value))
     return pairs
+
+
+def _value(text: str) -> str:
+    """Remove a value's quotes and comment. A # inside a word, as in a referral code, stays."""
+    if quoted := QUOTED.fullmatch(text):
+        return quoted[1]
+    return re.split(r"\s#", text)[0].strip()

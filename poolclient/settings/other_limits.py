@@ -17,7 +17,7 @@ CONSEQUENCES = {
     ),
     r"pause-on-active|(mine-)?(on|when)-idle|idle(-.*)?": (
         "poolclient also mines while the computer is in use; have the desktop's idle tool run "
-        "'poolclient pause --hold busy', as docs/schedule.md shows"
+        "'poolclient pause --hold desk', as docs/schedule.md shows"
     ),
     r"pause-on-battery": (
         "poolclient also mines on battery power; run 'poolclient pause --hold battery' when the "

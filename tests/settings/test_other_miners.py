@@ -6,11 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from poolclient.algorithms.scrypt_chacha import Schedule
-from poolclient.cli.arguments import Parser
-from poolclient.cli.mining_flags import add_plan_arguments, read_settings
 from poolclient.cli.unused_flags import LIMITS
 from poolclient.model.errors import UsageError
 from poolclient.settings.load import load_settings
+from tests.settings.lines import settings_of
 
 CGMINER = """{
 "pools" : [
@@ -153,12 +152,6 @@ def test_any_document_is_read_or_refused_and_a_password_is_never_altered(
         assert load_settings(path, {}, {}).resolve_pools()
     except UsageError as error:
         assert str(error)  # noqa: PT017
-
-
-def settings_of(line):
-    parser = Parser(prog="poolclient", allow_abbrev=False)
-    add_plan_arguments(parser)
-    return read_settings(parser.parse(line.split()))
 
 
 def test_an_sgminer_command_line_works_and_its_ignored_flags_are_named(caplog):
