@@ -64,7 +64,8 @@ def load_settings(
     if isinstance(file, Mapping):
         given = dict(_from_document(file, "settings", Path()))
     else:
-        given = _from_file(expand_home(file), with_pools) if file else {}
+        has_algorithm = ("algorithm",) in flags or bool(environment.get(f"{PREFIX}ALGORITHM"))
+        given = _from_file(expand_home(file), with_pools, has_algorithm) if file else {}
     given = _with_filtered_tuning_as_rule(given, FILE_RULE)
     variables = _with_filtered_tuning_as_rule(dict(_from_environment(environment)), VARIABLES_RULE)
     if ("pools", 0, "url") in flags:  # One pool's login must not be sent to another.
@@ -134,7 +135,8 @@ def _spread_over_pools(flags: Mapping[Key, Given], keys: list[Key]) -> dict[Key,
     return spread
 
 
-def _from_file(path: Path, with_pools: bool) -> dict[Key, Given]:
+def _from_file(path: Path, with_pools: bool, has_algorithm: bool) -> dict[Key, Given]:
+    """Read a file. Another miner's coins are dropped if a flag or variable gives an algorithm."""
     text = read_text(path)
     if other_miners.is_json(path, text):
         content = json_table.parse(path, text)
@@ -151,7 +153,7 @@ def _from_file(path: Path, with_pools: bool) -> dict[Key, Given]:
     given, remarks = other_miners.read_file(path, content)
     for remark in remarks if with_pools else ():
         log.warning("%s", remark)
-    return {**given}
+    return {key: item for key, item in given.items() if key[-1] != "coin" or not has_algorithm}
 
 
 def _from_document(

@@ -30,11 +30,6 @@ PASSWORD_KEYS = ("pass", "password", "pool_password")
 TLS_KEYS = ("tls", "use_tls", "pool_use_tls")
 PAYOUT_KEYS = ("coinbase-addr", "generate-to", "btc-address")
 LOG_FILE_KEYS = ("log-file", "log-path", "logfile", "output_file")
-POOL_TEXTS = {
-    "rig_id": ("rig-id", "rig_id"),
-    "worker": ("worker",),
-    "suggest_difficulty": ("suggest-diff",),
-}
 POOL_SWITCHES = {
     "nicehash": ("nicehash", "use_nicehash"),
     "keepalive": ("keepalive",),
@@ -258,7 +253,13 @@ def _pool(pool: Table, url: Text) -> Fields:
 
 
 def _texts(table: Table) -> Fields:
-    return {ours: _filled(table, *theirs) for ours, theirs in POOL_TEXTS.items()}
+    difficulty = _filled(table, "suggest-diff")
+    return {
+        "rig_id": _filled(table, "rig-id", "rig_id"),
+        "worker": _filled(table, "worker"),
+        # For cgminer, 0 suggests nothing.
+        "suggest_difficulty": difficulty if difficulty and difficulty.value != "0" else None,
+    }
 
 
 def _filled(table: Table, *keys: str) -> Text | None:

@@ -122,6 +122,12 @@ def test_another_miners_coin_counts_unless_an_algorithm_is_named(tmp_path, top, 
     assert algorithms_of(f"-c {path} {flags}") == [meant]
 
 
+def test_an_algorithm_flag_overrides_the_coins_of_another_miners_pools(tmp_path):
+    listed = [{"url": "a:1", "user": "me", "coin": coin} for coin in ("monero", "conceal", None)]
+    (path := tmp_path / "config.json").write_text(json.dumps({"pools": listed}))
+    assert algorithms_of(f"-c {path} -a cn/r") == ["cn/r"] * 3
+
+
 def test_the_other_commands_take_a_coin_too():
     for line, algorithm in {"": "scrypt", "--coin btc": "sha256d"}.items():
         assert settings_from(options_of(demo, line)).algorithm.name == algorithm

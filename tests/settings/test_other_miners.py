@@ -311,6 +311,7 @@ def test_a_limit_that_is_not_followed_gets_a_warning_of_its_own(
 
 def test_a_limit_that_is_switched_off_gets_no_warning(from_file, caplog):
     from_file({"pause-on-active": False, "temperature-limit": 0, "sched-start": "", "fan": None})
+    assert from_file({"suggest-diff": "0"}).pools[0].suggest_difficulty is None
     assert caplog.messages == []
 
 
