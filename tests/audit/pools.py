@@ -86,3 +86,9 @@ def without_rejection(function, words, instead="pass"):
     defined = {}
     exec(code, vars(sys.modules[function.__module__]), defined)
     return defined[function.__name__]
+
+
+def describe(report):
+    return "\n".join(
+        f"{check}: {each.passed}: {each.detail}" for check, each in report.findings.items()
+    )

@@ -20,7 +20,7 @@ from poolclient.protocols.stratum.testpool import account as stratum
 from poolclient.protocols.stratum.testpool.pool import StratumPool
 from poolclient.protocols.stratum_v2.testpool.channel import PoolChannel
 from poolclient.protocols.stratum_v2.testpool.pool import StratumV2Pool
-from tests.audit.pools import SETUPS, checks_that, without_rejection
+from tests.audit.pools import SETUPS, checks_that, describe, without_rejection
 from tests.builders import slow_case
 
 pytestmark = pytest.mark.usefixtures("clock", "quick_cryptonight")
@@ -55,7 +55,9 @@ QUICK = ("stratum", "v2", "cryptonote")
 async def test_a_built_in_pool_passes_every_check_that_its_protocol_allows(name):
     report = await SETUPS[name].audit()
     expected = {*ALWAYS.split(), *FURTHER_CHECKS[name].split()}
-    assert (checks_that(report, True), checks_that(report, False)) == (expected, set()), report
+    assert (checks_that(report, True), checks_that(report, False)) == (expected, set()), describe(
+        report
+    )
     assert list(report.findings) == list(CHECKS)
 
 
@@ -129,7 +131,6 @@ def take_ethash_from_anyone(real, pool, miner, request):
 STRATUM_RULES, V2_RULES = stratum.Account.read_share, PoolChannel.read_share
 NOTE_RULES, DAG_RULES = CryptoNotePool._judge, DagPool._credit
 KAWPOW_RULES, ERGO_RULES = kawpow.Account.read_share, AutolykosAccount.read_share
-LATEST_JOB = "job_id = next(reversed(self._issued))"
 NO_TARGET = drop(stratum.Issued.judge, "LOW_DIFFICULTY")
 NO_DUPLICATES = drop(stratum.Issued.judge, "DUPLICATE")
 NO_DAG_TARGET, NO_DAG_DUPLICATES = drop(DAG_RULES, "LOW_DIFFICULTY"), drop(DAG_RULES, "DUPLICATE")
@@ -151,6 +152,11 @@ def only_if(condition, then="pass"):
     return f"if not ({condition}): raise RejectionError(Code.MALFORMED, 'wrong')\n{then}"
 
 
+def latest_of(jobs):
+    """Take an invented id for the latest job's, and still refuse the short ids of ended jobs."""
+    return only_if("len(job_id) > 4", f"job_id = [*{jobs}][-1]")
+
+
 def extranonce_if(condition, reading="extranonce2"):
     wanted = f"name == 'extranonce2' and len(text) {condition} 2 * size"
     return drop(STRATUM_RULES, "hex digits", only_if(wanted, f"extranonce2 = {reading}"))
@@ -164,7 +170,7 @@ LOST_RULES = [
         "duplicate-in-upper-case",
         wrap(stratum.Account, "read_share", remember_nonces_as_text),
     ),
-    ("stratum", "unknown-job", drop(STRATUM_RULES, "unknown job", LATEST_JOB)),
+    ("stratum", "unknown-job", drop(STRATUM_RULES, "unknown job", latest_of("self._issued"))),
     ("stratum", "stale", wrap(stratum.Account, "issue", never_clean)),
     ("stratum", TIMES, drop(STRATUM_RULES, "ntime must be from")),
     (
@@ -197,7 +203,9 @@ LOST_RULES = [
         drop(
             V2_RULES,
             "invalid-job-id",
-            "from dataclasses import replace\nshare = replace(share, job=max(self._active))",
+            only_if(
+                "not is_old", "share = type(share)(**vars(share) | {'job': max(self._active)})"
+            ),
         ),
     ),
     ("v2", "stale", wrap(PoolChannel, "start", never_clean)),
@@ -258,7 +266,7 @@ LOST_RULES = [
     ("kawpow", "above-target", NO_DAG_TARGET),
     ("kawpow", "duplicate", NO_DAG_DUPLICATES),
     ("kawpow", "false-hash", TRUSTED_MIX),
-    ("kawpow", "unknown-job", drop(KAWPOW_RULES, "unknown job", LATEST_JOB)),
+    ("kawpow", "unknown-job", drop(KAWPOW_RULES, "unknown job", latest_of("self._issued"))),
     ("kawpow", "stale", wrap(kawpow.Account, "issue", never_clean)),
     (
         "kawpow",
@@ -306,7 +314,7 @@ LOST_RULES = [
     (
         "ethereum-stratum",
         "unknown-job",
-        drop(ethash._work_of, "unknown job", "job_id = [*account.jobs][-1]"),
+        drop(ethash._work_of, "unknown job", latest_of("account.jobs")),
     ),
     (
         "eth-proxy",
@@ -314,13 +322,13 @@ LOST_RULES = [
         drop(ethash._read_share, "unknown work", "work = [*account.jobs.values()][-1]"),
     ),
     ("eth-proxy", "false-hash", TRUSTED_MIX),
-    ("plain", "unknown-job", drop(ethash._work_of, "unknown job", "job_id = [*account.jobs][-1]")),
+    ("plain", "unknown-job", drop(ethash._work_of, "unknown job", latest_of("account.jobs"))),
     ("plain", "false-hash", drop(DAG_RULES, "wrong mix")),
     ("plain", "wrong-header", drop(ethash._read_share, "header hash is not")),
     ("autolykos", "above-target", NO_DAG_TARGET),
     ("network-target", "above-target", NO_DAG_TARGET),
     ("autolykos", "duplicate", NO_DAG_DUPLICATES),
-    ("autolykos", "unknown-job", drop(ERGO_RULES, "unknown job", LATEST_JOB)),
+    ("autolykos", "unknown-job", drop(ERGO_RULES, "unknown job", latest_of("self._issued"))),
     ("autolykos", "stale", wrap(kawpow.Account, "issue", never_clean)),
     (
         "autolykos",
@@ -344,5 +352,5 @@ async def test_a_pool_that_lacks_a_rule_fails_the_check_for_it(
 ):
     lose_a_rule(monkeypatch)
     report = await SETUPS[name].audit()
-    assert checks_that(report, False) == set(checks.split()), report
+    assert checks_that(report, False) == set(checks.split()), describe(report)
     assert all(report.findings[check].evidence for check in checks.split())
