@@ -5,6 +5,7 @@ import random
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
+from string import ascii_uppercase
 
 from poolclient.engine.governor import DeviceLoad, Governor
 from poolclient.events import (
@@ -65,8 +66,11 @@ class Farm(Stage):
             PoolReport(0, f"stratum+tcp://{PRIMARY}", "me.attic", SCRYPT),
             PoolReport(1, f"stratum+ssl://{BACKUP}", "me.attic", SCRYPT),
         ]
-        board = "AMD Radeon RX 6800 XT"
-        scene = Scene(pools, [replace(CARD, number=n, board=board) for n in self.numbers])
+        cards = [
+            replace(CARD, number=n, board=f"Simulated GPU {ascii_uppercase[n]}")
+            for n in self.numbers
+        ]
+        scene = Scene(pools, cards)
         scene.change_pool(0, state=PoolState.CONNECTED, job=self.job, devices=self.numbers)
         scene.tell(*(DeviceReport(n, DeviceState.MINING, algorithm="scrypt") for n in self.numbers))
         return scene

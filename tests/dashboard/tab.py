@@ -48,7 +48,7 @@ IS_IN_VIEW = """(css) => {
 
 class Tab:
     def __init__(self, page, screen):
-        self.page, self.is_phone = page, screen is PHONE
+        self.page, self.is_phone = page, screen.get("is_mobile", False)
         self.requests, self._errors = [], []
         page.on("request", lambda request: self.requests.append(request.url))
         page.on("pageerror", lambda error: self._errors.append(error))

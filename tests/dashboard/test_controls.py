@@ -71,7 +71,7 @@ async def test_a_watt_target_is_held_and_then_cleared(tab, start_farm):
     farm.mine(60)
     await tab.wait()
     # Each card draws 20 W at rest and 200 W at full duty, so 110 W each is half duty.
-    assert "Power 440 W target 440 W, duty 50%" in await tab.text("#figures")
+    assert "Power 440 W target 440 W duty 50%" in await tab.text("#figures")
     assert await tab.column("#devices", "Power") == 4 * ["110 W"]
     assert await tab.column("#devices", "Efficiency") == 4 * ["9.09 kH/J"]
     assert await tab.sees("#watts-in-force") == "Now: 440 W"

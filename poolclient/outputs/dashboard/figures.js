@@ -34,7 +34,7 @@ function describeShares({ shares, blocks, pools }) {
   const lost = ["rejected", "stale", "unanswered", "discarded"].filter((status) => shares[status]);
   const waits = pools.map((pool) => pool.since_last_share).filter((wait) => wait !== null);
   return [
-    waits.length && `the last ${duration(Math.min(...waits))} ago`,
+    waits.length && `last ${duration(Math.min(...waits))} ago`,
     blocks && plural(blocks, "block"),
     lost.map((status) => `${number(shares[status])} ${status}`).join(", "),
   ];
@@ -42,10 +42,10 @@ function describeShares({ shares, blocks, pools }) {
 
 function describePower({ power, devices }) {
   const duty = Math.max(...devices.map((device) => device.duty));
-  const target = power.target_watts === null ? null : `target ${number(power.target_watts)} W`;
   return [
     !power.has_sensors && "no sensor",
-    [target, duty < 1 && `duty ${percent(duty)}`].filter(Boolean).join(", "),
+    power.target_watts !== null && `target ${number(power.target_watts)} W`,
+    duty < 1 && `duty ${percent(duty)}`,
     power.energy !== null && `${number(Math.round(power.energy / JOULES_IN_A_WH) / 1000)} kWh used`,
   ];
 }

@@ -18,10 +18,12 @@ export function showSummary(now) {
   fill("name", now.name);
   fill("about", `poolclient ${now.version}, up for ${duration(now.uptime)}`);
   showVerdict(...verdictOn(now));
+  // A pause or an error already gives the reason why the rig is not mining.
+  const isExplained = now.state === "paused" || now.problems[0]?.severity === "error";
   fill(
     "rates",
     ratesToShow(now).map((rates) => rateAndPool(rates, now.pools)),
-    now.reason && now.state !== "paused" && element("p", { id: "reason" }, sentence(now.reason)),
+    now.reason && !isExplained && element("p", {}, sentence(now.reason)),
   );
   fill(
     "problems",
