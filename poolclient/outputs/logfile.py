@@ -59,6 +59,13 @@ class LogFile(logging.Handler):
         while not self._is_finished:
             self._has_news.wait(RETRY_SECONDS if self._file.waiting else None)
             self._has_news.clear()
-            self._file.flush(self._path())
-        self._file.flush(self._path())
+            self._flush()
+        self._flush()
         self._file.close()
+
+    def _flush(self) -> None:
+        """Write what waits. The folder is made, because start lines name logs/miner.log."""
+        if path := self._path():
+            with contextlib.suppress(OSError):
+                path.parent.mkdir(exist_ok=True)
+        self._file.flush(path)

@@ -46,6 +46,13 @@ async def test_a_rotated_file_is_made_anew(log, tmp_path):
     assert (messages(tmp_path / "old"), messages(log.path)) == (["one"], ["two"])
 
 
+async def test_its_folder_is_made(log, tmp_path):
+    log.path = tmp_path / "logs" / "miner.log"
+    log.info("one")
+    await log.file.finish()
+    assert messages(log.path) == ["one"]
+
+
 async def test_a_reload_can_change_the_file_or_end_it(log, tmp_path):
     log.info("one")
     await until(lambda: messages(log.path))
@@ -60,7 +67,7 @@ async def test_a_reload_can_change_the_file_or_end_it(log, tmp_path):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("missing/log", "no such file or directory"),
+        ("missing/folders/log", "no such file or directory"),
         pytest.param(
             "/dev/full", "no space left on device", marks=linux_only("It has no such file")
         ),
