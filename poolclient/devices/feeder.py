@@ -64,7 +64,8 @@ class Feeder:
         self._process, self._reporter, self._work = process, reporter, work
         self._number = reporter.device.number
         self._commands: asyncio.Queue[Assignment | messages.Throttle] = asyncio.Queue()
-        self._watchdog = Watchdog(time.monotonic())
+        self._is_cpu = reporter.device.kind == "cpu"
+        self._watchdog = Watchdog(time.monotonic(), may_slow_down=self._is_cpu)
         self.has_hashed = False
         self._preparer = preparer
         self._algorithm: Algorithm | None = None
@@ -183,6 +184,8 @@ class Feeder:
     async def _become_ready(self, test: SelfTest, report: messages.Ready) -> None:
         await self._preparer.finish(test, report)
         self._lease_size = report.lease_size
+        if self._is_cpu:
+            self._process.lower_priority()
         if self._preparer.is_routine:
             self._watchdog.resume()
         else:

@@ -20,7 +20,13 @@ from poolclient.model.device import DeviceInfo
 from poolclient.model.errors import FatalError
 from poolclient.settings.schema import DeviceSettings
 from poolclient.system.driver_caches import driver_caches
-from poolclient.system.processes import Child, connected_pair, describe_exit, start_child
+from poolclient.system.processes import (
+    Child,
+    connected_pair,
+    describe_exit,
+    lower_priority,
+    start_child,
+)
 
 THREAD_LIMITS = ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT", "CL_CONFIG_CPU_TBB_NUM_WORKERS")
 DISCOVERY_SECONDS = 60
@@ -41,6 +47,9 @@ class DeviceProcess:
         with contextlib.suppress(ProcessLookupError):
             self._process.kill()
         return await _ended(self._process, KILL_SECONDS) is not None
+
+    def lower_priority(self) -> None:
+        lower_priority(self.pid)
 
     def send(self, command: messages.Command) -> None:
         if isinstance(command, messages.Prepare):

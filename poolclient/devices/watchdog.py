@@ -19,8 +19,8 @@ MOST_FAULTS, FAULT_SECONDS = 5, 600
 class Watchdog:
     """Watches one device process. Its timers run only while the device should be working."""
 
-    def __init__(self, now: float) -> None:
-        self._checked_at = now
+    def __init__(self, now: float, may_slow_down: bool = False) -> None:
+        self._checked_at, self._may_slow_down = now, may_slow_down
         self._hits: deque[bool] = deque(maxlen=AMONG_HITS)
         self.begin()
 
@@ -74,7 +74,7 @@ class Watchdog:
         """Raise FatalError if the latest hashrates are all far below the earlier median."""
         rates = list(self._rates)
         earlier, latest = sorted(rates[:-SLOW_WINDOWS]), max(rates[-SLOW_WINDOWS:])
-        if not earlier:
+        if self._may_slow_down or not earlier:
             return
         median = earlier[len(earlier) // 2]
         if latest < SLOW_FRACTION * median:

@@ -8,3 +8,4 @@ start_child = native.processes.start_child
 join_parent = native.processes.join_parent
 describe_exit = native.processes.describe_exit
 cpu_ticks = native.processes.cpu_ticks
+lower_priority = native.processes.lower_priority

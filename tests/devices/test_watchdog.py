@@ -5,8 +5,8 @@ from poolclient.model.errors import FatalError
 
 
 class Device:
-    def __init__(self):
-        self.now, self.watchdog = 0, Watchdog(0)
+    def __init__(self, **options):
+        self.now, self.watchdog = 0, Watchdog(0, **options)
 
     def spend(self, seconds, rate=None, preparing=False, mining=True, step=1):
         for _ in range(seconds // step):
@@ -27,6 +27,12 @@ def test_a_card_far_below_its_own_norm_is_a_fault():
     device = Device().spend(100, rate=66e6).spend(20, rate=2e6).spend(100, rate=66e6)
     with pytest.raises(FatalError, match=r"slowed from 66\.00 MH/s to 2\.00 MH/s"):
         device.spend(40, rate=2e6)
+
+
+def test_a_cpu_that_yields_to_other_programs_is_no_fault_until_it_stops():
+    device = Device(may_slow_down=True).spend(100, rate=66e6).spend(100, rate=2e6)
+    with pytest.raises(FatalError, match="frozen"):
+        device.spend(20)
 
 
 def test_a_pause_a_stopped_daemon_half_speed_and_a_slower_algorithm_are_no_fault():

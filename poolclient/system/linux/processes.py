@@ -15,6 +15,7 @@ from poolclient.system.child_output import capture_file
 assert sys.platform != "win32"
 
 PR_SET_PDEATHSIG = 1
+LOW_PRIORITY = 10
 
 Child = asyncio.subprocess.Process
 
@@ -61,6 +62,20 @@ def find_libraries_beside(library: Path) -> None:
 
 def describe_exit(status: int) -> str:
     return str(signal.strsignal(-status)) if status < 0 else f"exit status {status}"
+
+
+def lower_priority(pid: int) -> None:
+    """Make a child yield the CPU to other programs.
+
+    Linux keeps a nice value for each thread, and many desktops share the CPU among sessions first.
+    A thread whose priority is lower already is left as it is.
+    """
+    for thread in Path(f"/proc/{pid}/task").glob("*"):
+        with contextlib.suppress(OSError):
+            if os.getpriority(os.PRIO_PROCESS, int(thread.name)) < LOW_PRIORITY:
+                os.setpriority(os.PRIO_PROCESS, int(thread.name), LOW_PRIORITY)
+    with contextlib.suppress(OSError):
+        Path(f"/proc/{pid}/autogroup").write_text(str(LOW_PRIORITY))
 
 
 def cpu_ticks(pid: int) -> int | None:

@@ -130,6 +130,14 @@ def describe_exit(status: int) -> str:
     return f"exit status {status:#x}" if status >= FIRST_NTSTATUS else f"exit status {status}"
 
 
+def lower_priority(pid: int) -> None:
+    """Make a child yield the CPU to other programs, unless its priority is lower already."""
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(pid)
+        if process.nice() != psutil.IDLE_PRIORITY_CLASS:
+            process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+
+
 def cpu_ticks(pid: int) -> int | None:
     """Return a process's CPU time in hundredths of a second, or None if the process has gone."""
     with contextlib.suppress(psutil.Error):

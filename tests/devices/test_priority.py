@@ -1,0 +1,27 @@
+"""Tests that a CPU device yields to other programs, while the daemon does not."""
+
+import os
+
+import psutil
+
+from tests.builders import SHA256D
+from tests.systems import IS_WINDOWS
+from tests.test_swarm import strict_pool
+
+
+def priorities(pid):
+    """Return the priority of each thread of a process. Windows has one for them all."""
+    process = psutil.Process(pid)
+    if IS_WINDOWS:
+        return {process.nice()}
+    return {os.getpriority(os.PRIO_PROCESS, thread.id) for thread in process.threads()}
+
+
+async def test_every_thread_of_a_cpu_device_has_low_priority(programs):
+    async with strict_pool(SHA256D, 2**20) as pool:
+        miner = await programs.mine(pool.address, "-t", "1", algorithm="sha256d")
+        (device,) = (await miner.status(lambda now: now["hashes"]))["devices"]
+        ours = psutil.Process().nice()
+        low = psutil.BELOW_NORMAL_PRIORITY_CLASS if IS_WINDOWS else max(10, ours)
+        assert priorities(device["pid"]) == {low}
+        assert psutil.Process(device["pid"]).parent().nice() == ours
