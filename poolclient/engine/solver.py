@@ -11,7 +11,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from poolclient.algorithms import family_of, reference_hash, reference_result
 from poolclient.devices import messages
@@ -65,8 +65,9 @@ class Solver(ABC):
         """Return the shares in a lease, each checked on the host. Raises FatalError."""
         hits: asyncio.Future[list[int]] = asyncio.get_running_loop().create_future()
         self._requests.put_nowait((lease.work, hits))
+        outcomes: list[asyncio.Future[Any]] = [hits, self._serving]
         with self._timing():
-            await asyncio.wait([hits, self._serving], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(outcomes, return_when=asyncio.FIRST_COMPLETED)
             nonces = hits.result() if hits.done() else self._serving.result()
             shares = await asyncio.to_thread(self._shares_among, lease, nonces) if nonces else []
         self._hashes += len(lease.work.nonces)
