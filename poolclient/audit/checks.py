@@ -11,9 +11,9 @@ from functools import partial
 from typing import Any, cast
 
 from poolclient.audit.connection import Connection, Submission, Verdict
-from poolclient.audit.finder import Finder
 from poolclient.audit.findings import CutShortError, Finding, OutOfTimeError
 from poolclient.audit.payouts import check_coinbase
+from poolclient.audit.share_search import ShareSearch
 from poolclient.audit.submitter import (
     GOOD,
     NEW_JOB_SECONDS,
@@ -71,9 +71,9 @@ async def audit(pool: Pool, settings: Settings, seconds: float) -> Report:
         return await _audit_without_answers(pool, support, seconds)
     async with contextlib.AsyncExitStack() as stack:
         deadline = time.monotonic() + seconds
-        finder = Finder(settings, deadline, stack)
-        submitter = Submitter(pool, support.auditors, finder, stack)
-        return await _Audit(pool, submitter, finder, seconds).run()
+        search = ShareSearch(settings, deadline, stack)
+        submitter = Submitter(pool, support.auditors, search, stack)
+        return await _Audit(pool, submitter, search, seconds).run()
 
 
 async def _audit_without_answers(pool: Pool, support: ProtocolAudit, seconds: float) -> Report:
@@ -98,8 +98,10 @@ def _gave(job: Job) -> Finding:
 
 
 class _Audit:
-    def __init__(self, pool: Pool, submitter: Submitter, finder: Finder, seconds: float) -> None:
-        self._pool, self._submitter, self._finder, self._seconds = pool, submitter, finder, seconds
+    def __init__(
+        self, pool: Pool, submitter: Submitter, search: ShareSearch, seconds: float
+    ) -> None:
+        self._pool, self._submitter, self._search, self._seconds = pool, submitter, search, seconds
         self._deadline = time.monotonic() + seconds
         self._obstacle: CutShortError | None = None
         """Why no further share would prove anything, once that is so."""
@@ -146,8 +148,8 @@ class _Audit:
             return Finding(None, str(error))
 
     def _explain_lateness(self) -> str:
-        if self._finder.busy_seconds > self._seconds / 2:
-            return self._finder.explain_slowness()
+        if self._search.busy_seconds > self._seconds / 2:
+            return self._search.explain_slowness()
         return f"the time limit of {self._seconds:g} s ran out"
 
     async def _login(self) -> Finding:

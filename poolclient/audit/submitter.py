@@ -12,8 +12,8 @@ from functools import partial
 from typing import Any
 
 from poolclient.audit.connection import Connection, Exchange, Submission, Verdict
-from poolclient.audit.finder import Finder
 from poolclient.audit.findings import CutShortError, Finding
+from poolclient.audit.share_search import ShareSearch
 from poolclient.config.pool import Pool
 from poolclient.net.errors import MisconfiguredError, ReconnectError, SourceError
 from poolclient.protocols.common.audit.auditor import Auditor
@@ -56,10 +56,10 @@ class Submitter:
         self,
         pool: Pool,
         auditors: Sequence[type[Auditor[Any]]],
-        finder: Finder,
+        search: ShareSearch,
         stack: contextlib.AsyncExitStack,
     ) -> None:
-        self._pool, self._finder, self._stack = pool, finder, stack
+        self._pool, self._search, self._stack = pool, search, stack
         self._auditors = [kind(pool) for kind in auditors if kind.suits(pool)]
         """An auditor for each dialect that the pool may speak, from which others are derived."""
         self._main: Connection | None = None
@@ -107,7 +107,7 @@ class Submitter:
         """Make a share by a recipe for the latest job, or return None if the connection ends."""
         while connection.is_open:
             job = connection.latest_job
-            solution = await self._finder.find(recipe.work(job), partial(connection.is_mining, job))
+            solution = await self._search.find(recipe.work(job), partial(connection.is_mining, job))
             request = solution and recipe.suits(solution) and connection.request_for(job, solution)
             if solution and request:
                 return Submission(job, recipe.edit(request, solution), solution)

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from poolclient.audit import finder
+from poolclient.audit import share_search
 from poolclient.audit.checks import CHECKS
 from poolclient.cli import audit
 from poolclient.cli.arguments import Parser
@@ -50,8 +50,8 @@ async def test_a_difficulty_that_is_too_high_is_named_and_is_no_success(run, mon
     async def no_devices(*arguments, **options):
         raise FatalError("no OpenCL device was found")
 
-    monkeypatch.setattr(finder, "choose_devices", no_devices)
-    monkeypatch.setattr(finder, "MEASURING_SECONDS", 0.01)
+    monkeypatch.setattr(share_search, "choose_devices", no_devices)
+    monkeypatch.setattr(share_search, "MEASURING_SECONDS", 0.01)
     with pytest.raises(UsageError, match=r"difficulty of 4.3e\+09 is too high.*no device"):
         await run(SETUPS["stratum"].make(hashes=2**64), "--json")
     passed = {each["check"] for each in json.loads(capsys.readouterr().out) if each["passed"]}

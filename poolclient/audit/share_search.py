@@ -25,8 +25,8 @@ SECONDS_PER_SHARE = 0.4
 MEASURING_SECONDS = 0.5
 
 
-class Finder:
-    """Finds shares, with solvers that end with `stack`.
+class ShareSearch:
+    """Chooses a solver, and takes one new share at a time from it. The solvers end with `stack`.
 
     No two shares have the same nonce, even for different headers. A pool that tells duplicates by
     the nonce alone would otherwise have a second reason to refuse a bad share.
