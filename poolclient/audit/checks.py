@@ -12,6 +12,7 @@ from typing import Any, cast
 
 from poolclient.audit.connection import Connection, Submission, Verdict
 from poolclient.audit.findings import CutShortError, Finding, OutOfTimeError
+from poolclient.audit.handshake import check_before_login, check_before_subscribe
 from poolclient.audit.payouts import check_coinbase
 from poolclient.audit.share_search import ShareSearch
 from poolclient.audit.submitter import (
@@ -43,7 +44,7 @@ CHECKS = (
     *("login", "coinbase", "different-work", "good-shares"),
     *("duplicate", "duplicate-in-upper-case", "above-target"),
     *(flaw.value for flaw in Flaw),
-    *("before-login", "stale", "still-running"),
+    *("before-subscribe", "before-login", "stale", "still-running"),
 )
 GOOD_SHARES = 3
 NEAREST_MISS, FARTHEST_MISS = 1.5, 3
@@ -120,7 +121,8 @@ class _Audit:
             "duplicate-in-upper-case": self._duplicate_in_upper_case,
             "above-target": self._above_target,
             **{flaw.value: partial(self._flaw, flaw) for flaw in Flaw},
-            "before-login": self._before_login,
+            "before-subscribe": partial(check_before_subscribe, self._submitter),
+            "before-login": partial(check_before_login, self._submitter),
             "stale": self._stale,
             "still-running": self._still_running,
         }
@@ -242,26 +244,6 @@ class _Audit:
             self._obstacle = error
             findings.append(Finding(None, str(error)))
         return _combine(findings)
-
-    async def _before_login(self) -> Finding:
-        async def attempt(logged_in: Connection) -> Finding | None:
-            job = logged_in.latest_job
-            try:
-                stranger = await self._submitter.connect(logged_in)
-            except LoginError as error:
-                raise InconclusiveError(
-                    f"a connection with no login failed: {error.cause}"
-                ) from None
-            await asyncio.sleep(NEW_JOB_SECONDS)  # The pool may be sending a job of its own.
-            if (submission := await self._submitter.prepare(stranger, GOOD)) is None:
-                raise InconclusiveError("it ends a connection with no login before any share")
-            exchange = stranger.send(submission)
-            finding = await self._submitter.judge(stranger, exchange, "a share before the login")
-            await stranger.close()
-            is_in_doubt = finding and finding.passed and logged_in.latest_job is not job
-            return None if is_in_doubt else finding
-
-        return await self._submitter.until_conclusive(attempt)
 
     async def _hold_a_share(self) -> tuple[Connection, Submission, int]:
         """Return the second connection, its held share, and its count of blocks at that time."""

@@ -76,7 +76,7 @@ class Connection(StreamSource):
         self.last_block_at = -math.inf
         self.error: SourceError | None = None
         """Why the connection has ended, or None while it lasts."""
-        self._was_closed_by_the_pool = self._has_lost_a_share = False
+        self.was_closed_by_the_pool = self._has_lost_a_share = False
         self._unanswered: dict[int, Exchange] = {}
         """The exchanges that await a verdict, by the identity of the share that the session has."""
         self._changed = asyncio.Event()
@@ -155,7 +155,7 @@ class Connection(StreamSource):
             exchange.verdict = Verdict.NONE if self._has_lost_a_share else Verdict.ACCEPTED
         elif outcome.status in (ShareStatus.REJECTED, ShareStatus.STALE):
             exchange.verdict = Verdict.REFUSED
-        elif self._was_closed_by_the_pool:
+        elif self.was_closed_by_the_pool:
             exchange.verdict = Verdict.HUNG_UP
         else:
             self._has_lost_a_share = True
@@ -177,7 +177,7 @@ class Connection(StreamSource):
         try:
             return await super()._read(reader)
         except (SourceError, OSError):
-            self._was_closed_by_the_pool = True
+            self.was_closed_by_the_pool = True
             raise
 
     def _dispatch(self, events: Iterable[Event]) -> None:
@@ -190,7 +190,7 @@ class Connection(StreamSource):
                 if not isinstance(event, Notice) or event.warning:
                     super()._dispatch([event])
         except ReconnectError:
-            self._was_closed_by_the_pool = True
+            self.was_closed_by_the_pool = True
             raise
 
     def _quote(self, line: str) -> str:

@@ -92,12 +92,17 @@ class Submitter:
                 break
         raise LoginError("; ".join(dict.fromkeys(causes)), _shows_a_closed_port(connection.error))
 
+    async def open(self, auditor: Auditor[Any]) -> Connection:
+        """Connect once with this very auditor, and return when there is a job or an end."""
+        connection = Connection(self._pool, auditor)
+        self._stack.push_async_callback(connection.close)
+        await connection.wait_for_a_job(LOGIN_SECONDS)
+        return connection
+
     async def _log_in(self, auditor: Auditor[Any], is_stranger: bool) -> Connection:
         """Return a connection that has a job or has ended. No redirect is followed."""
         for _ in range(TRIES):
-            connection = Connection(self._pool, auditor.successor(is_stranger))
-            self._stack.push_async_callback(connection.close)
-            await connection.wait_for_a_job(LOGIN_SECONDS)
+            connection = await self.open(auditor.successor(is_stranger))
             if connection.jobs or is_stranger or not isinstance(connection.error, ReconnectError):
                 break
             auditor = connection.auditor

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from poolclient.algorithms import reference_hash
 from poolclient.audit.checks import CHECKS
 from poolclient.protocols.autolykos.testpool import AutolykosAccount, AutolykosPool
 from poolclient.protocols.common.testpool.dag import DagPool
@@ -27,26 +28,31 @@ pytestmark = pytest.mark.usefixtures("clock", "quick_cryptonight")
 
 TIMES = "time-too-early time-too-late"
 DUPLICATES = "duplicate duplicate-in-upper-case"
-ALWAYS = "login good-shares duplicate above-target unknown-job before-login stale still-running"
+ALWAYS = (
+    "login good-shares duplicate above-target unknown-job message-format before-login stale "
+    "still-running"
+)
 JSON = "duplicate-in-upper-case nonce-length"
-STRATUM = f"{JSON} coinbase different-work {TIMES} extranonce-length time-length"
-V2 = f"different-work {TIMES} forbidden-version"
+NOTE = f"{JSON} different-work false-hash unknown-worker"
+SUBMIT = f"{JSON} hex-spelling unknown-worker before-subscribe"
+STRATUM = f"{SUBMIT} coinbase different-work {TIMES} extranonce-length time-length"
+V2 = f"different-work {TIMES} forbidden-version channel-type before-subscribe"
 FURTHER_CHECKS = {
     "stratum": STRATUM,
-    "rolling": f"{STRATUM} forbidden-version",
+    "rolling": f"{STRATUM} forbidden-version version-length",
     "one-byte": STRATUM,
     "no-bytes": STRATUM,
     "v2": f"{V2} coinbase extranonce-length",
     "v2-batches": f"{V2} coinbase extranonce-length",
     "v2-standard": V2,
-    "cryptonote": f"{JSON} different-work false-hash",
-    "nicehash": f"{JSON} different-work false-hash foreign-nonce",
-    "kawpow": f"{JSON} different-work false-hash foreign-nonce wrong-header",
-    "ethereum-stratum": f"{JSON} different-work",
-    "eth-proxy": f"{JSON} false-hash",
-    "plain": f"{JSON} false-hash wrong-header",
-    "autolykos": f"{JSON} different-work foreign-nonce",
-    "network-target": f"{JSON} different-work foreign-nonce",
+    "cryptonote": NOTE,
+    "nicehash": f"{NOTE} foreign-nonce",
+    "kawpow": f"{SUBMIT} different-work false-hash foreign-nonce wrong-header",
+    "ethereum-stratum": f"{SUBMIT} different-work",
+    "eth-proxy": f"{JSON} hex-spelling false-hash",
+    "plain": f"{SUBMIT} false-hash wrong-header",
+    "autolykos": f"{SUBMIT} different-work foreign-nonce",
+    "network-target": f"{SUBMIT} different-work foreign-nonce",
 }
 QUICK = ("stratum", "v2", "cryptonote")
 
@@ -122,7 +128,8 @@ def take_shares_from_anyone(real, pool, miner, request):
 
 def take_ethash_from_anyone(real, pool, miner, request):
     account = miner.account
-    if request["method"] in ("mining.submit", "eth_submitWork") and account.login is None:
+    is_subscribed_share = request["method"] == "mining.submit" and account.dialect is not None
+    if (is_subscribed_share or request["method"] == "eth_submitWork") and account.login is None:
         account.login, account.dialect = "me.rig", pool.dialect
         pool._issue(account, clean=False)
     return real(pool, miner, request)
@@ -145,7 +152,8 @@ TRUSTED_MIX = drop(
 def lengths(field, reading):
     """Let Stratum's pool read one field of the wrong length in this way, and refuse the others."""
     refuse = "raise RejectionError(Code.MALFORMED, name)"
-    return drop(STRATUM_RULES, "hex digits", f"if name != '{field}': {refuse}\n{field} = {reading}")
+    is_another_flaw = f"name != '{field}' or len(text) == 2 * size"
+    return drop(STRATUM_RULES, "hex digits", f"if {is_another_flaw}: {refuse}\n{field} = {reading}")
 
 
 def only_if(condition, then="pass"):
@@ -162,7 +170,122 @@ def extranonce_if(condition, reading="extranonce2"):
     return drop(STRATUM_RULES, "hex digits", only_if(wanted, f"extranonce2 = {reading}"))
 
 
+def unsubscribed(function, first_argument):
+    """Let a miner log in and submit shares as if it had subscribed."""
+    again = f"return await self._result({first_argument}, method, params)"
+    return drop(function, "must come first", f"account.subscribed = True\n{again}")
+
+
+def first_params(count):
+    """Make a pool's `read_share` ignore any parameters after so many."""
+    return lambda real, *arguments: real(*arguments[:-1], arguments[-1][:count])
+
+
+def allow_frames(condition):
+    refuse = f"if not ({condition}): raise SourceError('wrong')"
+    return drop(StratumV2Pool._answer, "wrong channel bit", refuse)
+
+
+def without_a_result(real, pool, miner, method, params):
+    """Fill in a missing result with the hash that the pool would compute."""
+    if method == "submit" and "result" not in params:
+        job = miner.account.jobs[params["job_id"]]
+        blob = job.blob[:39] + bytes.fromhex(params["nonce"]) + job.blob[43:]
+        params = params | {"result": reference_hash(job.algorithm, blob).hex()}
+    return real(pool, miner, method, params)
+
+
+def as_extended(extranonce):
+    """Read a standard share on an extended channel as if it had this extranonce."""
+    return drop(
+        V2_RULES,
+        "invalid-channel-type",
+        f"active = self._active[share.job]\nwhole = active.prefix + {extranonce}\n"
+        "job = active.issued.job\n"
+        "return active.issued, job.header(whole, share.ntime, share.nonce, share.version)",
+    )
+
+
+IS_UPPER_CASE = "len(text) == digits + {} and text != text.lower()"
+BARE_MIX = "'mix' in name and len(text) == digits"
 LOST_RULES = [
+    ("stratum", "unknown-worker", drop(STRATUM_RULES, "not authorized")),
+    ("stratum", "before-subscribe", unsubscribed(StratumPool._result, "number, account")),
+    ("rolling", "before-subscribe", unsubscribed(StratumPool._result, "number, account")),
+    ("stratum", "message-format", drop(STRATUM_RULES, "submit takes", "texts = texts[:5]")),
+    (
+        "rolling",
+        "message-format",
+        drop(
+            STRATUM_RULES, "submit takes", only_if("len(texts) == 5", "del sizes['version bits']")
+        ),
+    ),
+    (
+        "stratum",
+        "hex-spelling",
+        drop(STRATUM_RULES, "hex digits", only_if("len(text) == 2 * size")),
+    ),
+    ("rolling", "version-length", drop(STRATUM_RULES, "hex digits", only_if("'version' in name"))),
+    (
+        "stratum",
+        "time-too-late",
+        drop(STRATUM_RULES, "ntime must be from", only_if("int(ntime, 16) > issued.job.time")),
+    ),
+    ("v2-standard", "channel-type", drop(V2_RULES, "invalid-channel-type")),
+    ("v2", "channel-type", as_extended("bytes(self.extranonce_size)")),
+    ("v2", "channel-type", as_extended("b''")),
+    ("v2", "message-format", allow_frames("exact.extension == frame.extension")),
+    ("v2", "message-format", allow_frames("exact.payload == frame.payload")),
+    ("v2", "before-subscribe", drop(StratumV2Pool._answer, "must come first")),
+    (
+        "cryptonote",
+        "unknown-worker",
+        drop(
+            CryptoNotePool._result,
+            "Unauthenticated",
+            only_if(
+                "miner.account.id",
+                "return await self._result(miner, method, params | {'id': miner.account.id})",
+            ),
+        ),
+    ),
+    ("cryptonote", "message-format", wrap(CryptoNotePool, "_result", without_a_result)),
+    ("kawpow", "unknown-worker", drop(KAWPOW_RULES, "not authorized")),
+    ("kawpow", "before-subscribe", unsubscribed(kawpow_pool.KawpowPool._result, "miner")),
+    ("kawpow", "message-format", drop(KAWPOW_RULES, "submit takes", "texts = texts[:5]")),
+    ("kawpow", "hex-spelling", drop(KAWPOW_RULES, "lower-case", only_if(IS_UPPER_CASE.format(2)))),
+    ("kawpow", "hex-spelling", drop(KAWPOW_RULES, "lower-case", only_if(BARE_MIX))),
+    ("autolykos", "unknown-worker", drop(ERGO_RULES, "not authorized")),
+    ("autolykos", "before-subscribe", unsubscribed(kawpow_pool.KawpowPool._result, "miner")),
+    ("autolykos", "message-format", wrap(AutolykosAccount, "read_share", first_params(5))),
+    (
+        "autolykos",
+        "hex-spelling",
+        drop(ERGO_RULES, "lower-case", only_if("len(own_part) == digits")),
+    ),
+    *(
+        (dialect, checks, loss)
+        for dialect in ("ethereum-stratum", "plain")
+        for checks, loss in [
+            ("unknown-worker", drop(ethash._work_of, "not authorized")),
+            (
+                "before-subscribe",
+                drop(EthashPool._dialect_opened_by, "NOT_SUBSCRIBED", "dialect = self.dialect"),
+            ),
+        ]
+    ),
+    *(
+        (dialect, checks, loss)
+        for dialect, count in [("ethereum-stratum", 3), ("eth-proxy", 3), ("plain", 5)]
+        for checks, loss in [
+            ("message-format", wrap(ethash, "_read_share", first_params(count))),
+            (
+                "hex-spelling",
+                drop(ethash._hex, "lower-case", only_if(IS_UPPER_CASE.format("len(start)"))),
+            ),
+        ]
+    ),
+    ("eth-proxy", "hex-spelling", drop(ethash._hex, "lower-case", only_if(BARE_MIX))),
     ("stratum", "above-target", NO_TARGET),
     ("stratum", DUPLICATES, NO_DUPLICATES),
     (
@@ -259,6 +382,7 @@ LOST_RULES = [
         drop(
             CryptoNotePool._result,
             "Unauthenticated",
+            "if miner.account.id: raise RejectionError(Code.UNAUTHORIZED, 'wrong')\n"
             "other = [*self._miners.values()][0]\n"
             "return await self._result(other, method, params | {'id': other.account.id})",
         ),
@@ -272,7 +396,9 @@ LOST_RULES = [
         "kawpow",
         "nonce-length",
         drop(
-            KAWPOW_RULES, "lower-case hex digits", only_if("len(text) > 18", "nonce = nonce[:18]")
+            KAWPOW_RULES,
+            "lower-case hex digits",
+            only_if("name == 'nonce' and len(text) > 18", "nonce = nonce[:18]"),
         ),
     ),
     ("kawpow", "wrong-header", drop(KAWPOW_RULES, "header hash is not")),
@@ -302,7 +428,7 @@ LOST_RULES = [
                     ethash._hex,
                     "lower-case",
                     only_if(
-                        "len(text) < digits + len(start)",
+                        "'nonce' in name and len(text) < digits + len(start)",
                         "return text.removeprefix(start).zfill(digits)",
                     ),
                 ),

@@ -18,7 +18,14 @@ from tests.audit.pools import PASSWORD, SETUPS, checks_that, without_rejection
 pytestmark = pytest.mark.usefixtures("clock")
 
 STRATUM = SETUPS["stratum"]
-NOT_IN_STRATUM = {"foreign-nonce", "wrong-header", "false-hash", "forbidden-version"}
+NOT_IN_STRATUM = {
+    "foreign-nonce",
+    "wrong-header",
+    "false-hash",
+    "forbidden-version",
+    "version-length",
+    "channel-type",
+}
 BEFORE_BAD_SHARES = {"login", "coinbase", "different-work", "good-shares"}
 BAD_SHARES = set(CHECKS) - NOT_IN_STRATUM - BEFORE_BAD_SHARES - {"still-running"}
 
@@ -65,7 +72,8 @@ async def test_a_share_that_a_batch_spans_but_does_not_count_is_not_accepted(mon
     monkeypatch.setattr(v2, "_send", lambda to, message: is_refusal(message) or send(to, message))
     report = await SETUPS[name].audit(SETUPS[name].make(job_interval=100), seconds=500)
     assert checks_that(report, False) == set()
-    assert checks_that(report, True) == BEFORE_BAD_SHARES | {"still-running"}
+    hung_up = {"message-format", "before-subscribe"}
+    assert checks_that(report, True) == BEFORE_BAD_SHARES | hung_up | {"still-running"}
 
 
 async def test_nothing_is_proved_once_the_pool_refuses_every_share():
@@ -188,6 +196,32 @@ async def test_without_a_new_block_the_audit_ends_in_time():
 async def test_where_every_hash_is_a_share_none_is_above_the_target():
     report = await audit(StratumPool, hashes=1)
     assert checks_that(report, None) == {"above-target"} | NOT_IN_STRATUM
+
+
+async def test_no_share_skips_the_subscription_if_its_extranonce_cannot_be_predicted():
+    class Scattering(StratumPool):
+        def _open_account(self, number):
+            return super()._open_account(number * 1000)
+
+    assert checks_that(await audit(Scattering), None) == {"before-subscribe"} | NOT_IN_STRATUM
+
+
+async def test_a_block_that_ends_a_borrowed_job_only_repeats_the_share_before_the_login():
+    class Unlucky(v2.StratumV2Pool):
+        has_moved = False
+
+        async def _answer(self, miner, frame):
+            await super()._answer(miner, frame)
+            asyncio.get_running_loop().call_later(0.1, self.move_once_for_a_stranger, miner.account)
+
+        def move_once_for_a_stranger(self, account):
+            if account.flags is not None and not account.channels and not self.has_moved:
+                self.has_moved = True
+                self.move_tip()
+
+    setup = replace(SETUPS["v2"], pool_type=Unlucky)
+    report = await setup.audit(server := setup.make())
+    assert (server.has_moved, report.findings["before-login"].passed) == (True, True)
 
 
 async def test_a_redirect_is_not_followed():

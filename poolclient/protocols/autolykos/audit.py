@@ -14,10 +14,13 @@ from poolclient.protocols.common.audit.bad_shares import (
     with_foreign_nonces,
 )
 from poolclient.protocols.common.audit.json_auditor import (
+    EXTRA_PARAMETER,
+    UNKNOWN_WORKER,
     JsonAuditor,
     short_nonce,
     too_long,
     unknown_job,
+    upper_case_nonce,
     with_param,
 )
 from poolclient.protocols.common.header_hash import NONCE_DIGITS, nonce_digits
@@ -69,6 +72,12 @@ class AutolykosAuditor(JsonAuditor):
                 return [_in_both_fields(each) for each in [*too_long("nonce", OWN_PART), *short]]
             case Flaw.FOREIGN_NONCE if header_hash.has_prefix(job):
                 return [_foreign_nonce(job)]
+            case Flaw.HEX_SPELLING:
+                return [_in_both_fields(upper_case_nonce(OWN_PART))]
+            case Flaw.MESSAGE_FORMAT:
+                return [EXTRA_PARAMETER]
+            case Flaw.UNKNOWN_WORKER:
+                return [UNKNOWN_WORKER]
         return []
 
     def nonces_of(self, job: Job) -> range:

@@ -11,6 +11,7 @@ from poolclient.protocols.common.audit.bad_shares import Flaw, Recipe, with_fore
 from poolclient.protocols.common.audit.json_auditor import (
     JsonAuditor,
     editing,
+    invent_an_id,
     unknown_job,
     with_param,
 )
@@ -28,6 +29,14 @@ def _with_false_hash(request: Json, share: Share) -> Json:
     return with_param(request, "result", (bytes([share.digest[0] ^ 1]) + share.digest[1:]).hex())
 
 
+def _without_result(request: Json, share: Share) -> Json:
+    params = {name: value for name, value in request["params"].items() if name != "result"}
+    return request | {"params": params}
+
+
+UNKNOWN_MINER: Recipe[Json] = Recipe(
+    "a share under a miner id that it never gave", edit=editing("id", invent_an_id)
+)
 LONG_NONCE: Recipe[Json] = Recipe(
     "a share with two more digits after its nonce", edit=editing("nonce", lambda text: text + "00")
 )
@@ -45,6 +54,7 @@ FOREIGN_NONCE: Recipe[Json] = Recipe(
 
 class CryptoNoteAuditor(JsonAuditor):
     hex_params = ("nonce",)
+    subscription = None
 
     def _new_session(self) -> CryptoNoteSession:
         return CryptoNoteSession(self._pool)
@@ -63,6 +73,10 @@ class CryptoNoteAuditor(JsonAuditor):
                 return [FOREIGN_NONCE]
             case Flaw.FALSE_HASH:
                 return [Recipe("a share whose result is not its hash", edit=_with_false_hash)]
+            case Flaw.MESSAGE_FORMAT:
+                return [Recipe("a share with no result", edit=_without_result)]
+            case Flaw.UNKNOWN_WORKER:
+                return [UNKNOWN_MINER]
         return []
 
     def _remember(self, line: str, message: Json) -> None:

@@ -9,10 +9,13 @@ from poolclient.protocols.common.audit import header_hash
 from poolclient.protocols.common.audit.auditor import ProtocolAudit
 from poolclient.protocols.common.audit.bad_shares import Flaw, Recipe
 from poolclient.protocols.common.audit.json_auditor import (
+    EXTRA_PARAMETER,
+    UNKNOWN_WORKER,
     JsonAuditor,
     short_nonce,
     too_long,
     unknown_job,
+    upper_case_nonce,
 )
 from poolclient.protocols.common.json_lines import Json
 from poolclient.protocols.ethash.eth_proxy import EthProxySession
@@ -55,12 +58,19 @@ class EthereumStratumAuditor(EthashAuditor):
                 return [*too_long("nonce", NONCE), short_nonce(NONCE)]
             case Flaw.NONCE_LENGTH:
                 return too_long("nonce", NONCE)
+            case Flaw.HEX_SPELLING:
+                return [upper_case_nonce(NONCE)]
+            case Flaw.MESSAGE_FORMAT:
+                return [EXTRA_PARAMETER]
+            case Flaw.UNKNOWN_WORKER:
+                return [UNKNOWN_WORKER]
         return []
 
 
 class EthProxyAuditor(EthashAuditor):
     session_type = EthProxySession
     hex_params = (PROXY_NONCE,)
+    subscription = None
     separates_miners = False
 
     def recipes(self, flaw: Flaw, job: Job) -> Sequence[Recipe[Json]]:
@@ -72,6 +82,10 @@ class EthProxyAuditor(EthashAuditor):
                 return header_hash.wrong_nonce_lengths(job, PROXY_NONCE)
             case Flaw.FALSE_HASH:
                 return [header_hash.false_mix(job, PROXY_MIX)]
+            case Flaw.HEX_SPELLING:
+                return header_hash.wrong_spellings(PROXY_NONCE, PROXY_MIX)
+            case Flaw.MESSAGE_FORMAT:
+                return [EXTRA_PARAMETER]
         return []
 
     def is_new_block(self, before: Job, after: Job) -> bool:

@@ -6,7 +6,12 @@ from poolclient.model.job import Job
 from poolclient.protocols.common.audit import header_hash
 from poolclient.protocols.common.audit.auditor import ProtocolAudit
 from poolclient.protocols.common.audit.bad_shares import Flaw, Recipe, with_foreign_nonces
-from poolclient.protocols.common.audit.json_auditor import JsonAuditor, unknown_job
+from poolclient.protocols.common.audit.json_auditor import (
+    EXTRA_PARAMETER,
+    UNKNOWN_WORKER,
+    JsonAuditor,
+    unknown_job,
+)
 from poolclient.protocols.common.json_lines import Json, JsonLineSession
 from poolclient.protocols.kawpow.session import KawpowSession
 
@@ -38,6 +43,12 @@ class KawpowAuditor(JsonAuditor):
                 return header_hash.wrong_headers(HEADER_HASH)
             case Flaw.FALSE_HASH:
                 return [header_hash.false_mix(job, MIX)]
+            case Flaw.HEX_SPELLING:
+                return header_hash.wrong_spellings(NONCE, MIX)
+            case Flaw.MESSAGE_FORMAT:
+                return [EXTRA_PARAMETER]
+            case Flaw.UNKNOWN_WORKER:
+                return [UNKNOWN_WORKER]
         return []
 
     def nonces_of(self, job: Job) -> range:

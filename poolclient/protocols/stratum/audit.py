@@ -6,9 +6,12 @@ from typing import cast
 from poolclient.model.job import Job
 from poolclient.protocols.common.audit import coinbase
 from poolclient.protocols.common.audit.auditor import ProtocolAudit
-from poolclient.protocols.common.audit.bad_shares import Flaw, Recipe
+from poolclient.protocols.common.audit.bad_shares import Flaw, Recipe, with_low_nonces
 from poolclient.protocols.common.audit.json_auditor import (
+    EXTRA_PARAMETER,
+    UNKNOWN_WORKER,
     JsonAuditor,
+    editing,
     short_nonce,
     too_long,
     unknown_job,
@@ -35,6 +38,18 @@ def _with_forbidden_bit(request: Json) -> Json:
     return with_param(request, VERSION_BITS, f"{bits:08x}")
 
 
+SIGNED_NONCE: Recipe[Json] = Recipe(
+    "a share whose nonce has a plus sign for its leading zero",
+    with_low_nonces,
+    editing(NONCE, lambda text: "+" + text[1:]),
+)
+NO_VERSION_BITS: Recipe[Json] = Recipe(
+    "a share without the version bits that were agreed",
+    coinbase.without_rolling,
+    lambda request, share: request | {"params": request["params"][:VERSION_BITS]},
+)
+
+
 class StratumAuditor(JsonAuditor):
     hex_params = EXTRANONCE2, TIME, NONCE
 
@@ -42,6 +57,7 @@ class StratumAuditor(JsonAuditor):
         return StratumSession(self._pool)
 
     def recipes(self, flaw: Flaw, job: Job) -> Sequence[Recipe[Json]]:
+        is_rolling = bool(cast(CoinbaseTemplate, job.template).version_mask)
         match flaw:
             case Flaw.UNKNOWN_JOB:
                 return [unknown_job(JOB)]
@@ -53,8 +69,16 @@ class StratumAuditor(JsonAuditor):
                 return too_long("time", TIME)
             case Flaw.NONCE_LENGTH:
                 return [*too_long("nonce", NONCE), short_nonce(NONCE)]
-            case Flaw.FORBIDDEN_VERSION if cast(CoinbaseTemplate, job.template).version_mask:
+            case Flaw.FORBIDDEN_VERSION if is_rolling:
                 return [coinbase.forbidden_version(job, _with_forbidden_bit)]
+            case Flaw.VERSION_LENGTH if is_rolling:
+                return too_long("version bits", VERSION_BITS)
+            case Flaw.HEX_SPELLING:
+                return [SIGNED_NONCE]
+            case Flaw.MESSAGE_FORMAT:
+                return [EXTRA_PARAMETER, NO_VERSION_BITS] if is_rolling else [EXTRA_PARAMETER]
+            case Flaw.UNKNOWN_WORKER:
+                return [UNKNOWN_WORKER]
         return []
 
     def work_of(self, job: Job) -> bytes:

@@ -23,6 +23,8 @@ class Auditor(ABC, Generic[Request]):
     """Whether a share's fields are sent as hex text."""
     separates_miners = True
     """Whether the protocol can give each miner different work."""
+    subscription: str | None = None
+    """The name of the request that must come before the login, if the protocol has one."""
 
     def __init__(self, pool: Pool, logged_in: Self | None = None) -> None:
         self._pool, self._logged_in = pool, logged_in
@@ -35,6 +37,13 @@ class Auditor(ABC, Generic[Request]):
     def successor(self, is_stranger: bool) -> Self:
         """Return the auditor for a further connection. A stranger's does not log in."""
         return type(self)(self._pool, self if is_stranger else None)
+
+    def unsubscribed_successor(self, previous: Self) -> Self:
+        """Return the auditor for the very next connection, which logs in with no `subscription`.
+
+        `previous` is the auditor of the connection just before this one. Raises InconclusiveError.
+        """
+        raise NotImplementedError
 
     @abstractmethod
     def request_for(self, share: Share, digest: bytes) -> Request | None:

@@ -28,6 +28,11 @@ class Flaw(StrEnum):
     WRONG_HEADER = "wrong-header"
     FALSE_HASH = "false-hash"
     FORBIDDEN_VERSION = "forbidden-version"
+    VERSION_LENGTH = "version-length"
+    HEX_SPELLING = "hex-spelling"
+    MESSAGE_FORMAT = "message-format"
+    CHANNEL_TYPE = "channel-type"
+    UNKNOWN_WORKER = "unknown-worker"
 
 
 class InconclusiveError(Exception):

@@ -64,6 +64,15 @@ def forbidden_version(job: Job, with_bit: Callable[[Request], Request]) -> Recip
     )
 
 
+def without_rolling(job: Job) -> Job:
+    return _with_template(job, version_mask=0)
+
+
+def with_fixed_extranonce(job: Job, extranonce: bytes) -> Job:
+    """Put these bytes in place of the miner's part of the extranonce."""
+    return _with_template(job, extranonce2_size=0, after=extranonce + _template_of(job).after)
+
+
 def wrong_extranonces(
     job: Job,
     with_extranonce: Callable[[Request, bytes], Request],

@@ -9,7 +9,13 @@ from poolclient.algorithms.kawpow import KawPowAlgorithm
 from poolclient.model.algorithm import Algorithm
 from poolclient.model.job import Job, Share
 from poolclient.protocols.common.audit.bad_shares import InconclusiveError, Recipe
-from poolclient.protocols.common.audit.json_auditor import short_nonce, too_long, with_param
+from poolclient.protocols.common.audit.json_auditor import (
+    editing,
+    short_nonce,
+    too_long,
+    upper_case_nonce,
+    with_param,
+)
 from poolclient.protocols.common.header_hash import HeaderHash, nonce_digits, random_nonces
 from poolclient.protocols.common.json_lines import Json
 
@@ -45,6 +51,12 @@ def wrong_nonce_lengths(job: Job, place: int) -> list[Recipe[Json]]:
         edit=lambda request, share: shorten(with_whole_nonce(request, place, share), share),
     )
     return [*recipes, short]
+
+
+def wrong_spellings(nonce: int, mix: int) -> list[Recipe[Json]]:
+    """List the shares whose nonce or mix, in these places, is the right number in another form."""
+    bare = editing(mix, lambda text: text.removeprefix("0x"))
+    return [upper_case_nonce(nonce), Recipe("a share whose mix lacks its 0x", edit=bare)]
 
 
 def wrong_headers(place: int) -> list[Recipe[Json]]:
