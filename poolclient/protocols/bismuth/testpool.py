@@ -26,6 +26,16 @@ REMEMBERED_TIPS = 64
 TIMEOUT = 10
 
 
+async def _read_frame(reader: asyncio.StreamReader) -> object:
+    """Read one frame, or raise ValueError with plain words for what is wrong with it."""
+    try:
+        if (length := int(await reader.readexactly(10))) <= LONGEST_FRAME:
+            return json.loads(await reader.readexactly(length))
+    except (ValueError, RecursionError):
+        raise ValueError("it is not Bismuth's ten digits of length, followed by JSON") from None
+    raise ValueError("the frame is too long")
+
+
 class BismuthPool(BasePool):
     scheme = SCHEME
     faults = (Fault.HANG_UP, Fault.DEAF, Fault.CHURN, Fault.DIFFICULTY, Fault.GARBAGE)
@@ -62,9 +72,7 @@ class BismuthPool(BasePool):
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         async def read() -> object:
             async with asyncio.timeout(TIMEOUT):
-                if (length := int(await reader.readexactly(10))) > LONGEST_FRAME:
-                    raise ValueError("the frame is too long")
-                return json.loads(await reader.readexactly(length))
+                return await _read_frame(reader)
 
         try:
             await self._wait_while_deaf()

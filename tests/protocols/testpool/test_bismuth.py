@@ -42,3 +42,13 @@ async def test_only_a_valid_and_new_share_is_credited_and_none_is_answered():
     assert (difficulty, pool.tally.accepted) == (24, 1)
     rejections = Code.DUPLICATE, Code.MALFORMED, Code.LOW_DIFFICULTY, Code.UNAUTHORIZED
     assert pool.tally.refused == dict.fromkeys(rejections, 1)
+
+
+async def test_another_protocol_is_logged_in_plain_words(caplog):
+    pool = BismuthPool(parse_algorithm("bismuth-legacy"), Decimal(24))
+    async with pool.listening(Address("127.0.0.1", 0)) as address:
+        reader, writer = await asyncio.open_connection(address.host, address.port)
+        with contextlib.closing(writer):
+            writer.write(b"\xad" * 10)
+            assert await reader.read() == b""
+    assert "it is not Bismuth's ten digits of length, followed by JSON" in caplog.text

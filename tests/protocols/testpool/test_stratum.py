@@ -132,6 +132,25 @@ async def test_a_login_before_the_subscription_is_refused_and_garbage_ends_the_c
     assert await miner.reader.read() == b""
 
 
+@pytest.mark.parametrize(
+    ("data", "what"),
+    [
+        (b"\xad\x13" * 32, "binary data, as from a Stratum V2 or TLS client"),
+        (b"\x16\x03\x01\x00\n", "binary data, as from a Stratum V2 or TLS client"),
+        (b"GET / HTTP/1.1\r\n", "a line that is not a JSON object"),
+        (b"[1]\n", "a line that is not a JSON object"),
+        (b"[" * 50_000, "a line that is not a JSON object"),
+        (b"x" * (2**16 + 1), "a line that is too long"),
+    ],
+    ids=["v2", "tls", "http", "list", "deep", "long"],
+)
+async def test_what_is_not_stratum_is_logged_in_plain_words(miner, caplog, data, what):
+    miner.writer.write(data)
+    miner.writer.write_eof()
+    assert await miner.reader.read() == b""
+    assert f"because it sent something that is not Stratum V1 text: {what}" in caplog.text
+
+
 def test_a_date_whose_n_factor_could_never_be_checked_is_refused_at_the_start():
     algorithm = replace(parse_algorithm("scrypt-chacha"), schedule=Schedule(least=30))
     with pytest.raises(UsageError, match="needs 256 GiB of the host's memory"):

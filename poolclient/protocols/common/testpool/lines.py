@@ -1,6 +1,7 @@
 """The network side of a built-in pool that exchanges JSON lines over lasting connections."""
 
 import asyncio
+import contextlib
 import json
 import logging
 from abc import abstractmethod
@@ -20,6 +21,7 @@ from poolclient.protocols.common.testpool.miners import MinerPool
 log = logging.getLogger("poolclient.testpool")
 
 SUBMIT = ("mining.submit", "submit", "eth_submitWork")
+NOT_STRATUM = "it sent something that is not Stratum V1 text"
 SLOW_HASHRATE, SLOW_SHARES_AT_ONCE = 200, 8
 """If a core does fewer hashes a second than this, a miner's shares are judged several at once."""
 
@@ -36,6 +38,24 @@ def _shares_at_once(algorithm: Algorithm) -> int:
     return 1
 
 
+def _read_request(line: bytes) -> dict[str, Any]:
+    """Parse one line, or raise ValueError with plain words for what is wrong with it."""
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(request := json.loads(line), dict):
+            return request
+    text = line.decode(errors="replace").strip()
+    if "\ufffd" in text or not "".join(text.split()).isprintable():
+        raise ValueError(f"{NOT_STRATUM}: binary data, as from a Stratum V2 or TLS client")
+    raise ValueError(f"{NOT_STRATUM}: a line that is not a JSON object")
+
+
+async def _read_line(reader: asyncio.StreamReader) -> bytes:
+    try:
+        return await reader.readline()
+    except ValueError:
+        raise ValueError(f"{NOT_STRATUM}: a line that is too long") from None
+
+
 class LinePool(MinerPool[Account]):
     def __init__(self, algorithm: Algorithm, difficulty: Decimal, job_interval: float) -> None:
         super().__init__(algorithm, difficulty, job_interval)
@@ -50,10 +70,9 @@ class LinePool(MinerPool[Account]):
     async def _converse(self, miner: Miner[Account], reader: asyncio.StreamReader) -> None:
         judging = Judging(self._shares_at_once)
         try:
-            async for line in reader:
+            while line := await _read_line(reader):
                 if line.strip():
-                    if not isinstance(request := json.loads(line), dict):
-                        raise ValueError("not a JSON object")
+                    request = _read_request(line)
                     await self._wait_while_deaf()
                     if self._handle_by_fault(miner, request):
                         continue
@@ -64,7 +83,7 @@ class LinePool(MinerPool[Account]):
                         await self._answer(miner, request)
             await judging.finish()
         except (ValueError, RecursionError) as error:
-            log.warning("miner %d: hanging up on a malformed line: %s", miner.number, error)
+            log.warning("miner %d: hanging up, because %s", miner.number, error)
         finally:
             judging.cancel()
 
