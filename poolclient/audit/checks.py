@@ -5,10 +5,10 @@ import contextlib
 import importlib
 import logging
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any, Self, cast
 
 from poolclient.audit.connection import Connection, Submission, Verdict
 from poolclient.audit.findings import CutShortError, Finding, OutOfTimeError
@@ -41,7 +41,7 @@ from poolclient.settings.schema import Settings
 log = logging.getLogger(__name__)
 
 CHECKS = (
-    *("login", "coinbase", "different-work", "good-shares"),
+    *("login", "coinbase", "different-work", "good-shares", "rolled-version"),
     *("duplicate", "duplicate-in-upper-case", "above-target"),
     *(flaw.value for flaw in Flaw),
     *("before-subscribe", "before-login", "stale", "still-running"),
@@ -63,18 +63,28 @@ class Report:
     incomplete: str | None = None
     """Why the audit ran out of time, or could not even begin on bad shares, if that was so."""
 
+    @classmethod
+    def of_stopped_audit(cls, finished: Mapping[str, Finding]) -> Self:
+        untried = Finding(None, "the audit was stopped")
+        return cls({check: finished.get(check, untried) for check in CHECKS})
 
-async def audit(pool: Pool, settings: Settings, seconds: float) -> Report:
-    """Audit a pool within a time limit. `settings` choose the device, if one is needed."""
+
+async def audit(
+    pool: Pool, settings: Settings, seconds: float, finished: dict[str, Finding] | None = None
+) -> Report:
+    """Audit a pool within a time limit. `settings` choose the device, if one is needed.
+
+    Each finding is put into `finished` at once, so that a caller who cancels the audit keeps it.
+    """
     folder = type(protocol_of(pool)).__module__.rpartition(".")[0]
     support: ProtocolAudit = importlib.import_module(f"{folder}.audit").AUDIT
     if not support.auditors:
         return await _audit_without_answers(pool, support, seconds)
     async with contextlib.AsyncExitStack() as stack:
-        deadline = time.monotonic() + seconds
-        search = ShareSearch(settings, deadline, stack)
+        search = ShareSearch(settings, seconds, stack)
         submitter = Submitter(pool, support.auditors, search, stack)
-        return await _Audit(pool, submitter, search, seconds).run()
+        findings = {} if finished is None else finished
+        return await _Audit(pool, submitter, search, seconds).run(findings)
 
 
 async def _audit_without_answers(pool: Pool, support: ProtocolAudit, seconds: float) -> Report:
@@ -102,7 +112,7 @@ class _Audit:
     def __init__(
         self, pool: Pool, submitter: Submitter, search: ShareSearch, seconds: float
     ) -> None:
-        self._pool, self._submitter, self._search, self._seconds = pool, submitter, search, seconds
+        self._pool, self._submitter, self._search = pool, submitter, search
         self._deadline = time.monotonic() + seconds
         self._obstacle: CutShortError | None = None
         """Why no further share would prove anything, once that is so."""
@@ -111,12 +121,13 @@ class _Audit:
         self._held: tuple[Submission, int] | None = None
         """A share of the second connection that is to go stale, and its count of blocks then."""
 
-    async def run(self) -> Report:
+    async def run(self, findings: dict[str, Finding]) -> Report:
         checks: dict[str, Callable[[], Awaitable[Finding]]] = {
             "login": self._login,
             "coinbase": self._coinbase,
             "different-work": self._different_work,
             "good-shares": self._good_shares,
+            "rolled-version": self._rolled_version,
             "duplicate": self._duplicate,
             "duplicate-in-upper-case": self._duplicate_in_upper_case,
             "above-target": self._above_target,
@@ -126,7 +137,8 @@ class _Audit:
             "stale": self._stale,
             "still-running": self._still_running,
         }
-        findings = {name: await self._try(checks[name]) for name in CHECKS}
+        for name in CHECKS:
+            findings[name] = await self._try(checks[name])
         good_shares = findings["good-shares"]
         if isinstance(self._obstacle, OutOfTimeError):
             return Report(findings, str(self._obstacle))
@@ -141,18 +153,13 @@ class _Audit:
             async with asyncio.timeout(self._deadline - time.monotonic()):
                 return await check()
         except TimeoutError:
-            self._obstacle = self._obstacle or OutOfTimeError(self._explain_lateness())
+            self._obstacle = self._obstacle or OutOfTimeError(self._search.explain_lateness())
             return Finding(None, str(self._obstacle))
         except CutShortError as error:
             self._obstacle = error
             return Finding(None, str(error))
         except InconclusiveError as error:
             return Finding(None, str(error))
-
-    def _explain_lateness(self) -> str:
-        if self._search.busy_seconds > self._seconds / 2:
-            return self._search.explain_slowness()
-        return f"the time limit of {self._seconds:g} s ran out"
 
     async def _login(self) -> Finding:
         try:
@@ -193,14 +200,20 @@ class _Audit:
                 await self._submitter.send_good_share()
         except GoodShareError as error:
             self._obstacle = CutShortError("it accepts no good share, so a refusal proves nothing")
-            hashed = error.exchange.submission.solution.evidence
-            proof = "{header} hashes to {hash}, and the target is {target}".format_map(hashed)
-            advice = protocol_of(self._pool).advice_on_rejections(self._pool)
-            return Finding(False, error.cause, (*error.exchange.evidence, proof, advice))
+            advice = protocol_of(self._pool).advice_in_flags(self._pool)
+            return Finding(False, error.cause, (*error.exchange.evidence_with_hash, advice))
         # A share is held from now on, so that a block during the other checks makes it stale.
         with contextlib.suppress(LoginError):
             await self._hold_a_share()
         return Finding(True, f"it accepted {GOOD_SHARES} good shares")
+
+    async def _rolled_version(self) -> Finding:
+        def recipe_for(connection: Connection) -> Recipe[Any]:
+            return connection.auditor.rolled_version(connection.latest_job)
+
+        # Where nothing may be rolled, this ends the check before any share is spent on it.
+        recipe_for(await self._submitter.main_connection())
+        return await self._submitter.try_good_share(recipe_for)
 
     async def _duplicate(self) -> Finding:
         return await self._submitter.try_duplicate(Recipe("a duplicate"), lambda request: request)

@@ -63,6 +63,12 @@ class Exchange:
         sent = (f"sent {line}" for line in self.sent)
         return *sent, *(f"received {line}" for line in self.received)
 
+    @property
+    def evidence_with_hash(self) -> tuple[str, ...]:
+        """The evidence, with the figures which show that a refused share met its target."""
+        proof = "{header} hashes to {hash}, and the target is {target}"
+        return *self.evidence, proof.format_map(self.submission.solution.evidence)
+
 
 class Connection(StreamSource):
     """Runs an auditor's session over one connection, and is its own listener."""

@@ -32,21 +32,23 @@ class ShareSearch:
     the nonce alone would otherwise have a second reason to refuse a bad share.
     """
 
-    def __init__(self, settings: Settings, deadline: float, stack: contextlib.AsyncExitStack):
-        self._settings, self._deadline, self._stack = settings, deadline, stack
+    def __init__(self, settings: Settings, seconds: float, stack: contextlib.AsyncExitStack):
+        self._settings, self._time_limit, self._stack = settings, seconds, stack
+        self._deadline = time.monotonic() + seconds
         self._scheduler = Scheduler()
         self._used_nonces: set[int] = set()
         self._solvers: list[Solver] = []
         self._has_tried_a_device = False
         self._device_problem = ""
         self._latest_job: Job | None = None
-        self.busy_seconds = 0.0
+        self._busy_seconds = 0.0
 
     async def find(self, job: Job, is_wanted: Callable[[], bool]) -> Share | None:
         """Return a new share of a job, or None as soon as none is wanted any more."""
-        self._latest_job, began = job, time.monotonic()
-        try:
-            while is_wanted():
+        self._latest_job = job
+        while is_wanted():
+            began = time.monotonic()
+            try:
                 found = await self._search(job)
                 share = next((each for each in found if each.nonce not in self._used_nonces), None)
                 if share is None:
@@ -54,15 +56,27 @@ class ShareSearch:
                 elif is_wanted():
                     self._used_nonces.add(share.nonce)
                     return share
-        finally:
-            self.busy_seconds += time.monotonic() - began
+            finally:
+                self._busy_seconds += time.monotonic() - began
         return None
 
-    def explain_slowness(self) -> str:
+    def explain_lateness(self) -> str:
+        """Say why the time limit is not enough, and what to change."""
+        job, rate = self._latest_job, self._fastest.hashrate if self._solvers else 0
+        if job and rate and self._is_too_slow(job.target.expected_hashes / rate):
+            return self._explain_slowness(job, rate)
+        ran_out = f"the time limit of {self._time_limit:g} s ran out"
+        if not rate and self._busy_seconds > self._time_limit / 2:
+            ran_out += " while the hash was being prepared"
+        return f"{ran_out}; raise --time-limit"
+
+    def _is_too_slow(self, share_seconds: float) -> bool:
+        """Tell whether shares are slow to find, and finding them takes most of the time limit."""
+        takes_most = self._busy_seconds + share_seconds > self._time_limit / 2
+        return share_seconds > SECONDS_PER_SHARE and takes_most
+
+    def _explain_slowness(self, job: Job, rate: float) -> str:
         """Say how long a share takes, and which difficulty would do."""
-        job = self._latest_job
-        if job is None or not self._solvers or not (rate := self._fastest.hashrate):
-            return "the hash took too long to prepare"
         seconds = job.target.expected_hashes / rate
         difficulty = float(job.difficulty)
         duration = format_duration(seconds) if seconds >= 10 else f"{seconds:.1f} s"
@@ -103,8 +117,8 @@ class ShareSearch:
         if seconds > SECONDS_PER_SHARE and not self._has_tried_a_device:
             self._has_tried_a_device = True
             await self._open_a_device(job.algorithm)
-        elif seconds > self._deadline - time.monotonic():
-            raise OutOfTimeError(self.explain_slowness())
+        elif seconds > self._deadline - time.monotonic() and self._is_too_slow(seconds):
+            raise OutOfTimeError(self._explain_slowness(job, solver.hashrate))
 
     async def _open_the_host(self, job: Job) -> None:
         host = await self._stack.enter_async_context(open_solver(None, None, self._settings.tuning))

@@ -141,6 +141,30 @@ class Submitter:
             raise CutShortError("its jobs end faster than it answers shares")
         raise GoodShareError(exchange, _describe(used, exchange, "a good share"))
 
+    async def try_good_share(self, recipe_for: Callable[[Connection], Recipe[Any]]) -> Finding:
+        """Send an unusual share that the pool must accept."""
+        has_hung_up = False
+
+        async def attempt(connection: Connection) -> Finding | None:
+            nonlocal has_hung_up
+            recipe = recipe_for(connection)
+            if (submission := await self.prepare(connection, recipe)) is None:
+                return None
+            exchange = connection.send(submission)
+            await self._settle(connection, exchange, self._patience)
+            if exchange.verdict is Verdict.HUNG_UP and not has_hung_up:
+                has_hung_up = True  # One hang-up may have had nothing to do with the share.
+                return None
+            finding = _finding(connection, exchange, recipe.description)
+            if finding is None or finding.passed is None:
+                return finding
+            if exchange.verdict is Verdict.ACCEPTED:
+                await self._wait_for_the_block(connection, submission)
+                return Finding(True, finding.summary)
+            return Finding(False, finding.summary, exchange.evidence_with_hash)
+
+        return await self.until_conclusive(attempt)
+
     async def try_bad_share(self, recipe: Recipe[Any]) -> Finding:
         async def attempt(connection: Connection) -> Finding | None:
             if (submission := await self.prepare(connection, recipe)) is None:

@@ -7,6 +7,7 @@ import logging
 from collections import Counter
 
 from poolclient.audit.checks import Report, audit
+from poolclient.audit.findings import Finding
 from poolclient.cli import own_pool
 from poolclient.cli.arguments import Parser, number_from
 from poolclient.cli.mining_flags import read_pools
@@ -57,17 +58,22 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     start_logging(to_stderr=True, protocol_dump=bool(options.protocol_dump))
     # A failed login is printed as a check, so its connection need not log it too.
     logging.getLogger("poolclient.engine.link").setLevel(logging.ERROR)
-    pool = await own_pool.own_pool(options)
+    finished: dict[str, Finding] = {}
+    errors = []
     try:
-        report = await audit(pool, read_pools(options), options.time_limit)
+        pool = await own_pool.own_pool(options)
+        report = await audit(pool, read_pools(options), options.time_limit, finished)
     except asyncio.CancelledError:
-        raise FatalError("the audit was stopped before its end") from None
+        report = Report.of_stopped_audit(finished)
+        errors.append("the audit was stopped before its end")
     if options.json:
         print_json(report)
     else:
         print_findings(report)
     if failed := [check for check, finding in report.findings.items() if finding.passed is False]:
-        raise FatalError(f"the pool failed these checks: {', '.join(failed)}")
+        errors.append(f"the pool failed these checks: {', '.join(failed)}")
+    if errors:
+        raise FatalError("; ".join(errors))
     if report.incomplete:
         raise UsageError(f"the audit is incomplete, because {report.incomplete}")
     return 0

@@ -7,12 +7,19 @@ from dataclasses import replace
 
 from poolclient.cli.arguments import Parser
 from poolclient.cli.mining_flags import add_pool_arguments, read_pools
+from poolclient.cli.pool_flags import AddPoolFlag
 from poolclient.config.pool import Pool, Redirects
 from poolclient.model.errors import UsageError
 
 
 def add_arguments(parser: Parser) -> None:
     add_pool_arguments(parser)
+    parser.add_argument(
+        "--difficulty-multiplier",
+        action=AddPoolFlag,
+        metavar="N",
+        help="for a Stratum V1 pool with another difficulty 1: 256, 65536 or 1/256 (default: 1)",
+    )
     parser.add_argument(
         "--my-pool", action="store_true", help="state that you run this pool, if it is not loopback"
     )

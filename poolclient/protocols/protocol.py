@@ -50,3 +50,7 @@ class PoolProtocol(ABC):
     def advice_on_rejections(self, pool: Pool) -> str:
         """Suggest what may be wrong when the pool rejects every share with no useful reason."""
         return f"does this pool mine {pool.algorithm}? If not, name its algorithm with -a"
+
+    def advice_in_flags(self, pool: Pool) -> str:
+        """Give the advice on rejections to the user of a command that reads no settings file."""
+        return self.advice_on_rejections(pool)

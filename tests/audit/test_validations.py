@@ -36,10 +36,10 @@ JSON = "duplicate-in-upper-case nonce-length"
 NOTE = f"{JSON} different-work false-hash unknown-worker"
 SUBMIT = f"{JSON} hex-spelling unknown-worker before-subscribe"
 STRATUM = f"{SUBMIT} coinbase different-work {TIMES} extranonce-length time-length"
-V2 = f"different-work {TIMES} forbidden-version channel-type before-subscribe"
+V2 = f"different-work {TIMES} rolled-version forbidden-version channel-type before-subscribe"
 FURTHER_CHECKS = {
     "stratum": STRATUM,
-    "rolling": f"{STRATUM} forbidden-version version-length",
+    "rolling": f"{STRATUM} rolled-version forbidden-version version-length",
     "one-byte": STRATUM,
     "no-bytes": STRATUM,
     "v2": f"{V2} coinbase extranonce-length",

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.usefixtures("clock")
 
 STRATUM = SETUPS["stratum"]
 NOT_IN_STRATUM = {
+    "rolled-version",
     "foreign-nonce",
     "wrong-header",
     "false-hash",
@@ -72,8 +73,8 @@ async def test_a_share_that_a_batch_spans_but_does_not_count_is_not_accepted(mon
     monkeypatch.setattr(v2, "_send", lambda to, message: is_refusal(message) or send(to, message))
     report = await SETUPS[name].audit(SETUPS[name].make(job_interval=100), seconds=500)
     assert checks_that(report, False) == set()
-    hung_up = {"message-format", "before-subscribe"}
-    assert checks_that(report, True) == BEFORE_BAD_SHARES | hung_up | {"still-running"}
+    hung_up, others = {"message-format", "before-subscribe"}, {"rolled-version", "still-running"}
+    assert checks_that(report, True) == BEFORE_BAD_SHARES | hung_up | others
 
 
 async def test_nothing_is_proved_once_the_pool_refuses_every_share():

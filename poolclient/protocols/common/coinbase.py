@@ -36,6 +36,8 @@ class CoinbaseTemplate:
     bits: int
     may_roll_time: bool = True
     version_mask: int = field(default=0, kw_only=True)
+    first_roll: int = field(default=0, kw_only=True)
+    """Where the count in the version bits begins. It wraps around, so no version is lost."""
 
     @property
     def count(self) -> int:
@@ -46,7 +48,7 @@ class CoinbaseTemplate:
         return versions * timestamps << 8 * self.extranonce2_size
 
     def version_at(self, index: int) -> int:
-        return rolled_version(self.version, self.version_mask, index)
+        return rolled_version(self.version, self.version_mask, self.first_roll + index)
 
     def choices(self, index: int) -> tuple[bytes, int]:
         """Return the extranonce2 and the timestamp of header number `index`."""

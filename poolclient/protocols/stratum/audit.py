@@ -6,7 +6,12 @@ from typing import cast
 from poolclient.model.job import Job
 from poolclient.protocols.common.audit import coinbase
 from poolclient.protocols.common.audit.auditor import ProtocolAudit
-from poolclient.protocols.common.audit.bad_shares import Flaw, Recipe, with_low_nonces
+from poolclient.protocols.common.audit.bad_shares import (
+    Flaw,
+    InconclusiveError,
+    Recipe,
+    with_low_nonces,
+)
 from poolclient.protocols.common.audit.json_auditor import (
     EXTRA_PARAMETER,
     UNKNOWN_WORKER,
@@ -33,9 +38,17 @@ def _with_extranonce(request: Json, extranonce2: bytes) -> Json:
     return with_param(request, EXTRANONCE2, extranonce2.hex())
 
 
-def _with_forbidden_bit(request: Json) -> Json:
-    bits = int(request["params"][VERSION_BITS], 16) | coinbase.FORBIDDEN_BIT
+def _with_bits(request: Json, bits: int) -> Json:
+    bits |= int(request["params"][VERSION_BITS], 16)
     return with_param(request, VERSION_BITS, f"{bits:08x}")
+
+
+def _with_forbidden_bit(request: Json) -> Json:
+    return _with_bits(request, coinbase.FORBIDDEN_BIT)
+
+
+def _mask_of(job: Job) -> int:
+    return cast(CoinbaseTemplate, job.template).version_mask
 
 
 SIGNED_NONCE: Recipe[Json] = Recipe(
@@ -50,14 +63,26 @@ NO_VERSION_BITS: Recipe[Json] = Recipe(
 )
 
 
+class _Session(StratumSession):
+    first_roll = 0
+    """Shares keep the job's version, so a pool that misreads rolled bits fails only that check."""
+
+
 class StratumAuditor(JsonAuditor):
     hex_params = EXTRANONCE2, TIME, NONCE
 
     def _new_session(self) -> StratumSession:
-        return StratumSession(self._pool)
+        return _Session(self._pool)
+
+    def rolled_version(self, job: Job) -> Recipe[Json]:
+        if not self._pool.version_rolling:
+            raise InconclusiveError("version rolling is asked for only with --version-rolling")
+        if not _mask_of(job):
+            raise InconclusiveError("it did not grant version rolling")
+        return coinbase.rolled_version(job, _mask_of, _with_bits, _with_extranonce, _with_time)
 
     def recipes(self, flaw: Flaw, job: Job) -> Sequence[Recipe[Json]]:
-        is_rolling = bool(cast(CoinbaseTemplate, job.template).version_mask)
+        is_rolling = bool(_mask_of(job))
         match flaw:
             case Flaw.UNKNOWN_JOB:
                 return [unknown_job(JOB)]

@@ -36,7 +36,8 @@ class _Notification:
 class JobBook:
     """Turns a connection's notifications into jobs, and remembers those that still take shares."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, first_roll: int) -> None:
+        self._first_roll = first_roll
         self._algorithm, self._is_immediate = pool.algorithm, pool.immediate_difficulty
         self._difficulty_one = (
             family_of(pool.algorithm).difficulty_one // pool.difficulty_multiplier
@@ -139,6 +140,7 @@ class JobBook:
             may_roll_time=self._algorithm.is_settled,
             # Some pools answer with their own mask, which may be wider than the one asked for.
             version_mask=(self.version_mask or 0) & BIP320_MASK,
+            first_roll=self._first_roll,
         )
         job = Job(
             id=str(notify.job_id),

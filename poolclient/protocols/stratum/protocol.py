@@ -18,7 +18,13 @@ class Stratum(PoolProtocol):
         return StreamSource(pool, StratumSession(pool), listener)
 
     def advice_on_rejections(self, pool: Pool) -> str:
-        multiplier = "if so, it may need a difficulty_multiplier, such as 256 or 65536"
+        return self._advice(pool, "a difficulty_multiplier")
+
+    def advice_in_flags(self, pool: Pool) -> str:
+        return self._advice(pool, "a --difficulty-multiplier")
+
+    def _advice(self, pool: Pool, setting: str) -> str:
+        multiplier = f"if so, it may need {setting}, such as 256 or 65536"
         return f"{super().advice_on_rejections(pool)}; {multiplier}"
 
 

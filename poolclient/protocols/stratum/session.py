@@ -60,10 +60,12 @@ def _request(number: int, method: str, *params: object) -> Json:
 
 class StratumSession(JsonLineSession):
     kind = PoolKind.BITCOIN
+    first_roll = 1
+    """A job's first header already has a rolled bit, because few jobs last for 2**32 nonces."""
 
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
-        self._jobs = JobBook(pool)
+        self._jobs = JobBook(pool, self.first_roll)
         self._subscription, self._login = Request.SENT, Request.UNSENT
         self._sent_optional_request = False
         self._configure_id: str | None = None

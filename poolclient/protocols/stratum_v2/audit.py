@@ -35,7 +35,14 @@ def _with_time(request: SubmitShares, time: int) -> SubmitShares:
 
 
 def _with_extranonce(request: SubmitShares, extranonce: bytes) -> SubmitShares:
-    return replace(cast(SubmitSharesExtended, request), extranonce=extranonce)
+    """Change a share's extranonce. A standard share has none, even for a group's extended job."""
+    if isinstance(request, SubmitSharesExtended):
+        return replace(request, extranonce=extranonce)
+    return request
+
+
+def _with_bits(request: SubmitShares, bits: int) -> SubmitShares:
+    return replace(request, version=request.version | bits)
 
 
 def _with_forbidden_bit(request: SubmitShares) -> SubmitShares:
@@ -159,6 +166,10 @@ class StratumV2Auditor(Auditor[SubmitShares | _Misframed]):
         if isinstance(request, _Misframed):
             return [self.session.submit_misframed(request, share, now)]
         return self.session.submit_request(request, share, now)
+
+    def rolled_version(self, job: Job) -> Recipe[Any]:
+        mask_of = cast(Channel, self.session.channel).permitted_mask
+        return coinbase.rolled_version(job, mask_of, _with_bits, _with_extranonce, _with_time)
 
     def recipes(self, flaw: Flaw, job: Job) -> Sequence[Recipe[Any]]:
         is_extended = self.session.channel is not None and self.session.channel.is_extended

@@ -57,7 +57,8 @@ class Channel:
         if self._extranonce_size > LONGEST_EXTRANONCE:
             raise SourceError(f"it wants an extranonce of more than {LONGEST_EXTRANONCE} bytes")
         wants_rolling = pool.version_rolling or self._extranonce_size < SMALL_EXTRANONCE
-        self._version_mask = BIP320_MASK if may_roll_version and wants_rolling else 0
+        self._permitted_mask = BIP320_MASK if may_roll_version else 0
+        self._version_mask = self._permitted_mask if wants_rolling else 0
         self.set_target(opened.target)
         self._tip: m.SetNewPrevHash | None = None
         self._future: dict[int, _Announced] = {}
@@ -98,6 +99,14 @@ class Channel:
         named = (started | self._future).get(tip.job)
         self._tip, self._future, self._started = tip, {}, {}
         return self._start(named, tip, now) if named else None
+
+    def permitted_mask(self, job: Job) -> int:
+        """Return the version bits that the pool lets a job roll, whether or not we roll them."""
+        if (started := self._started.get(int(job.id))) is None:
+            return 0
+        message = started.announced.message
+        is_allowed = isinstance(message, m.NewMiningJob) or message.rolling_allowed
+        return self._permitted_mask if is_allowed else 0
 
     @property
     def can_roll_time(self) -> bool:

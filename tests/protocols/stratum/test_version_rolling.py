@@ -28,16 +28,25 @@ def test_it_is_asked_for_first_but_only_if_set_and_only_of_bitcoins_kind():
 
 
 def test_the_granted_bits_are_rolled_before_the_extranonce_and_submitted():
-    talk = rolling(granted("00c0a000")).submit(index=0x1E)
-    assert version_of(talk.jobs[0], 0x1E) == "20c08000"
+    talk = rolling(granted("00c0a000")).submit(index=0x1D)
+    assert version_of(talk.jobs[0], 0x1D) == "20c08000"
     assert talk.sent[-1]["params"] == ["me", "a", "00000001", "60000000", "00000000", "00c08000"]
+
+
+def test_the_first_header_has_a_rolled_bit_and_no_version_is_lost():
+    talk = rolling(granted("00006000")).submit(index=0)
+    assert talk.sent[-1]["params"][2::3] == ["00000000", "00002000"]
+    (job,) = talk.jobs
+    versions = [version_of(job, index) for index in range(4)]
+    assert versions == ["20002000", "20004000", "20006000", "20000000"]
+    assert len({job.template.header(index) for index in range(12)}) == 12
 
 
 def test_a_bit_that_was_not_asked_for_or_that_the_job_sets_is_left_alone():
     job = notify()
     job["params"][5] = "20002020"
-    talk = rolling(granted("1fffffe0"), job=job).submit(index=1)
-    assert version_of(talk.jobs[0], 1) == "20006020"
+    talk = rolling(granted("1fffffe0"), job=job).submit(index=0)
+    assert version_of(talk.jobs[0], 0) == "20006020"
     assert talk.sent[-1]["params"][5] == "00006020"
 
 
@@ -59,12 +68,12 @@ def test_without_a_grant_it_mines_as_usual(answers):
 def test_a_late_grant_and_a_new_mask_apply_at_once():
     talk = rolling().hear(granted(), call("mining.set_version_mask", "00004000"))
     plain, wide, narrow = talk.jobs
-    assert [version_of(job, 1) for job in talk.jobs] == ["20000000", "20002000", "20004000"]
+    assert [version_of(job, 0) for job in talk.jobs] == ["20000000", "20002000", "20004000"]
     assert replace(narrow, template=plain.template, clean=True) == plain
     assert not narrow.clean
     assert talk.submit(plain, index=1).sent[-1]["params"][2::3] == ["00000001", "00000000"]
-    assert talk.submit(wide, index=2).sent[-1]["params"][5] == "00004000"
-    assert talk.submit(wide, index=1).statuses == ["discarded"]
+    assert talk.submit(wide, index=1).sent[-1]["params"][5] == "00004000"
+    assert talk.submit(wide, index=0).statuses == ["discarded"]
 
 
 def test_a_pool_that_hangs_up_on_it_twice_is_not_asked_again():

@@ -7,7 +7,7 @@ from typing import Any, Generic, Self
 
 from poolclient.config.pool import Pool
 from poolclient.model.job import Job, Share
-from poolclient.protocols.common.audit.bad_shares import Flaw, Recipe, Request
+from poolclient.protocols.common.audit.bad_shares import Flaw, InconclusiveError, Recipe, Request
 from poolclient.protocols.common.session import BaseSession, Event
 
 
@@ -59,6 +59,10 @@ class Auditor(ABC, Generic[Request]):
     @abstractmethod
     def recipes(self, flaw: Flaw, job: Job) -> Sequence[Recipe[Request]]:
         """List the shares that have this flaw, or none if the protocol leaves no room for it."""
+
+    def rolled_version(self, job: Job) -> Recipe[Request]:
+        """Make a good share with rolled version bits. Raises InconclusiveError if there is none."""
+        raise InconclusiveError("this protocol has no version rolling")
 
     def in_upper_case(self, request: Request) -> Request:
         """Return the request with any hex digits in upper case."""

@@ -2,10 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from poolclient.model.job import Job, Share
-from poolclient.protocols.common.audit.bad_shares import Flaw, Recipe, Request, misses_as
+from poolclient.protocols.common.audit.bad_shares import (
+    Flaw,
+    InconclusiveError,
+    Recipe,
+    Request,
+    misses_as,
+)
 from poolclient.protocols.common.coinbase import CoinbaseTemplate
 
 HOURS_OUT = 3
@@ -26,6 +33,15 @@ def _with_template(job: Job, **changes: Any) -> Job:
 
 def _time_of(share: Share) -> int:
     return int.from_bytes(share.header[TIME_OFFSET : TIME_OFFSET + 4], "little")
+
+
+def _version_of(share: Share) -> int:
+    return int.from_bytes(share.header[:VERSION_SIZE], "little")
+
+
+def _header_with_flipped(bits: int, share: Share) -> bytes:
+    version = _version_of(share) ^ bits
+    return version.to_bytes(VERSION_SIZE, "little") + share.header[VERSION_SIZE:]
 
 
 def coinbase_of(job: Job) -> bytes | None:
@@ -51,17 +67,43 @@ def wrong_time(flaw: Flaw, with_time: Callable[[Request, int], Request]) -> Reci
 
 def forbidden_version(job: Job, with_bit: Callable[[Request], Request]) -> Recipe[Request]:
     """Make a share that is good only with a version bit that may not be rolled."""
-
-    def without_the_bit(share: Share) -> bytes:
-        version = int.from_bytes(share.header[:VERSION_SIZE], "little") ^ FORBIDDEN_BIT
-        return version.to_bytes(VERSION_SIZE, "little") + share.header[VERSION_SIZE:]
-
     return Recipe(
         "a share that changes bit 30 of the version",
         lambda job: _with_template(job, version=_template_of(job).version ^ FORBIDDEN_BIT),
         lambda request, share: with_bit(request),
-        misses_as(job, without_the_bit),
+        misses_as(job, partial(_header_with_flipped, FORBIDDEN_BIT)),
     )
+
+
+def rolled_version(
+    job: Job,
+    mask_of: Callable[[Job], int],
+    with_bits: Callable[[Request, int], Request],
+    with_extranonce: Callable[[Request, bytes], Request],
+    with_time: Callable[[Request, int], Request],
+) -> Recipe[Request]:
+    """Make a good share that sets every permitted bit, and misses the target without them."""
+
+    def free_bits(job: Job) -> int:
+        return mask_of(job) & ~_template_of(job).version
+
+    if not (bits := free_bits(job)):
+        raise InconclusiveError("its job leaves no version bit to roll")
+
+    def work(job: Job) -> Job:
+        if free_bits(job) != bits:
+            raise InconclusiveError("the bits that may be rolled changed during the check")
+        return _with_template(job, version=_template_of(job).version | bits)
+
+    def edit(request: Request, share: Share) -> Request:
+        if isinstance(template := share.job.template, CoinbaseTemplate):
+            # With no bit left to count in, each header of this work has its own extranonce.
+            extranonce, time = template.choices(share.index)
+            request = with_time(with_extranonce(request, extranonce), time)
+        return with_bits(request, bits)
+
+    described = f"a good share with the version bits {bits:08x} rolled"
+    return Recipe(described, work, edit, misses_as(job, partial(_header_with_flipped, bits)))
 
 
 def without_rolling(job: Job) -> Job:
