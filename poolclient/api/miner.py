@@ -143,6 +143,8 @@ class Miner:
     # The command line overrides the next three methods, since it owns its process.
 
     async def _make_plan(self) -> Plan:
+        if not self._settings.pools:
+            raise UsageError("no pool: give url, or 'pools' in settings")
         return await make_plan(self._settings, partial(provide_files, stop=self._stop))
 
     def _assemble(self, plan: Plan) -> Daemon:

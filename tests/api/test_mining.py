@@ -180,7 +180,8 @@ def test_a_time_limit_ends_even_the_listing_of_devices(seconds):
 @pytest.mark.parametrize(
     ("keywords", "complaint"),
     [
-        ({"url": None}, "no pool"),
+        ({"url": None}, "no pool: give url"),
+        ({"url": []}, "no pool: give url"),
         ({"url": "127.0.0.1"}, "url: '127.0.0.1' has no port"),
         ({"algorithm": "scrpyt"}, "algorithm: .*did you mean 'scrypt'"),
         ({"user": None}, "no user"),
