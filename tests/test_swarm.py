@@ -5,6 +5,7 @@ import contextlib
 import json
 import logging
 import statistics
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -17,10 +18,13 @@ from poolclient.config.values import Address
 from poolclient.engine.solver import open_solver
 from poolclient.protocols.common.testpool.faults import Fault
 from poolclient.protocols.registry import pool_type
+from poolclient.protocols.stratum_v2.testpool.pool import StratumV2Pool
 from poolclient.settings.tuning import TuningSettings
-from poolclient.swarm import Load, Swarm
+from poolclient.swarm import Load, Swarm, prepare_for
+from poolclient.swarm.member import Member
 from poolclient.swarm.percentiles import Delays
 from poolclient.swarm.tally import MOST_REASONS, Tally
+from poolclient.tasks import end_all
 from tests.builders import SHA256D, make_job, slow_case
 from tests.programs import free_ports, until
 
@@ -163,6 +167,62 @@ def test_a_pool_that_gives_endless_reasons_and_blocks_fills_no_memory():
     assert tally.failures["low difficulty share of …"] == 300
     tally.add_job(make_job(previous_hash=bytes(32)), make_job(), 1)
     assert tally.job_spread.percentiles() is None
+
+
+def test_an_address_in_a_reason_stays_whole():
+    tally = Tally()
+    tally.add_failure("move to 10.0.0.12:3333, since 0.25 is too low.")
+    assert list(tally.failures) == ["move to 10.0.0.12:3333, since … is too low."]
+
+
+async def test_no_share_is_sent_once_the_time_is_up():
+    async def search(lease):
+        leases.append(lease)
+        return [SimpleNamespace(job=lease.job)]
+
+    leases, tally = [], Tally()
+    solver = SimpleNamespace(lease_size=lambda job: 1, search=search)
+    async with strict_pool() as pool:
+        member = Member(Pool(PoolUrl(pool.address), SHA256D, "me"), 0.001, tally)
+        jobs = member.stay_connected(0), member.send_shares(0, 0, solver, asyncio.Semaphore())
+        tasks = [asyncio.create_task(job) for job in jobs]
+        await until(lambda: len(leases) > 2)
+        await end_all(tasks)
+    assert tally.submitted == 0
+
+
+async def test_the_pools_height_is_prepared_for_before_the_clock_starts():
+    async def prepare(algorithm):
+        prepared.append(algorithm)
+
+    prepared, algorithm = [], parse_algorithm("autolykos2")
+    async with strict_pool(algorithm) as pool:
+        settings = Pool(PoolUrl(pool.address), algorithm, "me")
+        await prepare_for(settings, SimpleNamespace(prepare=prepare))
+    assert [each.is_settled for each in (algorithm, *prepared)] == [False, True]
+
+
+async def test_the_command_explains_the_silence_of_a_pool_that_answers_in_batches(programs):
+    kind = StratumV2Pool
+    pool = kind(SHA256D, kind.difficulty_for(SHA256D, 8), 3600, batch=1000)
+    async with pool.listening(Address("127.0.0.1", 0)) as address:
+        swarm = await programs.start(
+            *(
+                "swarm",
+                "-a",
+                "sha256d",
+                "-o",
+                pool.url(address).with_key,
+                "-u",
+                "me",
+                "--no-opencl",
+            ),
+            *("--miners", "3", "--share-interval", "0.2", "--json"),
+        )
+        await until(lambda: pool.tally.accepted >= 3)
+        assert await swarm.stop() == 0
+    assert json.loads(swarm.out)["unanswered"] == pool.tally.accepted
+    assert "filled a batch" in swarm.err
 
 
 async def test_the_command_finds_its_shares_on_a_device(programs):

@@ -8,13 +8,13 @@ from poolclient.cli import own_pool
 from poolclient.cli.arguments import Parser, number_from
 from poolclient.cli.files import provide_files
 from poolclient.cli.mining_flags import read_pools
-from poolclient.cli.output import print_table, start_logging
+from poolclient.cli.output import LOG_LINES, print_table, start_logging
 from poolclient.devices.process import choose_devices
 from poolclient.engine.solver import open_solver
 from poolclient.model.device import DeviceInfo
 from poolclient.model.errors import FatalError, UsageError
 from poolclient.settings.schema import DeviceSettings
-from poolclient.swarm import Load, Swarm, advice_on_difficulty
+from poolclient.swarm import Load, Swarm, advice_on_difficulty, prepare_for
 from poolclient.swarm.tally import Report
 from poolclient.system.files import descriptor_limit, raise_descriptor_limit
 
@@ -24,6 +24,10 @@ MOST_MINERS = 25_000
 """Linux gives connections to one address about 28,000 local ports by default."""
 SPARE_DESCRIPTORS = 64
 MOST_NOTICES = 20
+UNFILLED_BATCHES = (
+    "a Stratum V2 pool may answer only when a miner has filled a batch, often of ten shares; "
+    "for fewer unanswered ones, give a longer --time-limit or a shorter --share-interval"
+)
 DELAYS = {
     "login_delay": "login, to the first job",
     "answer_delay": "answer to a share",
@@ -87,12 +91,14 @@ def _log_each_notice_once() -> None:
     seen = set[str]()
 
     def is_new(record: logging.LogRecord) -> bool:
+        if not record.name.startswith("poolclient.protocols."):
+            return True
         if record.getMessage() in seen or len(seen) >= MOST_NOTICES:
             return False
         seen.add(record.getMessage())
         return True
 
-    logging.getLogger("poolclient.protocols.common.stream").addFilter(is_new)
+    LOG_LINES.addFilter(is_new)
 
 
 def _print(report: Report) -> None:
@@ -125,15 +131,16 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     await provide_files([pool.algorithm], stop)
     device = None if options.no_opencl else await _choose_device(settings.devices)
     async with open_solver(device, settings.devices.threads, settings.tuning) as solver:
-        if pool.algorithm.is_settled:
-            await solver.prepare(pool.algorithm)
+        await prepare_for(pool, solver)
         log.info("%d miners at %s, hashing on %s", load.miners, pool.url, device or "the host")
         report = await Swarm(pool, load, solver).run(stop)
     if options.json:
         print(report.model_dump_json(indent=2))
     else:
         _print(report)
-    if not report.logged_in:
+    if report.unanswered and pool.url.scheme.has_authority_key:
+        log.warning(UNFILLED_BATCHES)
+    if not report.logged_in and (report.failures or not stop.is_set()):
         cause = next(iter(report.failures), f"no job came within {report.seconds:.3g} s")
         raise FatalError(f"no miner could log in at {pool.url}: {cause}")
     return 0

@@ -13,7 +13,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from poolclient.config.pool import Pool
+from poolclient.engine.link import first_job
 from poolclient.engine.solver import LEASES_AT_ONCE, Solver
+from poolclient.model.errors import FatalError
 from poolclient.model.job import ShareStatus
 from poolclient.model.text import format_rate
 from poolclient.swarm.member import Member
@@ -63,14 +65,14 @@ class Swarm:
     async def run(self, stop: asyncio.Event) -> Report:
         """Run until the time is up or `stop` is set. Raises FatalError if the solver fails."""
         load, self._began = self._load, time.monotonic()
-        turns = asyncio.Semaphore(3 * LEASES_AT_ONCE)
+        end, turns = self._began + load.seconds, asyncio.Semaphore(3 * LEASES_AT_ONCE)
         connections: list[asyncio.Task[Any]] = []
         working: list[asyncio.Task[Any]] = [asyncio.create_task(stop.wait())]
         working += map(asyncio.create_task, (self._time_the_event_loop(), self._log_progress()))
         storm = asyncio.get_running_loop().call_later(load.storm_at or math.inf, self.storm)
         for index, member in enumerate(self._members):
             start, first = load.start_of(index), load.first_share_of(index)
-            sending = member.send_shares(self._began + first, self._solver, turns)
+            sending = member.send_shares(self._began + first, end, self._solver, turns)
             connections.append(asyncio.create_task(member.stay_connected(self._began + start)))
             working.append(asyncio.create_task(sending))
         try:
@@ -145,6 +147,20 @@ class Swarm:
             hashrate_needed=needed,
             difficulty_too_high=is_measured and needed > solver.hashrate,
         )
+
+
+async def prepare_for(pool: Pool, solver: Solver) -> None:
+    """Build the kernels and any dataset, so that their time does not count as the swarm's.
+
+    Where they depend on the chain's height, one extra login asks the pool for a job.
+    """
+    algorithm = pool.algorithm
+    if not algorithm.is_settled:
+        try:
+            algorithm = (await first_job(replace(pool, user=f"{pool.user}.1"))).algorithm
+        except FatalError:
+            return  # The miners will meet the same failure, and count it.
+    await solver.prepare(algorithm)
 
 
 def advice_on_difficulty(report: Report) -> str:

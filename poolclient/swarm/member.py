@@ -71,8 +71,10 @@ class Member:
             await asyncio.sleep(wait)
             wait = await self._connect()
 
-    async def send_shares(self, first: float, solver: Solver, turns: asyncio.Semaphore) -> NoReturn:
-        """Send a share at `first`, and then at each interval. A missed share is not made up for."""
+    async def send_shares(
+        self, first: float, end: float, solver: Solver, turns: asyncio.Semaphore
+    ) -> NoReturn:
+        """Send a share at `first`, and at each interval until `end`, skipping any missed one."""
         due = first
         while True:
             await asyncio.sleep(due - time.monotonic())
@@ -81,8 +83,9 @@ class Member:
                 # The lease is cut only when the solver has room, so that its job is still fresh.
                 async with turns:
                     await self._search(solver)
-            self._tally.submitted += 1
-            self.source.submit(share)
+            if time.monotonic() < end:
+                self._tally.submitted += 1
+                self.source.submit(share)
             missed = math.floor(max(time.monotonic() - due, 0) / self._share_interval)
             due += (missed + 1) * self._share_interval
 

@@ -10,6 +10,8 @@ from poolclient.model.job import Job, Outcome, ShareStatus
 from poolclient.swarm.percentiles import Delays, Percentiles
 
 MOST_REASONS, REMEMBERED_BLOCKS = 16, 256
+HASH_OR_FRACTION = re.compile(r"[0-9a-fA-F]{8,}|(?<![\w.])\d*\.\d+(?!\.?\d)")
+"""A fraction has one point, unlike an IP address."""
 
 
 class Report(BaseModel, frozen=True):
@@ -83,6 +85,6 @@ def _block_of(job: Job) -> Hashable:
 
 def _count_reason(counts: Counter[str], reason: str) -> None:
     """Count a reason, merging those that differ only in a hash or a number."""
-    reason = re.sub(r"[0-9a-fA-F]{8,}|\d*\.\d+", "…", reason)
+    reason = HASH_OR_FRACTION.sub("…", reason)
     has_room = reason in counts or len(counts) < MOST_REASONS
     counts[reason if has_room else "other reasons"] += 1
