@@ -73,7 +73,10 @@ def parse_pool_url(text: str) -> PoolUrl:
     if known.has_authority_key:
         authority_key, path = parse_authority_key(path.strip().removesuffix("/")), ""
     if path and not known.is_node:
-        raise UsageError("only a node's URL may have a path after its port")
+        raise UsageError(
+            "only a node's URL may have a path after its port; "
+            "if this is a Stratum V2 pool's key, begin the URL with stratum2+tcp://"
+        )
     return PoolUrl(
         address=parse_address(place, default_port=known.default_port),
         scheme=known,
