@@ -2,6 +2,7 @@ import asyncio
 import itertools
 import logging
 import os
+import signal
 import sys
 
 import pytest
@@ -13,6 +14,9 @@ from tests.systems import IS_WINDOWS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A shell starts a background job with SIGINT ignored, and some tests press Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 if IS_WINDOWS:
     # The daemon runs on this kind of loop. It cannot start a process, so only quick tests can run.
