@@ -56,7 +56,8 @@ def describe(error: OSError) -> str:
     """Describe a network error in words for the operator."""
     if isinstance(error, ssl.SSLCertVerificationError):
         why = error.verify_message.rstrip(".")
-        return f"its TLS certificate is not trusted: {why} (tls_fingerprint can pin it)"
+        cure = "--tls-fingerprint or tls_fingerprint can pin it"
+        return f"its TLS certificate is not trusted: {why} ({cure})"
     if isinstance(error, ssl.SSLError):
         return f"TLS failed: {error.reason}"
     if isinstance(error, socket.gaierror):
