@@ -1,9 +1,11 @@
 """Parses a schedule as people type it, such as `11pm-6am` or `Mon-Fri 09:00-17:00; Sat,Sun`."""
 
+import itertools
 import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
 
 from poolclient.model.errors import UsageError
 from poolclient.model.schedule import DAY, EVERY_DAY, Period, Schedule
@@ -83,20 +85,44 @@ def _periods_of(words: list[str]) -> Iterator[Period]:
     """Each list of days takes the times that follow it, or else the whole day."""
     if not words:
         raise UsageError(f"it has no days and no times; write one such as {EXAMPLES}")
-    days: frozenset[int] = frozenset()
+    groups: list[frozenset[int]] = []
     has_times = False
     for word in words:
         if re.search(r"\d", word):
-            yield Period(days or EVERY_DAY, *_start_and_end(word))
+            period = Period(_union(groups) or EVERY_DAY, *_start_and_end(word))
+            _refuse_groups_that_fill_the_week(groups, period)
+            yield period
             has_times = True
             continue
-        more_days = _days(word)
-        if has_times and not days:
+        days = _days(word)
+        if has_times and not groups:
             raise UsageError("put the days before their times, and a ';' between separate periods")
-        days = more_days if has_times else days | more_days
+        groups = [days] if has_times else [*groups, days]
         has_times = False
     if not has_times:
-        yield Period(days)
+        yield Period(_union(groups))
+
+
+def _union(groups: list[frozenset[int]]) -> frozenset[int]:
+    return frozenset(day for group in groups for day in group)
+
+
+def _refuse_groups_that_fill_the_week(groups: list[frozenset[int]], period: Period) -> None:
+    """Refuse `Sat,Sun, Mon-Fri 18-8`, whose times may be meant for the last group alone.
+
+    A run of single days counts as one group.
+    """
+    runs: list[frozenset[int]] = []
+    for are_single, run in itertools.groupby(groups, key=lambda days: len(days) == 1):
+        members = list(run)
+        runs += [_union(members)] if are_single else members
+    if period.days != EVERY_DAY or len(set(runs)) < 2:
+        return
+    apart = Schedule((Period(_union(runs[:-1])), replace(period, days=runs[-1])))
+    raise UsageError(
+        f"the times may be for the last days or for all seven; write '{apart}' to mine all day "
+        f"on the first days, or '{period}' for those times on every day"
+    )
 
 
 def _days(word: str) -> frozenset[int]:
