@@ -10,6 +10,7 @@ import logging
 import math
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
 from fractions import Fraction
 
 from poolclient.algorithms import alternatives, family_of, reference_hash
@@ -34,40 +35,92 @@ DIFFICULTY = re.compile(r"(?:share of|share \(|share diff\w*:?)\s*(\d+\.\d{3,40}
 """This is how node-stratum-pool, Miningcore and their relatives give a share's difficulty."""
 TOLERANCE = 1e-3
 USUAL_MULTIPLIERS = [Fraction(2) ** bits for bits in (0, 8, -8, 16, -16, 32, -32)]
+ABOUT_THE_HASH = re.compile(
+    r"difficulty|diff\b|target|too easy|share of \d|\b(mix|high)?hash(es)?\b"
+)
+ABOUT_THE_SHARE = re.compile(r"duplicate|nonce")
+ABOUT_THE_ACCOUNT = re.compile(
+    r"wallet|address|account|worker|\buser|log(ged)?.?in|password|auth(ori|enti|\b)"
+    r"|\bban(ned)?\b|b(la|lo)ck.?list|blocked|suspended|forbidden|access denied"
+)
+ACCOUNT_ADVICE = "check the wallet or user, the worker's name and your account at the pool"
+
+
+class Topic(Enum):
+    """What a pool's reason for a rejection finds fault with."""
+
+    HASH = auto()
+    ACCOUNT = auto()
+    OTHER = auto()
+
+
+def topic_of(reason: str) -> Topic:
+    """The account is tried last, because a reason about a share may also name its worker."""
+    words = reason.lower().replace("_", " ")
+    if ABOUT_THE_HASH.search(words):
+        return Topic.HASH
+    if ABOUT_THE_ACCOUNT.search(words) and not ABOUT_THE_SHARE.search(words):
+        return Topic.ACCOUNT
+    return Topic.OTHER
 
 
 class Diagnosis:
-    """Logs the likely cause, once, when a pool has rejected several shares and accepted few."""
+    """Logs each likely cause, once, when a pool has rejected several shares and accepted few."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool, self._excess_rejections = pool, 0
+        self._topic = Topic.OTHER
+        self._algorithm = pool.algorithm.name
+        """The algorithm of the latest share, which some pools change from job to job."""
+        self._proven_algorithms: set[str] = set()
+        """The algorithms in which the pool has accepted more shares than luck would explain."""
         self._finding: str | None = None
-        self._task: asyncio.Task[None] | None = None
+        self._tasks: dict[Topic, asyncio.Task[None]] = {}
+        self._logged: set[str] = set()
 
     @property
     def advice(self) -> str | None:
         """The likely cause and cure, or None if accepted shares show the settings to be right."""
-        if self._excess_rejections < REJECTIONS_BEFORE_ADVICE:
+        if self._finding and self._rejects_nearly_all:
+            return self._finding
+        if self._topic is Topic.ACCOUNT:
+            return ACCOUNT_ADVICE
+        if not self._rejects_nearly_all:
             return None
-        return self._finding or protocol_of(self._pool).advice_on_rejections(self._pool)
+        guess = protocol_of(self._pool).advice_on_rejections(self._pool)
+        if self._algorithm not in self._proven_algorithms:
+            return guess
+        if self._topic is Topic.HASH:
+            return f"it accepted our shares earlier, so its rules may have changed: {guess}"
+        return None
+
+    @property
+    def _rejects_nearly_all(self) -> bool:
+        return self._excess_rejections >= REJECTIONS_BEFORE_ADVICE
 
     def observe(self, outcome: Outcome) -> None:
         if outcome.share.job.is_solo:
             return
+        self._algorithm = outcome.share.job.algorithm.name
         if outcome.status is ShareStatus.ACCEPTED:
             self._excess_rejections -= REJECTIONS_PER_ACCEPTED
+            if self._excess_rejections <= -REJECTIONS_PER_ACCEPTED:
+                self._proven_algorithms.add(self._algorithm)
         elif outcome.status is ShareStatus.REJECTED:
             self._excess_rejections += 1
-            if self.advice and self._task is None:
-                self._task = asyncio.create_task(self._advise(outcome))
+            self._topic = topic = topic_of(outcome.reason)
+            if self._rejects_nearly_all and self.advice and topic not in self._tasks:
+                self._tasks[topic] = asyncio.create_task(self._advise(outcome, topic))
 
-    async def _advise(self, rejection: Outcome) -> None:
+    async def _advise(self, rejection: Outcome, topic: Topic) -> None:
         pool = self._pool
-        self._finding = await asyncio.to_thread(diagnose, pool, rejection.share, rejection.reason)
-        if self.advice:
+        finding = await asyncio.to_thread(diagnose, pool, rejection.share, rejection.reason)
+        self._finding = finding or self._finding
+        if not (self._rejects_nearly_all and self.advice):
+            del self._tasks[topic]
+        elif self.advice not in self._logged:
+            self._logged.add(self.advice)
             log.warning("%s: it rejects nearly every share; %s", pool.url.address, self.advice)
-        else:
-            self._task = None
 
 
 def diagnose(pool: Pool, share: Share, reason: str) -> str | None:
