@@ -270,6 +270,23 @@ def test_a_backup_is_a_problem_until_mining_returns(rig):
     assert rig.problems == []
 
 
+def test_a_pause_changes_the_words_about_a_backup_but_not_the_problem(rig):
+    paused = Limits(paused=True, holds=(Hold("desk", 0, None),))
+    rig.tell(LimitsChanged(paused))
+    rig.drop(0)
+    rig.mine(1)
+    rig.wait(6)
+    since = rig.only.since
+    for limits, words in [(paused, "Connected to"), (Limits(), "Mining at")] * 2:
+        rig.tell(LimitsChanged(limits))
+        rig.wait(60)
+        assert rig.only.message.startswith(f"{words} the backup pool://backup, because")
+        assert rig.only.since == since
+    rig.tell(*(DeviceReport(number, DeviceState.PREPARING) for number in (0, 1)))
+    rig.wait(1)
+    assert rig.only.message.startswith("Connected to the backup")
+
+
 def test_a_device_whose_only_pool_is_down_is_idle(rig):
     rig.change(1, allowed=(1,))
     rig.change(0, allowed=(0,), devices=(0,))

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from poolclient.engine.statistics.problems import Symptom
+from poolclient.engine.statistics.reasons import pause_reasons
 from poolclient.engine.statistics.records import DeviceRecord, PoolRecord, Records
 from poolclient.engine.statistics.share_checks import RejectionCheck, Tally
 from poolclient.events import PoolReport
 from poolclient.model.problems import ProblemKind
 from poolclient.model.snapshot import Severity
-from poolclient.model.states import PoolState
+from poolclient.model.states import DeviceState, PoolState
 from poolclient.model.text import printable
 
 OUTAGE_SECONDS, BACKUP_SECONDS = 10, 5
@@ -76,19 +77,28 @@ class PoolSymptoms:
             causes.append(f"and {len(others)} more")
         return "; ".join(causes)
 
-    def _backups_for(self, pool: PoolReport) -> list[str]:
-        """List the URLs of the pools that devices mine although they would prefer this one."""
-        backups = []
+    def _use_of_backups(self, pool: PoolReport) -> str | None:
+        """Name the pools that devices are routed to although they would prefer this one.
+
+        A pause changes only the words, so that it neither ends a problem nor begins one.
+        """
+        backups, states = [], set()
         for number, device in self._records.devices.items():
             pools = self._pools_of(device)
             numbers = [each.number for each in pools]
             if pool.number in numbers:
                 later = pools[numbers.index(pool.number) + 1 :]
-                backups += [each.url for each in later if number in each.devices]
-        return list(dict.fromkeys(backups))
+                if urls := [each.url for each in later if number in each.devices]:
+                    backups += urls
+                    states.add(device.report.state)
+        if not backups:
+            return None
+        is_mining = DeviceState.MINING in states and not pause_reasons(self._records)
+        use = "Mining at" if is_mining else "Connected to"
+        return f"{use} the backup {' and '.join(dict.fromkeys(backups))}"
 
     def _failover(self, pool: PoolReport) -> Iterator[Symptom]:
-        if not (pool.error and (backups := self._backups_for(pool))):
+        if not (pool.error and (use := self._use_of_backups(pool))):
             return
         if pool.state is PoolState.PROBING:
             cure = "It answers again, and mining returns to it once it is steady."
@@ -98,7 +108,7 @@ class PoolSymptoms:
         yield Symptom(
             ProblemKind.BACKUP_POOL,
             Severity.WARNING,
-            f"Mining at the backup {' and '.join(backups)}, {cause}. {cure}",
+            f"{use}, {cause}. {cure}",
             pool.number,
             delay=BACKUP_SECONDS,
             linger=LINGER_SECONDS,
@@ -128,8 +138,8 @@ class PoolSymptoms:
             severity = Severity.ERROR if check.fraction >= NEARLY_ALL else Severity.WARNING
         if pool.error and pool.job is None and not pool.failed_over_shares:
             message += f" Now its connection fails too: {_quote(pool.error)}."
-        if backups := self._backups_for(pool):
-            message += f" Mining at the backup {' and '.join(backups)} meanwhile."
+        if use := self._use_of_backups(pool):
+            message += f" {use} meanwhile."
         yield Symptom(kind, severity, message, pool.number)
 
     def _low_rate(self, pool: PoolReport) -> Iterator[Symptom]:
