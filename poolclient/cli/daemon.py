@@ -10,14 +10,14 @@ import socket
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from http import HTTPStatus
+from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
 
 import aiohttp
 from pydantic import BaseModel, ValidationError
 
-from poolclient.cli.arguments import settings_from
-from poolclient.config.owner_token import CHALLENGE_HEADER, PROOF_HEADER, proof, tokens_in
+from poolclient.config.owner_token import CHALLENGE_HEADER, FOLDER, PROOF_HEADER, proof, tokens_in
 from poolclient.config.values import Address
 from poolclient.model.errors import FatalError, UsageError
 from poolclient.model.snapshot import Snapshot
@@ -25,6 +25,8 @@ from poolclient.model.states import OPERATOR
 from poolclient.model.text import printable
 from poolclient.outputs import routes
 from poolclient.outputs.history import Past
+from poolclient.settings.given import Given, Key
+from poolclient.settings.load import load_access
 from poolclient.settings.schema import HttpSettings
 from poolclient.system.folders import service_state_folders, state_folder
 
@@ -143,7 +145,9 @@ class Daemon:
             case HTTPStatus.GATEWAY_TIMEOUT:
                 return FatalError(cause)
             case HTTPStatus.UNAUTHORIZED:
-                return FatalError(f"{failed}: {cause}; {TOKEN_ADVICE}")
+                return FatalError(f"{failed}: {cause}; {TOKEN_ADVICE}\n{describe_token_search()}")
+            case HTTPStatus.FORBIDDEN if "http.token" in cause:
+                return FatalError(f"{failed}: {cause}\n{describe_token_search()}")
             case HTTPStatus.FORBIDDEN:
                 return FatalError(f"{failed}: {cause}")
         return FatalError(
@@ -167,12 +171,25 @@ def _reachable(listen: Address) -> Address:
     return replace(listen, host=LOOPBACK_OF.get(listen.host, listen.host))
 
 
+def _access_from(options: argparse.Namespace) -> HttpSettings:
+    flags: dict[Key, Given] = {}
+    if options.http is not None:
+        flags["http", "listen"] = Given(options.http, "--http")
+    try:
+        return load_access(options.config, os.environ, flags)
+    except UsageError as error:
+        if options.config is None:
+            raise
+        way_out = "nothing was sent to the daemon; --http HOST:PORT reaches it without -c"
+        raise UsageError(f"{error}\n{way_out}") from None
+
+
 async def find_daemon(options: argparse.Namespace) -> Daemon:
     """Return the daemon that --http or the settings name.
 
     If they name none, and nothing listens at the default address, it is this user's only daemon.
     """
-    http = settings_from(options).http
+    http = _access_from(options)
     address = daemon_address(http)
     if http.chosen_by_user or options.config:
         return Daemon(address, http)
@@ -197,6 +214,18 @@ async def _is_listening(address: Address) -> bool:
     return True
 
 
+def _state_folders() -> list[Path]:
+    return list(dict.fromkeys([state_folder(), *service_state_folders()]))
+
+
+def describe_token_search() -> str:
+    folders = " or ".join(str(folder / FOLDER) for folder in _state_folders())
+    return (
+        f"no token of this daemon's could be read in {folders}; "
+        "if you are its user, set XDG_STATE_HOME as it is set for the daemon"
+    )
+
+
 async def _owner_token_at(address: Address) -> tuple[Address, str] | None:
     """Return a token from this user's files that the daemon at the address has proved it knows.
 
@@ -204,7 +233,7 @@ async def _owner_token_at(address: Address) -> tuple[Address, str] | None:
     """
     tokens = [
         each.token
-        for folder in (state_folder(), *service_state_folders())
+        for folder in _state_folders()
         for each in tokens_in(folder)
         if each.address.port == address.port
     ]

@@ -5,7 +5,12 @@ import asyncio
 import sys
 
 from poolclient.cli.arguments import Parser
-from poolclient.cli.daemon import TOKEN_ADVICE, find_daemon, stopping_is_failure
+from poolclient.cli.daemon import (
+    TOKEN_ADVICE,
+    describe_token_search,
+    find_daemon,
+    stopping_is_failure,
+)
 
 
 def add_arguments(parser: Parser) -> None:
@@ -21,5 +26,6 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         link = await daemon.dashboard_link()
     print(link)
     if "#" not in link:
-        print(f"This link has no token for the controls: {TOKEN_ADVICE}.", file=sys.stderr)
+        advice = f"This link has no token for the controls: {TOKEN_ADVICE}."
+        print(advice, f"({describe_token_search()})", sep="\n", file=sys.stderr)
     return 0

@@ -9,6 +9,7 @@ from poolclient.config.duration import parse_duration
 from poolclient.config.values import parse_name
 from poolclient.engine.orders import LONGEST_HOLD_DAYS
 from poolclient.model.errors import UsageError
+from poolclient.model.snapshot import PauseReason, Snapshot
 from poolclient.model.states import OPERATOR
 from poolclient.model.text import format_duration, printable
 
@@ -58,6 +59,15 @@ def resume_command(hold: str) -> str:
     return "poolclient resume" if hold == OPERATOR else f"poolclient resume --hold {hold}"
 
 
+def describe_ends_of_holds(now: Snapshot) -> list[str]:
+    lines = []
+    for hold in now.holds:
+        left = hold.seconds_left
+        expiry = "" if left is None else f" in {format_duration(left)}, or"
+        lines.append(printable(f"'{hold.name}' ends{expiry} with '{resume_command(hold.name)}'"))
+    return lines
+
+
 def refuse_repeated_flags(options: argparse.Namespace) -> None:
     if options.overridden:
         raise UsageError(f"{options.overridden[0]} is given twice; run the command once for each")
@@ -68,6 +78,12 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     with stopping_is_failure():
         daemon = await find_daemon(options)
         now = await daemon.pause(options.hold, options.seconds)
+    other_holds = [hold for hold in now.holds if hold.name != options.hold]
+    other_reasons = set(now.pause_reasons) - {PauseReason.OPERATOR, PauseReason.HOLD}
+    if other_holds or other_reasons:
+        state = printable(f"poolclient '{now.name}' is paused: {now.reason}", 3000)
+        print(state, *describe_ends_of_holds(now), sep="\n")
+        return 0
     length = f"for {format_duration(options.seconds)}, or " if options.seconds else ""
     end = f"{length}until '{resume_command(options.hold)}'"
     print(printable(f"poolclient '{now.name}' is paused {end}"))

@@ -5,8 +5,8 @@ import asyncio
 
 from poolclient.cli.arguments import Parser
 from poolclient.cli.daemon import find_daemon, stopping_is_failure
-from poolclient.cli.pause import add_hold, refuse_repeated_flags, resume_command
-from poolclient.model.text import format_duration, printable
+from poolclient.cli.pause import add_hold, describe_ends_of_holds, refuse_repeated_flags
+from poolclient.model.text import printable
 
 
 def add_arguments(parser: Parser) -> None:
@@ -22,8 +22,6 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
         now = await daemon.resume(options.hold)
     state = f"is still paused: {now.reason}" if now.pause_reasons else "is not paused"
     print(printable(f"poolclient '{now.name}' {state}", 3000))
-    for hold in now.holds:
-        left = hold.seconds_left
-        expiry = "" if left is None else f" in {format_duration(left)}, or"
-        print(printable(f"'{hold.name}' ends{expiry} with '{resume_command(hold.name)}'"))
+    for line in describe_ends_of_holds(now):
+        print(line)
     return 0

@@ -22,7 +22,7 @@ from poolclient.settings import json_table, key_values, other_miners
 from poolclient.settings.coins import with_algorithms_of_coins
 from poolclient.settings.given import Given, Key
 from poolclient.settings.pools import PoolSettings
-from poolclient.settings.schema import Settings
+from poolclient.settings.schema import HttpSettings, Settings
 from poolclient.settings.tuning import FILTERS, TuningRule
 
 log = logging.getLogger(__name__)
@@ -66,6 +66,60 @@ def load_settings(
     else:
         has_algorithm = ("algorithm",) in flags or bool(environment.get(f"{PREFIX}ALGORITHM"))
         given = _from_file(expand_home(file), with_pools, has_algorithm) if file else {}
+    return _merge(given, environment, flags, with_pools)
+
+
+def load_access(
+    file: Path | None, environment: Mapping[str, str], flags: Mapping[Key, Given]
+) -> HttpSettings:
+    """Load only the address and the token of a running daemon.
+
+    A mistake in any other setting must not keep the operator from pausing or reloading it.
+    """
+    given: dict[Key, Given] = {}
+    if file:
+        path = expand_home(file)
+        document = _parse_toml(path, read_text(path)) or {}
+        given = dict(_from_document(_only_access(document), str(path), path.parent))
+    variables = {
+        name: value
+        for name, value in environment.items()
+        if _is_for_access(tuple(name.removeprefix(PREFIX).lower().split("__")))
+    }
+    return _merge(given, variables, flags, with_pools=False).http
+
+
+def _is_for_access(key: Key) -> bool:
+    """Tell whether a key gives the daemon's address or token, or may have been meant to.
+
+    If a misspelt or misplaced `listen` were passed over, a command could reach another daemon.
+    """
+    if key in (("http",), ("http", "token"), ("http", "token_file")):
+        return True
+    is_like_listen = difflib.get_close_matches(str(key[-1]).lower(), ["listen"], cutoff=0.8)
+    return bool(is_like_listen) and key[0] != "cgminer"
+
+
+def _only_access(document: Mapping[str, Any]) -> dict[str, Any]:
+    kept: dict[str, Any] = {}
+    for name, content in document.items():
+        for table in content if isinstance(content, list) else [content]:
+            if isinstance(table, dict):
+                fields = {key: item for key, item in table.items() if _is_for_access((name, key))}
+                if fields:
+                    kept[name] = [fields] if isinstance(content, list) else fields
+            elif _is_for_access((name,)):
+                kept[name] = content
+    return kept
+
+
+def _merge(
+    given: dict[Key, Given],
+    environment: Mapping[str, str],
+    flags: Mapping[Key, Given],
+    with_pools: bool,
+) -> Settings:
+    """Lay the environment and then the flags over a file's settings, and validate the result."""
     given = _with_filtered_tuning_as_rule(given, FILE_RULE)
     variables = _with_filtered_tuning_as_rule(dict(_from_environment(environment)), VARIABLES_RULE)
     if ("pools", 0, "url") in flags:  # One pool's login must not be sent to another.
@@ -138,22 +192,28 @@ def _spread_over_pools(flags: Mapping[Key, Given], keys: list[Key]) -> dict[Key,
 def _from_file(path: Path, with_pools: bool, has_algorithm: bool) -> dict[Key, Given]:
     """Read a file. Another miner's coins are dropped if a flag or variable gives an algorithm."""
     text = read_text(path)
+    if (document := _parse_toml(path, text)) is not None:
+        return dict(_from_document(document, str(path), path.parent))
     if other_miners.is_json(path, text):
         content = json_table.parse(path, text)
     else:
-        try:
-            document = tomllib.loads(text)
-        except (ValueError, RecursionError) as error:
-            if not key_values.is_key_values(path, text):
-                hint = _syntax_hint(text, error)
-                raise UsageError(f"{path} is not valid TOML: {error}{hint}") from None
-            content = key_values.parse(path, text)
-        else:
-            return dict(_from_document(document, str(path), path.parent))
+        content = key_values.parse(path, text)
     given, remarks = other_miners.read_file(path, content)
     for remark in remarks if with_pools else ():
         log.warning("%s", remark)
     return {key: item for key, item in given.items() if key[-1] != "coin" or not has_algorithm}
+
+
+def _parse_toml(path: Path, text: str) -> dict[str, Any] | None:
+    """Return a file's tables, or None if the file is another miner's."""
+    if other_miners.is_json(path, text):
+        return None
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        if key_values.is_key_values(path, text):
+            return None
+        raise UsageError(f"{path} is not valid TOML: {error}{_syntax_hint(text, error)}") from None
 
 
 def _from_document(

@@ -9,7 +9,7 @@ import aiohttp
 import pytest
 from aiohttp import test_utils, web
 
-from poolclient.cli import daemon, dashboard, pause, resume
+from poolclient.cli import daemon, dashboard, pause, resume, status
 from poolclient.cli.arguments import Parser
 from poolclient.config.values import Address
 from poolclient.model.errors import FatalError
@@ -44,14 +44,64 @@ async def test_the_owner_pauses_with_no_set_up_and_is_told_what_still_holds_the_
         paused = "poolclient 'rig' is paused until 'poolclient resume'\n"
         assert await run(pause, *at) == (0, paused)
         _, text = await run(pause, *at, "--hold", "desk", "--for", "2h")
-        assert "paused for 2 h 0 min, or until 'poolclient resume --hold desk'" in text
+        assert text.splitlines() == [
+            "poolclient 'rig' is paused: the operator paused it, and it is held by 'desk'",
+            "'operator' ends with 'poolclient resume'",
+            "'desk' ends in 2 h 0 min, or with 'poolclient resume --hold desk'",
+        ]
         assert await run(resume, *at) == (
             0,
             "poolclient 'rig' is still paused: it is held by 'desk'\n"
             "'desk' ends in 2 h 0 min, or with 'poolclient resume --hold desk'\n",
         )
+        _, text = await run(pause, *at, "--hold", "desk", "--for", "2h")
+        assert "paused for 2 h 0 min, or until 'poolclient resume --hold desk'" in text
         await run(resume, *at, "--hold", "desk")
         assert stage.snapshot().state == "mining"
+
+
+async def test_a_pause_names_a_cause_that_is_no_hold(run):
+    async with staged(admits_owner=True, power={"duty": 0}) as stage:
+        _, text = await run(pause, "--http", stage.port, "--hold", "q", "--for", "1h")
+    assert "is paused: it is held by 'q', and its power target is 0\n" in text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'schedule = "9-5"\n[http]\nACCESS',
+        'colour = 1\npower = 7\ncoin = "none"\n[[pools]]\nurll = 1\n[http]\nACCESS',
+        '[http]\nACCESS\nxmrig = 7\nschedule = "Sat"\n[cgminer]\nlisten = "?"',
+    ],
+)
+async def test_a_mistake_in_another_setting_stops_no_command(run, tmp_path, monkeypatch, text):
+    monkeypatch.setenv("POOLCLIENT_POWER__DUTTY", "7")
+    (tmp_path / "token").write_text("key")
+    async with staged() as stage:
+        access = f'listen = {stage.port}\ntoken_file = "token"'
+        (file := tmp_path / "miner.toml").write_text(text.replace("ACCESS", access))
+        for command in (pause, status, dashboard, resume):
+            code, printed = await run(command, "-c", file)
+            assert code == 0, printed
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("schedule = 9-5", "is not valid TOML"),
+        ('[http]\nlisten = "a:b"', "http.listen: "),
+        ("[http]\nlisen = 1", "did you mean 'http.listen'"),
+        ("[htp]\nlisten = 1", "htp: unknown setting"),
+        ("[[pools]]\nlisten = 1", "pools[0].listen: unknown setting"),
+        ("http = 1", "'http' must be a table"),
+    ],
+)
+async def test_a_doubtful_address_is_sent_nothing(run, tmp_path, monkeypatch, text, cause):
+    monkeypatch.delattr(daemon, "Daemon")
+    (file := tmp_path / "miner.toml").write_text(text)
+    code, error = await run(pause, "-c", file)
+    assert (code, cause in error) == (2, True), error
+    assert error.endswith("nothing was sent to the daemon; --http HOST:PORT reaches it without -c")
 
 
 async def test_a_wrong_name_or_time_is_refused_with_the_cause(run):
@@ -74,11 +124,14 @@ async def test_everyone_else_is_refused(token, code, run, monkeypatch, tmp_path)
         for headers in ({}, {"Authorization": "Bearer "}, {"Authorization": "Bearer guess"}):
             assert (await stage.ask("POST", "/api/v1/pause", headers=headers))[0] == code
         monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-        status, text = await run(pause, "--http", stage.port)
-        assert (status, text.startswith("not paused"), "own user" in text) == (1, True, True)
+        search = f"could be read in {tmp_path / 'poolclient' / 'tokens'}"
+        result, text = await run(pause, "--http", stage.port)
+        assert (result, text.startswith("not paused"), "own user" in text) == (1, True, True)
+        assert search in text
         assert stage.snapshot().state == "mining"
         _, text = await run(dashboard, "--http", stage.port)
         assert text.startswith(f"http://127.0.0.1:{stage.port}/\nThis link has no token")
+        assert search in text
 
 
 async def test_a_configured_token_serves_in_commands_and_in_the_link(run, tmp_path):
@@ -167,9 +220,9 @@ async def test_a_daemon_that_has_no_holds_is_sent_only_plain_pauses(run):
     async def older(request):
         if request.method == "POST":
             posted.append(await request.json())
-        return web.Response(text=status)
+        return web.Response(text=old)
 
-    posted, status = [], scene_of().statistics.snapshot("old", 0).model_dump_json(exclude={"holds"})
+    posted, old = [], scene_of().statistics.snapshot("old", 0).model_dump_json(exclude={"holds"})
     async with test_utils.RawTestServer(older) as server:
         for command, flags in [(pause, ("--for", "1h")), (resume, ("--hold", "desk"))]:
             code, text = await run(command, "--http", server.port, *flags)

@@ -21,11 +21,11 @@ def token(monkeypatch):
     monkeypatch.setenv("POOLCLIENT_HTTP__TOKEN", "key")
 
 
-async def ask(port):
+async def ask(port, *flags):
     """Run the command, and return its exit status and its error."""
     reload.add_arguments(parser := Parser())
     try:
-        return await reload.main(parser.parse(["--http", str(port)]), asyncio.Event()), ""
+        return await reload.main(parser.parse(["--http", str(port), *flags]), asyncio.Event()), ""
     except FatalError as error:
         return error.exit_status, str(error)
 
@@ -141,8 +141,9 @@ async def test_a_real_daemon_takes_good_settings_and_refuses_bad_ones(programs, 
     await miner.status()
 
     write(first, 'name = "attic"\npower.duty = 7')
-    code, error = await ask(first)
+    code, error = await ask(first, "-c", str(file))
     assert (code, "settings.toml: power.duty" in error, "hunter2" in error) == (2, True, False)
+    assert "reload_failed" in [problem["kind"] for problem in (await miner.status())["problems"]]
     assert (await miner.status())["name"] == "default"
 
     write(second, 'name = "attic"')
