@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from poolclient.cli.terminal.keys import KeyDecoder
-from poolclient.model.snapshot import PauseReason
+from poolclient.model.snapshot import HoldStatus, PauseReason
 from poolclient.tasks import end_all
-from tests.cli.terminal.rigs import changed, rig_of, view_of
+from tests.cli.terminal.rigs import changed, rig_of, rows_of, view_of
 
 SENT_FOR = {
     "q": ["q"],
@@ -40,14 +40,18 @@ def test_the_escape_key_does_not_swallow_a_later_key():
     assert [decoder.decode(typed) for typed in ("\x1b", "", "q")] == [[], [], ["q"]]
 
 
-async def commands_for(keys, now):
+async def view_after(keys, now):
     view = view_of(now)
     for key in keys:
         view.press(key)
     running = asyncio.create_task(view.carry_out_commands())
     await asyncio.sleep(0)
     await end_all([running])
-    return view._backend.commands
+    return view
+
+
+async def commands_for(keys, now):
+    return (await view_after(keys, now))._backend.commands
 
 
 async def test_each_key_gives_its_command():
@@ -73,3 +77,35 @@ async def test_the_next_pool(changes, expected):
     now = rig_of(1, pools=3)
     pools = [changed(pool, **changes.get(place, {})) for place, pool in enumerate(now.pools)]
     assert await commands_for("s", changed(now, pools=pools)) == [("pool", expected)]
+
+
+RIG = rig_of(1)
+AT_BACKUP = changed(
+    RIG,
+    pools=[changed(RIG.pools[0], devices=[], error="refused"), changed(RIG.pools[1], devices=[0])],
+)
+HELD = changed(
+    RIG,
+    pause_reasons=[PauseReason.HOLD],
+    reason="it is held by 'desk'",
+    holds=[HoldStatus(name="desk", held_for=1, seconds_left=None)],
+)
+
+
+@pytest.mark.parametrize(
+    ("keys", "now", "note"),
+    [
+        ("s", AT_BACKUP, "there is no usable pool after pool 1; pool 0 failed: refused"),
+        ("s", rig_of(1, pools=1), "there is no usable pool after pool 0"),
+        ("0", AT_BACKUP, "pool 0 failed: refused; it comes first, so mining moves there when it"),
+        ("0", RIG, "pool 0 is in use already"),
+        ("r", HELD, "held by 'desk'; 'desk' ends with 'poolclient resume --hold desk'"),
+        ("r", RIG, "it is not paused"),
+        ("p", changed(RIG, pause_reasons=[PauseReason.OPERATOR]), "it is paused already"),
+        ("x", RIG, "the key 'x' has no use here"),
+        (["up"], RIG, "the log has no earlier entries"),
+        (["end"], RIG, "the log has no later entries"),
+    ],
+)
+async def test_a_key_that_changes_nothing_says_why(keys, now, note):
+    assert note in rows_of(await view_after(keys, now), 120)[-2]
