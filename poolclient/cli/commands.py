@@ -2,6 +2,8 @@
 
 import argparse
 import asyncio
+import re
+from pathlib import PureWindowsPath
 from typing import Protocol
 
 from poolclient import __version__
@@ -65,6 +67,10 @@ GRACE_SECONDS = {"run": 18, "demo": 3, "pool": 3, "swarm": 6}
 
 `run` needs this long only when it is verifying a slow hash, which may be a block.
 """
+OTHER_MINERS = re.compile(
+    r"(?i)\.*(\w*minerd?|t-?rex|rigel|xmrig|xmr-stak|wildrig)(-[\w-]+)?(\.exe)?", re.ASCII
+)
+"""This matches the names of other miners' programs, with which a pasted start line begins."""
 
 
 def overview() -> str:
@@ -84,6 +90,8 @@ def dispatch(arguments: list[str]) -> int:
         print(f"poolclient {__version__}" if first in ("-V", "--version") else overview())
         return 0
     name, rest = ("run", arguments) if first.startswith("-") else (first, arguments[1:])
+    for word in (name, *rest[:1]):
+        _refuse_name_of_other_miner(word)
     if name not in COMMANDS:
         suggestion = did_you_mean(name, COMMANDS)
         raise UsageError(f"unknown command '{name}'{suggestion}; known are {', '.join(COMMANDS)}")
@@ -97,6 +105,12 @@ def dispatch(arguments: list[str]) -> int:
         forbid_colour()
     # The loop is left open. Closing it would wait for threads, and take away the signal handlers.
     return new_event_loop().run_until_complete(_until_signalled(name, options))
+
+
+def _refuse_name_of_other_miner(word: str) -> None:
+    program = PureWindowsPath(word).name  # This takes either kind of slash.
+    if not word.startswith("-") and OTHER_MINERS.fullmatch(program):
+        raise UsageError(f"'{program}' is another miner's name; leave it out, and keep its flags")
 
 
 async def _until_signalled(name: str, options: argparse.Namespace) -> int:

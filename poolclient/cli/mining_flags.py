@@ -75,7 +75,13 @@ def add_plan_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--share-log", "--sharelog", metavar="FILE", help="record every share, in JSON Lines"
     )
-    parser.add_argument("--log-file", metavar="FILE", help="also append the log to this file")
+    parser.add_argument(
+        "--log-file",
+        metavar="FILE",
+        nargs="?",
+        const="poolclient.log",
+        help="also append the log to this file (with no name: %(const)s)",
+    )
     parser.add_argument("--plain", **switch, help="on a terminal, print lines and no live view")
     parser.add_argument("--no-color", action=Switch, help="use no colours, as NO_COLOR does")
     parser.add_argument("--name", help="this instance's name, which keys its state and its topics")
@@ -85,7 +91,7 @@ def add_plan_arguments(parser: Parser) -> None:
     group.add_argument(
         "--temperature-limit",
         metavar="C",
-        help="at which a device rests",
+        help="at which a device rests; 0 sets no limit",
     )
     group.add_argument(
         "--schedule",

@@ -32,8 +32,8 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--time-limit",
         metavar="S",
-        type=number_from(0.001),
-        help="stop after S seconds; with --shares, exit 1 if they have not come",
+        type=number_from(0),
+        help="stop after S seconds, unless S is 0; with --shares, exit 1 if they have not come",
     )
     parser.add_argument(
         "--json", action="store_true", help="log to standard error, and end with a summary in JSON"
@@ -58,7 +58,7 @@ async def main(options: argparse.Namespace, stop: asyncio.Event) -> int:
     settings = read_settings(options)
     dump_protocol(settings.log.protocol_dump)
     first_plan = partial(make_plan, settings, files, keep_warm=True)
-    miner = Service(first_plan, hosting, stop, options.shares, options.time_limit)
+    miner = Service(first_plan, hosting, stop, options.shares, options.time_limit or None)
 
     async with run_output(options, settings, stop) as output:
         async with miner:

@@ -25,12 +25,18 @@ IGNORED = {
         --cpu-threads-intensity --eth-config --prog-config --cn-config --auto-tune --eth-aggr-mode
         --eth-no-ramp-up --enable-compute --set-compute-mode --init-style --gpu-init-mode
         --lhr-tune --lhr-autotune-mode --lhrtune --lhrwait --lhrv3boost --singlethread
+        --auto-tune-runs --allow-large-alloc --alloc-patch --no-lean --no-interleave --prog-strict
+        --nr-cu-override --eth-direct-abort --eth-micro-delay --eth-no-4gb-kernels --eth-ramp-up
+        --prog-ramp-up --prog-no-ramp-up
         """,
     "it makes and checks its datasets by itself": """
         --dag-build-mode --dataset-mode --extra-dag-epoch --dagdelay --disable-dag-verify
         --enablezilcache --4g-alloc-size --ergo-prebuild --autolykos2-prebuild --autolykos2-preload
         --autolykos-prebuild --ethash-cache-dag --kawpow-cache-dag --eth-dag-cache --eth-dag-buf
         --eth-dag-slowdown --eth-alloc-epoch --eth-stagger --gpu-table-slow-build
+        --autolykos-mem-adjust --autolykos-slowdown --eth-big-mode-adjust --eth-4g-max-alloc
+        --eth-dag-alloc-patch --eth-dag-cache-resv --eth-dag-cache-verify --eth-no-stagger
+        --prog-dag-slowdown --prog-stagger --prog-no-stagger
         """,
     PERSISTENT: """
         -r --retries -R --retry-pause --timeout --failover-only --no-extranonce -s --scan-time
@@ -38,6 +44,7 @@ IGNORED = {
         --main-pool-reconnect --back-to-main-pool-sec --job-timeout --max-latency --keep-gpu-busy
         --reconnect-on-fail-shares --exit-on-connection-lost --pool-connect-TO --pool-rpc-TO
         --pool-max-rejects --max-rejected-shares --enable-restart-on-rejected --max-no-share-sent
+        --pool-share-limit-ms
         """,
     "it checks every share on the host, and sends those that the pool may still take": """
         --send-stales --no-stale-submit --validate-shares --cpu-check --no-cpu-check
@@ -46,6 +53,7 @@ IGNORED = {
         --watchdog --watchdogscript --watchdog-script --watchdog-disabled --watchdog-exit-mode
         --no-watchdog --disable-worker-watchdog --reboot-script-gpu-watchdog --exit-on-cuda-error
         --script-exit --script-crash --script-low-hash --script-epoch-change --event-script
+        --eth-hashwatch
         """,
     "the URL decides the protocol, and a node is asked what it supports": """
         --no-getwork --no-stratum --no-gbt --pool-no-ensub --disable-extranonce-subscribe
@@ -60,11 +68,12 @@ IGNORED = {
         --vstats --digits --timeprint --compactaccept --basecolor --force-colors --short-stats
         --high-score --long-timestamps --stats-interval --gpu-report-interval --hide-date
         --gpu-report-interval-s --no-new-block-info --hashrate-avr --hashrate-avg --sharerate-avr
-        --temperature-color --temperature-color-mem
+        --temperature-color --temperature-color-mem --pcie-fmt --clk-debug --fan-debug
         """,
     "see --cgminer-api and --http": """
         -b --api-bind --api-allow --api-network --http-enabled --apiport --apihost --api-enable
         --api-rig-name --api-bind-http --api-bind-telnet --api-read-only --api-key --cm-api-listen
+        --cm-api-password -J --json-response
         """,
 }
 LIMITS = """
@@ -76,6 +85,8 @@ LIMITS = """
     --cclock --mclock --lock-cclock --lock-mclock --cv --lock-cv --pstate --mt --cclk --mclk --coff
     --moff --gpu-cclock0 --gpu-mclock0 --gpu-coffset0 --gpu-moffset0 --gpu-plimit0 --gpu-fan0
     --clk-core-mhz --clk-core-mv --clk-mem-mhz --clk-mem-mv --fan --fan-control --pl --plimit
+    --keepfan --fan-default-polaris --fan-default-vega --fan-default-vega2 --fan-default-navi
+    --fan-default-big-navi --clk-timing --opencl-order
     --lhr-low-power --exit-on-high-power --script-start --startup-script
     --temp-target --temp-overheat --tlimit --tmode --mem-temp-limit --shutdown-temperature
     --tstart --temperature-start --temp-resume --mem-temp-resume
@@ -104,6 +115,8 @@ REFUSED = {
     "--zil --zil-start --zil-end --zil-enable --zil-pool --zil-wallet --zil-esm": ONE_COIN,
     "--ton --ton-end --kas --kas-end --iron --iron-end --alph --alph-end": ONE_COIN,
 }
+HARMLESS_VALUES = {"--dualmode": "none", "--dns-over-https": "0", "--pool-strategy": "priority"}
+"""With these values, flags that are otherwise refused ask for what poolclient does anyway."""
 
 
 class _Ignore(argparse.Action):
@@ -113,7 +126,10 @@ class _Ignore(argparse.Action):
 
 class _Refuse(argparse.Action):
     def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
-        options.refused = {**options.refused, flag: self.const}
+        if value is not None and value.lower() == HARMLESS_VALUES.get(str(flag)):
+            ignore(options, f"{flag} {value}", "that is how it always works")
+        else:
+            options.refused = {**options.refused, flag: self.const}
 
 
 def ignore(options: argparse.Namespace, flag: str, why: str | None) -> None:

@@ -10,6 +10,7 @@ Kind = Literal["gpu", "cpu"]
 Selection = tuple[int | Kind, ...]
 
 OLDEST_OPENCL_C = (1, 2)
+MISSING_KINDS: dict[int | Kind, str] = {"gpu": "GPU", "cpu": "OpenCL driver for the CPU"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,8 @@ def select_devices(found: Sequence[DeviceInfo], selection: Selection) -> list[De
         matches = [device for device in found if device.is_among((wanted,))]
         if not matches:
             known = ", ".join(f"{d.number} ({d.kind}, {d.board})" for d in found)
-            raise UsageError(f"there is no device '{wanted}'; the devices are {known}")
+            missing = MISSING_KINDS.get(wanted, f"device '{wanted}'")
+            raise UsageError(f"there is no {missing}; the devices are {known}")
         if not any(device.is_usable for device in matches):
             raise UsageError("; ".join(map(_why_unusable, matches)))
         chosen |= {d.number: d for d in matches if d.is_preferred or d.number == wanted}

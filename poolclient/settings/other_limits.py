@@ -34,7 +34,7 @@ CONSEQUENCES = {
     ),
     r"((opencl|cuda)-)?devices?(-hint)?|gpus?|gpu-(id|conf|platform)|(opencl-)?platform|index"
     r"|remove-disabled|hardware": EVERY_DEVICE,
-    r"devicesbypcie|bus-reorder|(ab|pci)-indexing": (
+    r"devicesbypcie|bus-reorder|opencl-order|(ab|pci)-indexing": (
         "a device's number may mean another card; --device takes those of 'poolclient devices'"
     ),
     r"(cpu-)?threads(-reduce|-conf)?|(cpu-)?max-threads-hint|max-cpu-usage": (
@@ -55,7 +55,7 @@ CONSEQUENCES = {
     r"auto-(fan|gpu)|gpu-(fan|engine|memclock|memdiff|powertune|vddc)|fan(-?m(in|ax)|-control)?"
     r"|(lock-)?(cclock|mclock|cv)|(gpu|mem)-clock|pl|plimit|pow(er)?-?lim(it)?|pstate|mt"
     r"|[cm](clk|off)|clk-(core|mem)-(mhz|mv)|gpu-([cm]clock|[cm]offset|plimit|fan)[01]?"
-    r"|exit-on-high-power": (
+    r"|exit-on-high-power|keepfan|fan-default-.*|clk-timing": (
         "the cards may run hotter: poolclient sets no clock, fan or power limit; "
         "give --watts or --temperature-limit"
     ),

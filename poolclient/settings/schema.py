@@ -63,6 +63,12 @@ def _strip_unit(unit: str) -> BeforeValidator:
 Duty = Annotated[float, PlainValidator(_duty)]
 Watts = Annotated[float, Field(ge=0, le=MOST_WATTS), NOT_A_SWITCH, _strip_unit("W")]
 Celsius = Annotated[float, NOT_A_SWITCH, _strip_unit("°?C")]
+TemperatureLimit = Annotated[Celsius, Field(ge=30, le=120)]
+
+
+def _none_if_zero(value: object) -> object:
+    """As in other miners, a limit of 0 is no limit."""
+    return None if str(value).strip() in ("0", "0.0") else value
 
 
 def _release_after(value: object) -> float | None:
@@ -117,7 +123,7 @@ class CgminerSettings(Section):
 class PowerSettings(Section):
     duty: Duty | None = None
     watts: Watts | None = None
-    temperature_limit: Annotated[Celsius, Field(ge=30, le=120)] | None = None
+    temperature_limit: Annotated[TemperatureLimit | None, BeforeValidator(_none_if_zero)] = None
     hysteresis: Annotated[Celsius, Field(ge=1, le=50)] = 10
     fallback_duty: Duty | None = None
     fallback_watts: Watts | None = None

@@ -20,7 +20,8 @@ async def test_check_and_run_at_a_pool_that_answers_ten_shares_at_a_time(program
     assert findings[2]["subject"] == f"stratum+tcp://{nobody} for me"
     assert findings[2]["detail"] == "connection refused"
 
-    run = await programs.run(*SHA256D, "-o", url, "--http", "off", "--shares", 3, "--json")
+    limits = "--shares", 3, "--time-limit", 0  # As in T-Rex, 0 is no limit.
+    run = await programs.run(*SHA256D, "-o", url, "--http", "off", *limits, "--json")
     summary = json.loads(run.out)
     assert (run.code, summary["timed_out"], summary["rejected"]) == (0, False, 0)
     assert summary["accepted"] in range(10, 1000, 10)

@@ -179,9 +179,9 @@ def test_the_error_for_no_device_says_what_to_install(machine):
 
 def test_asking_for_a_kind_of_device_that_has_no_driver_says_what_to_install(machine):
     machine(RX_6800)
-    with pytest.raises(UsageError, match=r"no device 'gpu'.*\n.*rocm-opencl-icd'$"):
+    with pytest.raises(UsageError, match=r"there is no GPU.*\n.*rocm-opencl-icd'$"):
         advice.select_with_advice([CPU], ("gpu",), [()])
-    with pytest.raises(UsageError, match=r"no device 'cpu'.*\n.*pocl-opencl-icd"):
+    with pytest.raises(UsageError, match=r"no OpenCL driver for the CPU.*\n.*pocl-opencl-icd"):
         advice.select_with_advice([gpu(RX_6800)], ("cpu",), [()])
 
 

@@ -21,7 +21,7 @@ def test_a_selection_takes_each_piece_of_hardware_once(found, selection, numbers
 
 
 def test_a_missing_device_is_named_with_those_that_exist():
-    with pytest.raises(UsageError, match=r"no device 'gpu'; the devices are 3 \(cpu"):
+    with pytest.raises(UsageError, match=r"there is no GPU; the devices are 3 \(cpu"):
         select_devices(FOUND[3:], ("gpu",))
 
 

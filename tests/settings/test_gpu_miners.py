@@ -5,12 +5,14 @@ import contextlib
 import json
 import shlex
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from poolclient.cli.commands import dispatch
 from poolclient.config.schedule import parse_schedule
 from poolclient.model.errors import UsageError
 from poolclient.settings.load import load_settings
@@ -125,6 +127,8 @@ def test_a_worker_is_never_named_twice_nor_added_to_a_nodes_login(caplog, line, 
         ("--pool a:1,b:2 --wallet U,V,W", "--wallet lists 3 values, but --pool lists 2"),
         ("-o a:1 -u W --tls hunter2", "--tls: must be true or false"),
         ("-o a:1 -u W --esm 7", "--esm: must be one of 0, 1, 2"),
+        ("-o a:1 -u W --dualmode zil", "a device mines one coin"),
+        ("-o a:1 -u W --temperature-limit 5", "--temperature-limit: should be greater than"),
         ("-o [1]a:1 -u W", "dual mining"),
         ("-o a:1 -u W --tstop 500", "--tstop: should be less than or equal to 120"),
         ("-o a:1 -u W --disable-gpu --disable-cpu", "nothing to mine on"),
@@ -164,6 +168,9 @@ def test_a_files_payout_is_for_its_nodes_alone(read):
         ("--eth_stratum_mode=ethproxy", "pools.dialect", "eth-proxy"),
         ("--rig_id my_rig", "pools.rig_id", "my_rig"),
         ("--tstop 80", "power.temperature_limit", 80),
+        ("--temperature-limit 0", "power.temperature_limit", None),
+        ("--log_file --no-tui", "log.file", Path("poolclient.log")),
+        ("--log_file=trm.log", "log.file", Path("trm.log")),
         ("--temp_limit=85", "power.temperature_limit", 85),
         ("--gpu-off-temperature 85,75", "power.temperature_limit", 75),
         ("--temp-limit tc[60-70]", "power.temperature_limit", 70),
@@ -188,6 +195,12 @@ def test_a_flag_is_followed_with_no_warning(caplog, flags, setting, value):
         ("-T 300", "ignoring -T: it never gives up"),
         ("--kernel 2,1", "ignoring --kernel: launches size themselves"),
         ("--temp-limit tc[60-70]tm[105-115]", "only the temperature of a card's core is watched"),
+        ("--dualmode none", "ignoring --dualmode none: that is how it always works"),
+        ("--pool_strategy=priority", "ignoring --pool-strategy priority: that is how"),
+        ("--dns-over-https 0", "ignoring --dns-over-https 0: that is how"),
+        ("--autolykos_mem_adjust=256,512,,256", "ignoring --autolykos-mem-adjust: it makes"),
+        ("--eth_big_mode_adjust=-64", "ignoring --eth-big-mode-adjust: it makes"),
+        ("--keepfan", "poolclient sets no clock, fan or power limit"),
         ("--pl 120", "--pl is ignored, so the cards may run hotter"),
         ("--fan_control=68", "--fan-control is ignored, so the cards may run hotter"),
         ("--gpu-id 0,2", "choose with --device"),
@@ -230,6 +243,21 @@ def test_all_unknown_flags_are_named_and_only_a_near_usable_one_is_suggested(fla
         settings_of(f"{LINE} {flags}")
     assert complaint in str(error.value)
     assert "hunter2" not in str(error.value)
+
+
+@pytest.mark.parametrize("command", [[], ["check"]])
+@pytest.mark.parametrize(
+    "program",
+    ["t-rex.exe", "lolMiner", "./rigel", "SRBMiner-MULTI", "teamredminer", r"C:\rig\xmrig.exe"],
+)
+def test_a_line_that_begins_with_another_miners_name_says_to_leave_it_out(command, program):
+    with pytest.raises(UsageError, match="is another miner's name; leave it out"):
+        dispatch([*command, program, *LINE.split()])
+
+
+def test_a_settings_file_is_not_taken_for_another_miner():
+    with pytest.raises(UsageError, match="unknown command"):
+        dispatch(["miner.toml"])
 
 
 FLAGS = """-a --coin -o --pool --port -u -w --worker -p -O --tls --daemon -k -T --temp-limit

@@ -144,7 +144,7 @@ async def test_with_no_device_the_report_gives_the_advice(machine, monkeypatch):
 
 async def test_a_kind_of_device_that_is_missing_is_reported_too(machine):
     assert await machine(["sound"], "-d", "cpu") == 0
-    assert "there is no device 'cpu'" in written()
+    assert "there is no OpenCL driver for the CPU" in written()
 
 
 async def test_a_dataset_that_does_not_fit_is_tried_again_at_its_smallest(machine, monkeypatch):
