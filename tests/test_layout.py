@@ -28,7 +28,7 @@ def test_outside_its_own_files_a_coin_is_named_only_in_the_registries(name, word
         path.relative_to(ROOT).as_posix()
         for path in SOURCES
         if name not in (path.stem, *path.relative_to(ROOT).parts)
-        for line in path.read_text().splitlines()
+        for line in path.read_text("utf-8").splitlines()
         if re.search(words, line, re.IGNORECASE)
     ]
     assert sorted(naming) == registries

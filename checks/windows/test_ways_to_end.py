@@ -6,6 +6,7 @@ import sys
 from decimal import Decimal
 from pathlib import Path
 
+import psutil
 import pytest
 
 from checks.windows.programs import GENTLY, mining_device, press_ctrl_c
@@ -35,9 +36,11 @@ async def test_a_device_process_says_why_it_cannot_mine_before_it_exits(start):
     assert (await bench.ended(), "memory" in bench.err) == (2, True), bench.err
 
 
-async def test_a_killed_device_process_is_restarted(start, pool):
+async def test_a_cpus_process_has_low_priority_and_is_restarted_if_killed(start, pool):
     miner = await start(*pool.login, *GENTLY)
-    (await mining_device(miner)).kill()
+    device = await mining_device(miner)
+    assert device.nice() == psutil.BELOW_NORMAL_PRIORITY_CLASS
+    device.kill()
     await miner.logs(r"(?s)ended unexpectedly.*restarting it.*share accepted")
     assert (await miner.status())["devices"][0]["faults"] == 1
 

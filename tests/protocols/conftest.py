@@ -10,6 +10,7 @@ from poolclient.events import Assignment, JobExhausted, ShareSettled
 from poolclient.model.backoff import Backoff
 from tests.builders import CARD
 from tests.programs import until
+from tests.systems import IS_WINDOWS
 
 
 class Stage:
@@ -48,6 +49,8 @@ class Stage:
 @pytest.fixture
 async def clock(monkeypatch):
     """Whenever no socket is ready, time jumps to the next timer."""
+    if IS_WINDOWS:
+        pytest.skip("its simulated clock needs Linux's loopback, which delivers at once")
     selector, now = asyncio.get_running_loop()._selector, time.monotonic()
     wait = selector.select
 
@@ -61,8 +64,6 @@ async def clock(monkeypatch):
         return function(*arguments)
 
     monkeypatch.setattr(selector, "select", select)
-    # On Windows the loop would fire each timer 15 ms early, and time might then never jump.
-    monkeypatch.setattr(asyncio.get_running_loop(), "_clock_resolution", 1e-9)
     monkeypatch.setattr(time, "monotonic", lambda: now)
     monkeypatch.setattr(asyncio, "to_thread", at_once)
 

@@ -28,9 +28,6 @@ from tests.builders import CARD, SHA256D, slow_case
 from tests.protocols.autolykos import node as ergo
 from tests.protocols.kawpow.facts import TEMPLATE
 from tests.protocols.node.stage import Node, work
-from tests.systems import linux_only
-
-pytestmark = linux_only("its simulated clock needs Linux's loopback, which delivers at once")
 
 WITH_A_DATASET = [
     "etchash ethereum-stratum",
