@@ -93,7 +93,7 @@ class Submitter:
         raise LoginError("; ".join(dict.fromkeys(causes)), _shows_a_closed_port(connection.error))
 
     async def open(self, auditor: Auditor[Any]) -> Connection:
-        """Connect once with this very auditor, and return when there is a job or an end."""
+        """Connect once with this auditor, and wait for a job or for the connection to end."""
         connection = Connection(self._pool, auditor)
         self._stack.push_async_callback(connection.close)
         await connection.wait_for_a_job(LOGIN_SECONDS)

@@ -64,7 +64,7 @@ class LogFile(logging.Handler):
         self._file.close()
 
     def _flush(self) -> None:
-        """Write what waits. The folder is made, because start lines name logs/miner.log."""
+        """Write the waiting lines, after making the file's folder if it is missing."""
         if path := self._path():
             with contextlib.suppress(OSError):
                 path.parent.mkdir(exist_ok=True)

@@ -94,6 +94,7 @@ async def offer_a_block(dialect, status, body):
 @example(200, {"result": False})
 @example(500, {"error": {"code": -32603, "message": "Internal error"}})
 @example(503, {"error": {"code": -22, "message": "no"}})
+@pytest.mark.slow
 def test_a_block_is_offered_again_until_the_node_itself_gives_a_verdict(dialect, status, body):
     with patch.object(submitter, "RETRY_SECONDS", 0):
         offers, share_status = asyncio.run(offer_a_block(dialect, status, body))

@@ -37,7 +37,7 @@ class CoinbaseTemplate:
     may_roll_time: bool = True
     version_mask: int = field(default=0, kw_only=True)
     first_roll: int = field(default=0, kw_only=True)
-    """Where the count in the version bits begins. It wraps around, so no version is lost."""
+    """The first value of the rolled version bits. They wrap around, so every value is used."""
 
     @property
     def count(self) -> int:

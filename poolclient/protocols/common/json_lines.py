@@ -67,7 +67,7 @@ def _method_of(message: Json) -> object:
 
 class JsonLineSession(Session):
     kind: ClassVar[PoolKind | None] = None
-    """The kind of pool that this session expects, if it names the others."""
+    """The kind of pool expected. If it is set, an error names a pool of any other kind."""
 
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)

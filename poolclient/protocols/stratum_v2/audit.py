@@ -144,7 +144,7 @@ class StratumV2Auditor(Auditor[SubmitShares | _Misframed]):
         successor = super().successor(is_stranger)
         successor.session = self.session.successor()
         if is_stranger and self.session.channel and self._job:
-            # The channel is copied, or a new block would leave the stranger with no job to submit.
+            # The connection with no login gets a copy, so that a new block does not end its job.
             successor.session.borrowed = copy.copy(self.session.channel), self._job
         return successor
 
