@@ -230,6 +230,7 @@ def test_cgminers_two_times_are_one_schedule(read, caplog, start, stop):
             "unknown options '--walet' (did you mean '--wallet'?), '--frobnicate', '-Z';",
         ),
         ("--pasword --hunter2", "unknown option '--pasword' (did you mean '--password'?);"),
+        ("--protocol-dump=hunter2", "-P/--protocol-dump: it takes no value;"),
         # Python versions differ in which of the two faults they report.
         ("--pasword -P!hunter2", "see 'poolclient --help'"),
         ("--no-cuda", "unknown option '--no-cuda';"),
