@@ -71,7 +71,7 @@ class ShareSearch:
         return f"{ran_out}; raise --time-limit"
 
     def _is_too_slow(self, share_seconds: float) -> bool:
-        """Tell whether shares are slow to find, and finding them takes most of the time limit."""
+        """Tell whether one share takes too long, and the search needs over half the time limit."""
         takes_most = self._busy_seconds + share_seconds > self._time_limit / 2
         return share_seconds > SECONDS_PER_SHARE and takes_most
 

@@ -142,7 +142,7 @@ class Submitter:
         raise GoodShareError(exchange, _describe(used, exchange, "a good share"))
 
     async def try_good_share(self, recipe_for: Callable[[Connection], Recipe[Any]]) -> Finding:
-        """Send an unusual share that the pool must accept."""
+        """Send a valid share made by a recipe. The check fails if the pool refuses it."""
         has_hung_up = False
 
         async def attempt(connection: Connection) -> Finding | None:

@@ -55,7 +55,10 @@ class Topic(Enum):
 
 
 def topic_of(reason: str) -> Topic:
-    """The account is tried last, because a reason about a share may also name its worker."""
+    """Tell whether a pool's reason for a rejection blames the hash, the account or neither.
+
+    A reason that mentions both the share and its worker is not taken to blame the account.
+    """
     words = reason.lower().replace("_", " ")
     if ABOUT_THE_HASH.search(words):
         return Topic.HASH
@@ -71,7 +74,7 @@ class Diagnosis:
         self._pool, self._excess_rejections = pool, 0
         self._topic = Topic.OTHER
         self._algorithm = pool.algorithm.name
-        """The algorithm of the latest share, which some pools change from job to job."""
+        """The name of the latest share's algorithm. Some pools switch algorithms between jobs."""
         self._proven_algorithms: set[str] = set()
         """The algorithms in which the pool has accepted more shares than luck would explain."""
         self._finding: str | None = None

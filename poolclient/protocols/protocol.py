@@ -52,5 +52,5 @@ class PoolProtocol(ABC):
         return f"does this pool mine {pool.algorithm}? If not, name its algorithm with -a"
 
     def advice_in_flags(self, pool: Pool) -> str:
-        """Give the advice on rejections to the user of a command that reads no settings file."""
+        """Return `advice_on_rejections` with flags in place of the keys of a settings file."""
         return self.advice_on_rejections(pool)

@@ -119,7 +119,7 @@ def _merge(
     flags: Mapping[Key, Given],
     with_pools: bool,
 ) -> Settings:
-    """Lay the environment and then the flags over a file's settings, and validate the result."""
+    """Merge and validate the settings. Flags override variables, which override the file."""
     given = _with_filtered_tuning_as_rule(given, FILE_RULE)
     variables = _with_filtered_tuning_as_rule(dict(_from_environment(environment)), VARIABLES_RULE)
     if ("pools", 0, "url") in flags:  # One pool's login must not be sent to another.

@@ -74,7 +74,10 @@ class Member:
     async def send_shares(
         self, first: float, end: float, solver: Solver, turns: asyncio.Semaphore
     ) -> NoReturn:
-        """Send a share at `first`, and at each interval until `end`, skipping any missed one."""
+        """Send a share at the time `first`, and then one per share interval until the time `end`.
+
+        A share that is late by a whole interval is not made up for.
+        """
         due = first
         while True:
             await asyncio.sleep(due - time.monotonic())

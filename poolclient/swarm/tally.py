@@ -11,7 +11,7 @@ from poolclient.swarm.percentiles import Delays, Percentiles
 
 MOST_REASONS, REMEMBERED_BLOCKS = 16, 256
 HASH_OR_FRACTION = re.compile(r"[0-9a-fA-F]{8,}|(?<![\w.])\d*\.\d+(?!\.?\d)")
-"""A fraction has one point, unlike an IP address."""
+"""This matches a long hex number or a decimal fraction, but no part of an IP address."""
 
 
 class Report(BaseModel, frozen=True):

@@ -23,7 +23,7 @@ NOTE_SECONDS = 8
 MOST_WAITING_COMMANDS = 4
 
 Command = Callable[[], Awaitable[str | None]]
-"""A key's command returns a note for the user if its effect is not the one that they expect."""
+"""The action of a key. It returns a message to show to the user, or None if none is needed."""
 
 
 class Backend(Protocol):
@@ -174,7 +174,7 @@ class View:
         return [sections.rule(heading, width), *sections.log_lines(entries, width, height - 1)]
 
     def _footer(self, now: Snapshot | None, width: int) -> list[Text]:
-        """Return the keys that do something now, below any note on the last one pressed."""
+        """Return the footer: any message about the last key pressed, and then the usable keys."""
         keys = {"q": self._backend.quitting}
         if now:
             is_paused = PauseReason.OPERATOR in now.pause_reasons

@@ -78,7 +78,7 @@ def _wrong_types(is_extended: bool) -> list[Recipe[SubmitShares]]:
 
 @dataclass(frozen=True)
 class _Misframed:
-    """A good share whose frame is to be changed before it is sealed."""
+    """Holds a valid share, and the function that damages its frame before it is encrypted."""
 
     request: SubmitShares
     change: Callable[[Frame], Frame]
@@ -144,7 +144,8 @@ class StratumV2Auditor(Auditor[SubmitShares | _Misframed]):
         successor = super().successor(is_stranger)
         successor.session = self.session.successor()
         if is_stranger and self.session.channel and self._job:
-            # The connection with no login gets a copy, so that a new block does not end its job.
+            # The new connection does not log in, and submits on this one's channel. It gets a
+            # copy, because the original forgets its jobs when a new block comes.
             successor.session.borrowed = copy.copy(self.session.channel), self._job
         return successor
 

@@ -67,8 +67,8 @@ def describe_exit(status: int) -> str:
 def lower_priority(pid: int) -> None:
     """Make a child yield the CPU to other programs.
 
-    Linux keeps a nice value for each thread, and many desktops share the CPU among sessions first.
-    A thread whose priority is lower already is left as it is.
+    Linux keeps a nice value for each thread. Many desktops first divide the CPU among sessions,
+    so the session's own nice value (its autogroup) is set too. No thread's priority is raised.
     """
     for thread in Path(f"/proc/{pid}/task").glob("*"):
         with contextlib.suppress(OSError):

@@ -61,7 +61,10 @@ class Auditor(ABC, Generic[Request]):
         """List the shares that have this flaw, or none if the protocol leaves no room for it."""
 
     def rolled_version(self, job: Job) -> Recipe[Request]:
-        """Make a good share with rolled version bits. Raises InconclusiveError if there is none."""
+        """Return the recipe for a valid share whose version bits are rolled.
+
+        Raises InconclusiveError if the protocol or the job allows no version rolling.
+        """
         raise InconclusiveError("this protocol has no version rolling")
 
     def in_upper_case(self, request: Request) -> Request:

@@ -23,7 +23,7 @@ from poolclient.protocols.common.session import Event, Received, Send
 LOGIN_METHODS = ("mining.authorize", "login", "eth_submitLogin")
 SUBSCRIBE, CONFIGURE = "mining.subscribe", "mining.configure"
 WORKER = 0
-"""This is the place of the worker's name in every dialect's mining.submit."""
+"""In every dialect, the worker's name is the first parameter of mining.submit."""
 
 Place = int | str
 """The position or the name of one of a request's parameters."""
@@ -86,7 +86,7 @@ def upper_case_nonce(place: Place) -> Recipe[Json]:
 
 
 def _invent_a_worker(login: str) -> str:
-    """Keep the wallet, so that a pool has no invalid address to refuse."""
+    """Return another worker's name under the same wallet, so that the address stays valid."""
     name = login.partition(".")[0] + ".unauthorized"
     return name + "2" if name == login else name
 
@@ -175,7 +175,7 @@ class JsonAuditor(Auditor[Json]):
         return message.get("method") in JOB_METHODS
 
     def _send_or_hold_back(self, send: Send, now: float) -> Iterator[Event]:
-        """Hold back the request that is to be skipped, and let the session believe it granted."""
+        """Send a request or, if this connection skips it, give the session a made-up answer."""
         request, other = json.loads(send.data), self._logged_in
         method = request.get("method")
         if method == SUBSCRIBE and self._skips_the_subscription:
