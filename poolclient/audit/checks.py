@@ -84,7 +84,7 @@ async def audit(
         search = ShareSearch(settings, seconds, stack)
         submitter = Submitter(pool, support.auditors, search, stack)
         findings = {} if finished is None else finished
-        return await _Audit(pool, submitter, search, seconds).run(findings)
+        return await _Audit(pool, submitter, search).run(findings)
 
 
 async def _audit_without_answers(pool: Pool, support: ProtocolAudit, seconds: float) -> Report:
@@ -109,11 +109,8 @@ def _gave(job: Job) -> Finding:
 
 
 class _Audit:
-    def __init__(
-        self, pool: Pool, submitter: Submitter, search: ShareSearch, seconds: float
-    ) -> None:
+    def __init__(self, pool: Pool, submitter: Submitter, search: ShareSearch) -> None:
         self._pool, self._submitter, self._search = pool, submitter, search
-        self._deadline = time.monotonic() + seconds
         self._obstacle: CutShortError | None = None
         """Why no further share would prove anything, once that is so."""
         self._first: Connection | None = None
@@ -150,7 +147,7 @@ class _Audit:
         if self._obstacle and not is_last:
             return Finding(None, str(self._obstacle))
         try:
-            async with asyncio.timeout(self._deadline - time.monotonic()):
+            async with asyncio.timeout(self._search.deadline - time.monotonic()):
                 return await check()
         except TimeoutError:
             self._obstacle = self._obstacle or OutOfTimeError(self._search.explain_lateness())
@@ -271,7 +268,7 @@ class _Audit:
     async def _stale(self) -> Finding:
         connection, held, blocks = await self._hold_a_share()
         if connection.blocks == blocks:
-            seconds = max(self._deadline - time.monotonic() - CLOSING_SECONDS, 0)
+            seconds = max(self._search.deadline - time.monotonic() - CLOSING_SECONDS, 0)
             log.info("waiting up to %.0f s for a new block, to send a stale share", seconds)
             await connection.until(lambda: connection.blocks > blocks, seconds)
         if connection.is_open and connection.blocks == blocks:

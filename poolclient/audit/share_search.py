@@ -34,7 +34,7 @@ class ShareSearch:
 
     def __init__(self, settings: Settings, seconds: float, stack: contextlib.AsyncExitStack):
         self._settings, self._time_limit, self._stack = settings, seconds, stack
-        self._deadline = time.monotonic() + seconds
+        self.deadline = time.monotonic() + seconds
         self._scheduler = Scheduler()
         self._used_nonces: set[int] = set()
         self._solvers: list[Solver] = []
@@ -117,7 +117,7 @@ class ShareSearch:
         if seconds > SECONDS_PER_SHARE and not self._has_tried_a_device:
             self._has_tried_a_device = True
             await self._open_a_device(job.algorithm)
-        elif seconds > self._deadline - time.monotonic() and self._is_too_slow(seconds):
+        elif seconds > self.deadline - time.monotonic() and self._is_too_slow(seconds):
             raise OutOfTimeError(self._explain_slowness(job, solver.hashrate))
 
     async def _open_the_host(self, job: Job) -> None:

@@ -5,16 +5,12 @@ import os
 import psutil
 
 from tests.builders import SHA256D
-from tests.systems import IS_WINDOWS
 from tests.test_swarm import strict_pool
 
 
 def priorities(pid):
-    """Return the priority of each thread of a process. Windows has one for them all."""
-    process = psutil.Process(pid)
-    if IS_WINDOWS:
-        return {process.nice()}
-    return {os.getpriority(os.PRIO_PROCESS, thread.id) for thread in process.threads()}
+    """Return the nice values that the threads of a process have."""
+    return {os.getpriority(os.PRIO_PROCESS, thread.id) for thread in psutil.Process(pid).threads()}
 
 
 async def test_every_thread_of_a_cpu_device_has_low_priority(programs):
@@ -22,6 +18,5 @@ async def test_every_thread_of_a_cpu_device_has_low_priority(programs):
         miner = await programs.mine(pool.address, "-t", "1", algorithm="sha256d")
         (device,) = (await miner.status(lambda now: now["hashes"]))["devices"]
         ours = psutil.Process().nice()
-        low = psutil.BELOW_NORMAL_PRIORITY_CLASS if IS_WINDOWS else max(10, ours)
-        assert priorities(device["pid"]) == {low}
+        assert priorities(device["pid"]) == {max(10, ours)}
         assert psutil.Process(device["pid"]).parent().nice() == ours

@@ -1,7 +1,6 @@
 """The bad shares of Stratum V1."""
 
 from collections.abc import Sequence
-from typing import cast
 
 from poolclient.model.job import Job
 from poolclient.protocols.common.audit import coinbase
@@ -22,7 +21,6 @@ from poolclient.protocols.common.audit.json_auditor import (
     unknown_job,
     with_param,
 )
-from poolclient.protocols.common.coinbase import CoinbaseTemplate
 from poolclient.protocols.common.json_lines import Json
 from poolclient.protocols.stratum.session import StratumSession
 
@@ -48,7 +46,7 @@ def _with_forbidden_bit(request: Json) -> Json:
 
 
 def _mask_of(job: Job) -> int:
-    return cast(CoinbaseTemplate, job.template).version_mask
+    return coinbase.template_of(job).version_mask
 
 
 SIGNED_NONCE: Recipe[Json] = Recipe(

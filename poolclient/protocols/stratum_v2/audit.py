@@ -11,7 +11,6 @@ from poolclient.model.job import Job, Share
 from poolclient.protocols.common.audit import coinbase
 from poolclient.protocols.common.audit.auditor import Auditor, ProtocolAudit
 from poolclient.protocols.common.audit.bad_shares import UNKNOWN_JOB_ID, Flaw, Recipe
-from poolclient.protocols.common.coinbase import CoinbaseTemplate
 from poolclient.protocols.common.session import Event, Phase, Send
 from poolclient.protocols.stratum_v2.channel import Channel
 from poolclient.protocols.stratum_v2.frames import Frame
@@ -62,7 +61,7 @@ def _wrong_types(is_extended: bool) -> list[Recipe[SubmitShares]]:
         return [Recipe("an extended share on a standard channel", edit=_as_the_other_type)]
 
     def with_zeros(job: Job) -> Job:
-        size = cast(CoinbaseTemplate, job.template).extranonce2_size
+        size = coinbase.template_of(job).extranonce2_size
         return coinbase.with_fixed_extranonce(job, bytes(size))
 
     described = "a standard share on an extended channel, hashed with"

@@ -22,13 +22,13 @@ FORBIDDEN_BIT = 1 << 30
 VERSION_SIZE, TIME_OFFSET = 4, 68
 
 
-def _template_of(job: Job) -> CoinbaseTemplate:
+def template_of(job: Job) -> CoinbaseTemplate:
     """Return a job's template. That of a standard V2 job has only the header's own fields."""
     return cast(CoinbaseTemplate, job.template)
 
 
 def _with_template(job: Job, **changes: Any) -> Job:
-    return replace(job, template=replace(_template_of(job), **changes))
+    return replace(job, template=replace(template_of(job), **changes))
 
 
 def _time_of(share: Share) -> int:
@@ -42,6 +42,22 @@ def _version_of(share: Share) -> int:
 def _header_with_flipped(bits: int, share: Share) -> bytes:
     version = _version_of(share) ^ bits
     return version.to_bytes(VERSION_SIZE, "little") + share.header[VERSION_SIZE:]
+
+
+def _as_hashed(
+    with_extranonce: Callable[[Request, bytes], Request],
+    with_time: Callable[[Request, int], Request],
+    request: Request,
+    share: Share,
+    extra: bytes = b"",
+) -> Request:
+    """Put into a request the extranonce and the time that its share was hashed with.
+
+    A recipe that changes the extranonce's size or the version mask also changes which extranonce
+    and time each header has. `extra` is appended to the extranonce.
+    """
+    extranonce, time = template_of(share.job).choices(share.index)
+    return with_time(with_extranonce(request, extranonce + extra), time)
 
 
 def coinbase_of(job: Job) -> bytes | None:
@@ -60,7 +76,7 @@ def wrong_time(flaw: Flaw, with_time: Callable[[Request, int], Request]) -> Reci
     hours, word = (HOURS_OUT, "after") if flaw is Flaw.LATE_TIME else (-HOURS_OUT, "before")
     return Recipe(
         f"a share whose time is {HOURS_OUT} hours {word} its job's",
-        lambda job: _with_template(job, time=(_template_of(job).time + 3600 * hours) % 2**32),
+        lambda job: _with_template(job, time=(template_of(job).time + 3600 * hours) % 2**32),
         lambda request, share: with_time(request, _time_of(share)),
     )
 
@@ -69,7 +85,7 @@ def forbidden_version(job: Job, with_bit: Callable[[Request], Request]) -> Recip
     """Make a share that is good only with a version bit that may not be rolled."""
     return Recipe(
         "a share that changes bit 30 of the version",
-        lambda job: _with_template(job, version=_template_of(job).version ^ FORBIDDEN_BIT),
+        lambda job: _with_template(job, version=template_of(job).version ^ FORBIDDEN_BIT),
         lambda request, share: with_bit(request),
         misses_as(job, partial(_header_with_flipped, FORBIDDEN_BIT)),
     )
@@ -85,7 +101,7 @@ def rolled_version(
     """Make a good share that sets every permitted bit, and misses the target without them."""
 
     def free_bits(job: Job) -> int:
-        return mask_of(job) & ~_template_of(job).version
+        return mask_of(job) & ~template_of(job).version
 
     if not (bits := free_bits(job)):
         raise InconclusiveError("its job leaves no version bit to roll")
@@ -93,13 +109,11 @@ def rolled_version(
     def work(job: Job) -> Job:
         if free_bits(job) != bits:
             raise InconclusiveError("the bits that may be rolled changed during the check")
-        return _with_template(job, version=_template_of(job).version | bits)
+        return _with_template(job, version=template_of(job).version | bits)
 
     def edit(request: Request, share: Share) -> Request:
-        if isinstance(template := share.job.template, CoinbaseTemplate):
-            # With no bit left to count in, each header of this work has its own extranonce.
-            extranonce, time = template.choices(share.index)
-            request = with_time(with_extranonce(request, extranonce), time)
+        if isinstance(share.job.template, CoinbaseTemplate):
+            request = _as_hashed(with_extranonce, with_time, request, share)
         return with_bits(request, bits)
 
     described = f"a good share with the version bits {bits:08x} rolled"
@@ -112,7 +126,7 @@ def without_rolling(job: Job) -> Job:
 
 def with_fixed_extranonce(job: Job, extranonce: bytes) -> Job:
     """Put these bytes in place of the miner's part of the extranonce."""
-    return _with_template(job, extranonce2_size=0, after=extranonce + _template_of(job).after)
+    return _with_template(job, extranonce2_size=0, after=extranonce + template_of(job).after)
 
 
 def wrong_extranonces(
@@ -123,15 +137,11 @@ def wrong_extranonces(
     """List shares with a byte too many or too few, for pools that fit it and pools that don't."""
 
     def resized(job: Job, change: int, padding: bytes = b"") -> Job:
-        template = _template_of(job)
+        template = template_of(job)
         size = template.extranonce2_size + change
         return _with_template(job, extranonce2_size=size, after=padding + template.after)
 
-    def send(request: Request, share: Share, extra: bytes = b"") -> Request:
-        # Where the extranonce is small, its size decides when the time is rolled.
-        extranonce, time = _template_of(share.job).choices(share.index)
-        return with_time(with_extranonce(request, extranonce + extra), time)
-
+    send = partial(_as_hashed, with_extranonce, with_time)
     long = "a share whose extranonce is a byte too long"
     short = "a share whose extranonce is a byte too short"
     recipes: list[Recipe[Request]] = [
@@ -141,7 +151,7 @@ def wrong_extranonces(
             edit=lambda request, share: send(request, share, extra=b"\0"),
         ),
     ]
-    if _template_of(job).extranonce2_size:
+    if template_of(job).extranonce2_size:
         recipes += [
             Recipe(f"{short}, hashed as it is", lambda job: resized(job, -1), send),
             Recipe(f"{short}, hashed with a zero added", lambda job: resized(job, -1, b"\0"), send),
